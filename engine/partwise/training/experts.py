@@ -16,9 +16,14 @@ ADAPTING_IMAGES = 1024
 SCALES = torch.logspace(-2, 1.5, 57)
 
 
+def spread(rows: Tensor) -> slice:
+    """Evenly spaced rows, few enough to hold in memory."""
+    return slice(None, None, len(rows) // ADAPTING_IMAGES + 1)
+
+
 def standardise_on(experts: Experts, table: Tensors) -> None:
-    stride = len(table["label"]) // ADAPTING_IMAGES + 1
-    experts.adapt(table["features"][::stride].float(), table["present"][::stride])
+    few = spread(table["label"])
+    experts.adapt(table["features"][few].float(), table["present"][few])
 
 
 def fit_experts(experts: Experts, table: Tensors, settings: ExpertSettings, rows: Tensor | None = None) -> list[float]:
@@ -58,8 +63,8 @@ def best_scales(logits: Tensor, table: Tensors) -> Tensor:
 
     One image's worth is scored against another class: an expert that is always right would take any scale.
     """
-    stride = len(logits) // ADAPTING_IMAGES + 1
-    logits, labels, present = logits[::stride], table["label"][::stride], table["present"][::stride]
+    few = spread(logits)
+    logits, labels, present = logits[few], table["label"][few], table["present"][few]
     doubt, others = 1 / (len(labels) + 2), (labels + 1) % logits.shape[-1]
 
     def loss(k: int, scale: Tensor) -> Tensor:

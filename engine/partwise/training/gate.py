@@ -10,7 +10,7 @@ from partwise.model.gate import Gate, drop_concepts, gate_loss, mix_logits
 from partwise.model.head import Head
 from partwise.recipe import GateSettings
 from partwise.training.cache import Tensors
-from partwise.training.experts import best_scales
+from partwise.training.experts import best_scales, spread
 from partwise.training.fitting import descend
 
 
@@ -26,8 +26,9 @@ def fit_gate(head: Head, table: Tensors, logits: Tensor, settings: GateSettings)
     head.gate = Gate(*head.experts.mean.shape)
     # Mixed logits are flatter than each expert's. With a temperature to learn, the gate need not make up for it.
     if head.additive:
-        even = mix_logits(F.normalize(table["present"].float(), p=1, dim=1), logits)[:, None]
-        everywhere = {"label": table["label"], "present": torch.ones(len(even), 1, dtype=torch.bool)}
+        few = spread(logits)
+        even = mix_logits(F.normalize(table["present"][few].float(), p=1, dim=1), logits[few])[:, None]
+        everywhere = {"label": table["label"][few], "present": torch.ones(len(even), 1, dtype=torch.bool)}
         head.log_temperature.data = -best_scales(even, everywhere).log().squeeze()
     parameters = [*head.gate.parameters(), *[head.log_temperature] * head.additive]
     return descend("Fitting the gate", parameters, loss, torch.arange(len(logits)), settings)
