@@ -12,11 +12,12 @@ from partwise.errors import PartwiseError
 from partwise.folders import PACKAGE
 
 VERSION = 1
-PATCH = 14
+PATCH = 14  # pixels to a patch's side, for DINOv2
+CELL = 4  # and for the convolutional experts
 
 Weight = Annotated[float, Field(ge=0, le=1e6)]
 Share = Annotated[float, Field(ge=0, le=1)]
-Size = Annotated[int, Field(ge=56, le=1036)]
+Size = Annotated[int, Field(ge=28, le=1036)]
 
 
 class Section(BaseModel):
@@ -86,7 +87,9 @@ class ExpertSettings(Fitting):
 class TuningSettings(Schedule):
     """Fine-tuning the experts' backbone, together with the experts and the gate."""
 
-    depth: int | None = Field(default=None, ge=1)
+    # "backbone": a copy of it. "convolutional": a small network from scratch, for many tiny images.
+    network: Literal["backbone", "convolutional"] = "backbone"
+    depth: int | None = Field(default=None, ge=1)  # of the backbone's copy, in blocks
     sizes: tuple[Size, ...] = ()  # equal stretches of the run use these in turn; empty: experts.size
     patch_share: float = Field(default=1.0, gt=0, le=1)
     borrow_masks: bool = False  # for aligned images: partition a sample of them, and lend its masks to lookalikes
@@ -124,13 +127,21 @@ class Recipe(Section):
     hierarchy: HierarchySettings = HierarchySettings()
     black_box: Schedule = Schedule()  # no epochs: a linear probe
 
+    @property
+    def patch(self) -> int:
+        """The side, in pixels, of the patches that are dealt out to isolated experts."""
+        return CELL if self.tuning.network == "convolutional" else PATCH
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         partition, experts = self.partition, self.experts
-        sizes = (partition.size, experts.size, *self.tuning.sizes) if experts.isolated else ()
-        if odd := [size for size in sizes if size % PATCH]:
-            nearest = round(odd[0] / PATCH) * PATCH
-            raise ValueError(f"a size must be a multiple of {PATCH}, and {odd[0]} is not; try {nearest}")
+        sizes = [(partition.size, PATCH), *((size, self.patch) for size in (experts.size, *self.tuning.sizes))]
+        for size, patch in sizes if experts.isolated else ():
+            if size % patch:
+                nearest = round(size / patch) * patch
+                raise ValueError(f"a size must be a multiple of {patch}, and {size} is not; try {nearest}")
+        if self.tuning.network == "convolutional" and (not self.tuning.epochs or experts.layers != 1):
+            raise ValueError('tuning.network = "convolutional" needs tuning.epochs and experts.layers = 1')
         if partition.names and len(set(partition.names)) != partition.concepts:
             raise ValueError(f"partition.names needs {partition.concepts} different names")
         if len(experts.joint_ridges) not in (0, partition.concepts):

@@ -18,16 +18,16 @@ def network(request):
 
 def test_changing_every_patch_outside_a_concept_leaves_its_expert_unchanged(network):
     torch.manual_seed(0)
-    concepts = network.eyes.recipe.partition.concepts
+    concepts, patch = network.eyes.recipe.partition.concepts, network.eyes.recipe.patch
     owner = (torch.randperm(6 * 7) % (concepts + 1) + BACKGROUND).view(6, 7)
-    pixels = torch.randn(1, 3, 6 * PATCH, 7 * PATCH)
+    pixels = torch.randn(1, 3, 6 * patch, 7 * patch)
 
     def logits(of):
         return network.head.experts(network.eyes.isolate(of, owner)[None].double())[0]
 
     before = logits(pixels)
     for concept in range(concepts):
-        inside = (owner == concept).repeat_interleave(PATCH, 0).repeat_interleave(PATCH, 1)
+        inside = (owner == concept).repeat_interleave(patch, 0).repeat_interleave(patch, 1)
         after = logits(torch.where(inside, pixels, 3 * torch.randn_like(pixels)))
         assert [torch.equal(a, b) for a, b in zip(before, after, strict=True)] == [
             k == concept for k in range(concepts)

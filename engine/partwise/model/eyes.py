@@ -10,11 +10,14 @@ from torch import Tensor, nn
 from partwise.errors import PartwiseError
 from partwise.model import hardware
 from partwise.model.backbone import Backbone, load_backbone, normalise, to_tensor
+from partwise.model.convnet import ConvNet
 from partwise.model.dense import Dense
 from partwise.model.framing import Frame, object_frame, owners, patch_owners, presence, whole_frame
 from partwise.model.partition import Partition
-from partwise.model.vit import PATCH, VisionTransformer
+from partwise.model.vit import VisionTransformer
 from partwise.recipe import Recipe
+
+Reader = Backbone | ConvNet
 
 
 class Location(NamedTuple):
@@ -42,16 +45,20 @@ class Eyes(nn.Module):
         if recipe.experts.isolated and not isinstance(self.backbone, VisionTransformer):
             raise PartwiseError("Isolated experts need a DINOv2 backbone: set experts.isolated = false.")
         self.partition = Partition(self.backbone.width, recipe.partition)
-        # Fine-tuned experts read with a copy of their own, so that the partition stays as it was found.
-        self.tuned = load_backbone(recipe.backbone, recipe.tuning.depth) if recipe.tuning.epochs else None
+        # Tuned experts read with a network of their own, so that the partition stays as it was found.
+        self.tuned: Reader | None = None
+        if recipe.tuning.network == "convolutional":
+            self.tuned = ConvNet()
+        elif recipe.tuning.epochs:
+            self.tuned = load_backbone(recipe.backbone, recipe.tuning.depth)
 
     @property
-    def reader(self) -> Backbone:
+    def reader(self) -> Reader:
         return self.backbone if self.tuned is None else self.tuned
 
     @property
     def feature_width(self) -> int:
-        return self.backbone.width * self.recipe.experts.layers
+        return self.reader.width * self.recipe.experts.layers
 
     def ready(self) -> Self:
         """For inference, on this machine's best device and precision. Rounds the backbones' weights."""
@@ -81,14 +88,15 @@ class Eyes(nn.Module):
         experts = self.recipe.experts
         if not experts.isolated:
             return whole_frame(occurrence.shape[-1])
-        side = experts.size // PATCH
+        side = experts.size // self.recipe.patch
         return object_frame(occurrence, image.width / image.height, side) if experts.crop else whole_frame(side)
 
     def pixels(self, image: Image.Image, frame: Frame) -> Tensor:
         """(1, 3, height, width): the frame as the experts' backbone, or a black box, takes it."""
         if not self.recipe.experts.isolated:
             return self._batch(to_tensor(image, self.recipe.partition.size, self.recipe.partition.size))
-        return self._batch(to_tensor(image, frame.columns * PATCH, frame.rows * PATCH, frame.box))
+        patch = self.recipe.patch
+        return self._batch(to_tensor(image, frame.columns * patch, frame.rows * patch, frame.box))
 
     @torch.no_grad()
     def read(self, image: Image.Image, location: Location) -> Sight:
@@ -100,23 +108,23 @@ class Eyes(nn.Module):
 
     def isolate(self, pixels: Tensor, owner: Tensor) -> Tensor:
         """(concepts, features), each row from one concept's patches alone."""
-        assert isinstance(self.reader, VisionTransformer)
+        assert isinstance(self.reader, VisionTransformer | ConvNet)
         concepts, layers = self.recipe.partition.concepts, self.recipe.experts.layers
         owner = self._views(owner[None].to(pixels.device))
         return self.reader.isolated(self._views(pixels), owner, concepts, layers).mean(dim=0).cpu()
 
     @torch.no_grad()
-    def read_whole(self, image: Image.Image, occurrence: Tensor, backbone: Backbone) -> Tensor:
+    def read_whole(self, image: Image.Image, occurrence: Tensor, own: Reader | None = None) -> Tensor:
         """(1, features): the same frame with no isolation, as a black box reads it.
 
-        A frozen one gets the very patches that the experts share. A fine-tuned one has learnt to read them all.
+        With the experts' network, it gets the very patches that they share. One of its `own` has learnt to read all.
         """
         frame = self.frame(image, occurrence)
-        if self.recipe.experts.isolated and not self.recipe.black_box.epochs:
+        if own is None and self.recipe.experts.isolated:
             as_one = patch_owners(occurrence, frame, self.recipe.experts.reach).clamp(max=0)
             return self.isolate(self.pixels(image, frame), as_one)[:1]
         pixels = self._views(self.pixels(image, frame))
-        return backbone.whole(pixels, self.recipe.experts.layers).mean(dim=0, keepdim=True).cpu()
+        return (own or self.reader).whole(pixels, self.recipe.experts.layers).mean(dim=0, keepdim=True).cpu()
 
     def _views(self, batch: Tensor) -> Tensor:
         return torch.cat([batch, batch.flip(-1)]) if self.recipe.experts.mirror else batch

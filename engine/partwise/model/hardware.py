@@ -49,6 +49,12 @@ def mixed_precision() -> torch.autocast:
     return torch.autocast(device().type, torch.bfloat16, enabled=precision() == torch.bfloat16)
 
 
+def working_type(weight: torch.Tensor) -> torch.dtype:
+    """What a product with this weight is computed in, under `mixed_precision` or not."""
+    kind = weight.device.type
+    return torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else weight.dtype
+
+
 def keep_freed_memory(megabytes: int) -> None:
     """Stop glibc handing every freed tensor back to the kernel, only to fault its pages in again."""
     if platform.libc_ver()[0] == "glibc":

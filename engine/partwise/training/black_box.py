@@ -10,9 +10,9 @@ from torch import Tensor
 
 from partwise.data import Dataset, Sample
 from partwise.model import hardware
-from partwise.model.backbone import Backbone, load_backbone
+from partwise.model.backbone import load_backbone
 from partwise.model.experts import Experts
-from partwise.model.eyes import Eyes
+from partwise.model.eyes import Eyes, Reader
 from partwise.recipe import Recipe
 from partwise.training import cache, features
 from partwise.training.augment import random_views
@@ -31,9 +31,9 @@ class BlackBox(NamedTuple):
 
 class PlainClassifier(Objective):
     terms = ("loss", "accuracy")
-    backbone: Backbone
+    backbone: Reader
 
-    def __init__(self, backbone: Backbone, recipe: Recipe, samples: Sequence[Sample], classes: int) -> None:
+    def __init__(self, backbone: Reader, recipe: Recipe, samples: Sequence[Sample], classes: int) -> None:
         super().__init__()
         self.backbone, self.recipe, self.samples = backbone.requires_grad_(), recipe, samples
         self.classifier = Experts(1, backbone.width * recipe.experts.layers, classes)
@@ -55,26 +55,22 @@ def train_black_box(eyes: Eyes, dataset: Dataset) -> BlackBox:
     """`eyes` are trained, and not yet rounded for inference."""
     recipe, ready = eyes.recipe, eyes.ready_copy()
     if recipe.black_box.epochs:
-        backbone, classifier, curves = _fine_tune(eyes, dataset)
-        start = (
-            "the experts' tuned backbone with its mask lifted"
-            if recipe.tuning.epochs
-            else "the same pretrained backbone"
-        )
+        own, classifier, curves = _fine_tune(eyes, dataset)
+        start = "the experts' trained network with its mask lifted" if eyes.tuned else "the same pretrained backbone"
         epochs = recipe.black_box.epochs
         method = f"a plain classifier on {start}, fine-tuned for {epochs:g} epoch{'s' * (epochs != 1)}"
     else:
-        backbone, classifier, curves = ready.reader, _probe(ready, dataset), {}
+        own, classifier, curves = None, _probe(ready, dataset), {}
         method = "a linear probe on the same backbone, crop and patches, with no isolation"
-    test = features.whole_sights(ready, backbone, dataset.test, "test")
+    test = features.whole_sights(ready, dataset.test, "test", own)
     guesses = torch.cat([classifier(some.float())[:, 0].argmax(dim=1) for some in test["features"].split(512)])
     return BlackBox(guesses == test["label"], method, curves)
 
 
 def _probe(eyes: Eyes, dataset: Dataset) -> Experts:
-    table = features.whole_sights(eyes, eyes.reader, dataset.train, "train")
+    table = features.whole_sights(eyes, dataset.train, "train")
     if eyes.recipe.experts.refit:
-        table = features.joined(table, features.whole_sights(eyes, eyes.reader, dataset.val, "val"))
+        table = features.joined(table, features.whole_sights(eyes, dataset.val, "val"))
     classifier = Experts(1, eyes.feature_width, len(dataset.classes))
     standardise_on(classifier, table)
     torch.manual_seed(eyes.recipe.seed)
@@ -82,7 +78,7 @@ def _probe(eyes: Eyes, dataset: Dataset) -> Experts:
     return classifier
 
 
-def _fine_tune(eyes: Eyes, dataset: Dataset) -> tuple[Backbone, Experts, Tensors]:
+def _fine_tune(eyes: Eyes, dataset: Dataset) -> tuple[Reader, Experts, Tensors]:
     recipe, samples = eyes.recipe, dataset.train
     backbone = load_backbone(recipe.backbone) if eyes.tuned is None else copy.deepcopy(eyes.tuned)
     objective = PlainClassifier(backbone, recipe, samples, len(dataset.classes))

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import torch
 
 from partwise.data import Sample
-from partwise.model.backbone import Backbone
-from partwise.model.eyes import Eyes, Location
+from partwise.model.eyes import Eyes, Location, Reader
 from partwise.training import cache
 from partwise.training.cache import Tensors
 
@@ -32,16 +31,16 @@ def sights(eyes: Eyes, samples: Sequence[Sample], split: str) -> Tensors:
     return located | cache.per_image(f"Reading {split}", name, samples, read) | _labels(samples)
 
 
-def whole_sights(eyes: Eyes, backbone: Backbone, samples: Sequence[Sample], split: str) -> Tensors:
+def whole_sights(eyes: Eyes, samples: Sequence[Sample], split: str, own: Reader | None = None) -> Tensors:
     """The same crops read with no isolation, as one concept: what a black box sees."""
     occurrence = locations(eyes, samples, split)["occurrence"]
 
     def read(index: int) -> Tensors:
-        features = eyes.read_whole(samples[index].image(), occurrence[index], backbone)
+        features = eyes.read_whole(samples[index].image(), occurrence[index], own)
         return {"features": features.half(), "present": torch.ones(1, dtype=torch.bool)}
 
-    patches = "all" if eyes.recipe.black_box.epochs else eyes.recipe.experts.reach
-    name = cache.key("black box", _partition_key(eyes), backbone, _framing(eyes), patches)
+    network, patches = (own, "all") if own else (eyes.reader, eyes.recipe.experts.reach)
+    name = cache.key("black box", _partition_key(eyes), network, _framing(eyes), patches)
     return cache.per_image(f"Black box on {split}", name, samples, read) | _labels(samples)
 
 

@@ -15,7 +15,7 @@ def make_optimisers(whole: nn.Module, backbone: nn.Module, schedule: Schedule) -
     pretrained = {name: weight for name, weight in backbone.named_parameters() if weight.requires_grad}
     known = set(pretrained.values())
     new = [weight for weight in whole.parameters() if weight.requires_grad and weight not in known]
-    matrices = [weight for name, weight in pretrained.items() if weight.ndim == 2 and name.startswith("blocks")]
+    matrices = [weight for name, weight in pretrained.items() if weight.ndim == 2 and not name.startswith("patches")]
     others = [weight for weight in pretrained.values() if all(weight is not matrix for matrix in matrices)]
 
     def groups(*boosted: tuple[list[nn.Parameter], float]) -> list[dict[str, Any]]:

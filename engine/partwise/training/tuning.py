@@ -1,4 +1,4 @@
-"""Fine-tuning the isolated experts' backbone, together with the experts and the gate."""
+"""Training the network that isolated experts read with, together with the experts and the gate."""
 
 import math
 from collections.abc import Sequence
@@ -8,13 +8,13 @@ from torch import Tensor
 
 from partwise.data import Sample
 from partwise.model import hardware
+from partwise.model.convnet import ConvNet
 from partwise.model.experts import expert_loss
 from partwise.model.eyes import Eyes
 from partwise.model.framing import owners, presence, resample
 from partwise.model.gate import drop_concepts, gate_loss
 from partwise.model.head import Head
 from partwise.model.vit import BACKGROUND, VisionTransformer
-from partwise.recipe import PATCH
 from partwise.training import cache, features
 from partwise.training.augment import noise, random_views
 from partwise.training.cache import Tensors
@@ -28,11 +28,11 @@ SAMPLE = 2_000  # training images that lend their masks, and that are read again
 
 class Mixture(Objective):
     terms = ("loss", "accuracy")
-    backbone: VisionTransformer
+    backbone: VisionTransformer | ConvNet
 
     def __init__(self, eyes: Eyes, head: Head, samples: Sequence[Sample], occurrence: Tensor) -> None:
         super().__init__()
-        assert isinstance(eyes.tuned, VisionTransformer)
+        assert isinstance(eyes.tuned, VisionTransformer | ConvNet)
         self.backbone, self.head = eyes.tuned, head
         self.recipe, self.samples, self.occurrence = eyes.recipe, samples, occurrence
 
@@ -42,10 +42,9 @@ class Mixture(Objective):
         sizes = tuning.sizes or (self.recipe.experts.size,)
         size = sizes[int(progress * len(sizes))]
         pixels, transforms = random_views([self.samples[i] for i in indices], seeds, size, tuning.augment)
-        occurrence = resample(self.occurrence[indices].to(pixels), transforms, size // PATCH, size // PATCH)
-        owner = thin_out(
-            occurrence, noise(seeds, 1, (size // PATCH) ** 2), tuning.patch_share, self.recipe.experts.reach
-        )
+        side = size // self.recipe.patch
+        occurrence = resample(self.occurrence[indices].to(pixels), transforms, side, side)
+        owner = thin_out(occurrence, noise(seeds, 1, side**2), tuning.patch_share, self.recipe.experts.reach)
         with hardware.mixed_precision():
             read = self.backbone.isolated(pixels, owner, concepts, self.recipe.experts.layers)
         return read, presence(owner, concepts)
