@@ -41,10 +41,11 @@ def scaled_down(dataset: Dataset) -> Dataset:
 
 def show_nbdt(network: Network, tree: Tree, dataset: Dataset) -> None:
     seen, test = (features.sights(network.eyes, dataset.split(split), split) for split in ("train", "test"))
+    head = network.head.requires_grad_()
     for loss, weight in (("soft", 0), ("soft", 1), ("hard", 1)):
         torch.manual_seed(0)
         settings = network.eyes.recipe.hierarchy.model_copy(update={"loss": loss})
-        logits = supervised(network.head, tree, seen, settings, weight).judge(test["features"], test["present"]).logits
+        logits = supervised(head, tree, seen, settings, weight).judge(test["features"], test["present"]).logits
         rules = ", ".join(f"{rule} {right:.1%}" for rule, right in rule_accuracy(tree, logits, test["label"]).items())
         print(f"  {loss} tree loss, weight {weight}: {rules}")
 
