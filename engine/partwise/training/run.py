@@ -52,7 +52,7 @@ def train(recipe: Recipe, dataset: Dataset, out: Path, overwrite: bool = False) 
     known = None
     if dataset.annotations is not None:
         known = parts.landmarks(network.eyes, dataset.annotations, dataset.val, seen["val"]["occurrence"])
-    concepts, naming = name_concepts(recipe, dataset, seen["val"]["occurrence"], known)
+    concepts, naming = name_concepts(recipe, dataset, seen["train"]["occurrence"], known)
     weights = safetensors.torch.save(network.trained_weights())
     card = Card(
         title=recipe.about.title or out.resolve().name,
