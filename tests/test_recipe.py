@@ -25,7 +25,7 @@ def test_the_paper_s_recipes_hold_the_paper_s_settings(name, size, rate):
 
 def test_a_file_from_notepad_can_change_one_key_of_a_built_in_recipe(tmp_path):
     recipe = loaded(tmp_path, '\ufeffbase = "faces"\r\n[tuning]\r\nepochs = 3\r\n')
-    assert (recipe.tuning.epochs, recipe.tuning.depth) == (3, load_recipe("faces").tuning.depth)
+    assert (recipe.tuning.epochs, recipe.tuning.sizes) == (3, load_recipe("faces").tuning.sizes)
 
 
 @pytest.mark.parametrize(
@@ -37,6 +37,8 @@ def test_a_file_from_notepad_can_change_one_key_of_a_built_in_recipe(tmp_path):
         ('[gate]\nmixing = "logit"', "gate.mixing cannot be 'logit'. Did you mean logits?"),
         ("[partition]\nconcepts = 40", "partition.concepts cannot be 40: it should be less than or equal to 8"),
         ("[experts]\nsize = 300", "try 294"),
+        ('base = "faces"\n[experts]\nsize = 51', "multiple of 4, and 51 is not; try 52"),
+        ('[tuning]\nnetwork = "convolutional"', "needs tuning.epochs"),
         ('base = "bird"', "Did you mean birds?"),
         ("version = 2", "needs a newer Partwise"),
         ("concepts: 3", "not valid TOML"),

@@ -63,6 +63,26 @@ epochs = 2
 batch = 8
 """
 
+CONVOLUTIONAL = """
+[backbone]
+name = '{backbones}/vit'
+[partition]
+concepts = 3
+size = 112
+[experts]
+size = 28
+layers = 1
+crop = false
+[tuning]
+network = "convolutional"
+epochs = 8
+batch = 8
+learning_rate = 5e-4
+augment = 0.0
+[black_box]
+epochs = 0.5
+"""
+
 PAPER = """
 base = "paper-birds"
 dataset = "auto"

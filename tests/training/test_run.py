@@ -66,6 +66,11 @@ def test_evaluation_matches_classes_by_name_and_keeps_the_saved_split(toy_folder
         evaluate(toy_folder, read_card(toy_folder), fewer, "test")
 
 
+def test_convolutional_experts_learn_the_toys_from_scratch(backbones, toys, tmp_path):
+    model = partwise.load(tiny.trained(tiny.CONVOLUTIONAL, backbones, toys, tmp_path / "model"))
+    assert [model.explain(tiny.toy(name, 99)).class_name for name in tiny.TOYS] == list(tiny.TOYS)
+
+
 def test_two_classes_of_five_images_are_enough(backbones, toys, tmp_path):
     few = shutil.copytree(toys, tmp_path / "few", ignore=shutil.ignore_patterns("*x*", "green*", "[5-9].*", "1?.*"))
     model = partwise.load(tiny.trained(tiny.FROZEN, backbones, few, tmp_path / "model"))

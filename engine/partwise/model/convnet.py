@@ -27,7 +27,7 @@ class Layer(nn.Module):
         y = sites.convolve(x, self.filter)
         if self.halves:
             sites, y = sites.halve(y)
-        y = F.relu(self.norm(y)).to(x.dtype)
+        y = self.norm(F.relu(y)).to(x.dtype)
         return sites, x + y if self.skips else y
 
 

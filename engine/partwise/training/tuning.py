@@ -21,7 +21,7 @@ from partwise.training.cache import Tensors
 from partwise.training.lookalikes import borrowed_masks
 from partwise.training.loop import Objective, optimise
 
-EXPERT_SHARE = 0.3  # of the mean expert's loss, beside the mixture's
+EXPERT_SHARE = 0.5  # of the mean expert's loss, beside the mixture's
 ADAPTING_IMAGES = 256
 SAMPLE = 2_000  # training images that lend their masks, and that are read again after tuning
 
@@ -83,7 +83,7 @@ def tune_experts(eyes: Eyes, head: Head, samples: Sequence[Sample]) -> Tensors:
     """Trains `eyes.tuned` and `head` in place."""
     recipe = eyes.recipe
     objective = Mixture(eyes, head, samples, training_masks(eyes, samples))
-    reading = (recipe.experts.size, recipe.experts.layers, recipe.partition.size)
+    reading = (recipe.experts.size, recipe.experts.layers, recipe.experts.reach, recipe.partition.size)
     mixing = (recipe.gate.gamma, recipe.gate.dropout, head.additive)
     name = cache.key("tuning", eyes, cache.contents(samples), recipe.tuning, reading, mixing, recipe.seed)
 
