@@ -1,4 +1,4 @@
-"""Accuracy at this machine's fast precision, against plain float32, on the same test photos.
+"""Accuracy at this machine's precision, or at PARTWISE_PRECISION, against plain float32, on the same test photos.
 
 python benchmarks/precision.py --data DIR [--photos 5794]
 """
@@ -24,7 +24,7 @@ def main() -> int:
     options.add_argument("--photos", type=int, default=5794)
     args = options.parse_args()
     photos = common.bird_photos(args.data, args.photos)
-    fast, plain = verdicts(photos, ""), verdicts(photos, "float32")
+    fast, plain = verdicts(photos, os.environ.get("PARTWISE_PRECISION", "")), verdicts(photos, "float32")
     right = [sum(said == photo.parent.name for said, photo in zip(each, photos, strict=True)) for each in (fast, plain)]
     show("Accuracy, fast path", 100 * right[0] / len(photos), "%")
     show("Accuracy, float32", 100 * right[1] / len(photos), "%")

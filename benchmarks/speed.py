@@ -61,7 +61,8 @@ def main() -> int:
     photos, model, network = common.bird_photos(args.data, args.photos), partwise.load("birds"), resnet101().eval()
     hardware.keep_freed_memory(256)  # for both sides, as the command does for itself
     pixels = [normalise(to_tensor(load_photo(photo), PAPER_SIZE, PAPER_SIZE))[None] for photo in photos[:8]]
-    print(f"{torch.get_num_threads()} threads, {hardware.precision()}, torch {torch.__version__}")
+    precision = "int8" if hardware.explains_in_integers() else hardware.precision()
+    print(f"{torch.get_num_threads()} threads, {precision}, torch {torch.__version__}")
 
     rounds = [(median_seconds(torch.no_grad()(network), pixels), *many_photos(photos)) for _ in range(ROUNDS)]
     bare, streaming, overall = map(statistics.median, zip(*rounds, strict=True))

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 import partwise
@@ -38,12 +39,21 @@ def test_the_gate_s_weights_vary_between_photos(explained):
 
 def test_the_fast_path_agrees_with_plain_float32(explained, monkeypatch):
     monkeypatch.setenv("PARTWISE_PRECISION", "float32")
-    monkeypatch.setattr(Dense, "pack", lambda layer: None)
+    monkeypatch.setattr(Dense, "pack", lambda layer, integers: None)
     plain = partwise.load("birds")
     for path in BIRDS:
         fast, exact = explained[path.stem], plain.explain(path)
         assert np.abs(fast.probabilities - exact.probabilities).max() < 0.15
         assert [c.weight for c in fast.concepts] == pytest.approx([c.weight for c in exact.concepts], abs=0.08)
+
+
+@pytest.mark.skipif(not torch.cpu._is_avx2_supported(), reason="the integer path is for x86")
+def test_integers_round_the_answer_and_keep_its_sums(explained, monkeypatch):
+    monkeypatch.setenv("PARTWISE_DEVICE", "cpu")
+    monkeypatch.setenv("PARTWISE_PRECISION", "int8")
+    rounded = partwise.load("birds").explain(SAMPLES / "birds" / "mallard-on-grass.jpg")
+    assert 0 < np.abs(rounded.probabilities - explained["mallard-on-grass"].probabilities).max() < 0.15
+    assert_adds_up(rounded.to_json(), classes=200)
 
 
 def test_what_is_not_a_bird_draws_the_warning(birds, explained):

@@ -11,6 +11,7 @@ from partwise.explain.explanation import Explanation, concept_indices
 from partwise.faces import find_faces
 from partwise.hierarchy.tree import Tree
 from partwise.images import Box, Photo, PhotoError, load_photo
+from partwise.model import hardware
 from partwise.renaming import named_card
 
 
@@ -26,7 +27,7 @@ class Model:
         self.card = named_card(folder)
         self.tree = Tree(self.card.merges)
         self.network = read_network(folder, self.card)
-        self.network.eyes.ready()
+        self.network.eyes.ready(hardware.explains_in_integers())
         self.network.head.double()  # it is small, and then the sums that an explanation promises are exact
 
     @property

@@ -60,14 +60,14 @@ class Eyes(nn.Module):
     def feature_width(self) -> int:
         return self.reader.width * self.recipe.experts.layers
 
-    def ready(self) -> Self:
+    def ready(self, integers: bool = False) -> Self:
         """For inference, on this machine's best device and precision. Rounds the backbones' weights."""
         self.requires_grad_(False).to(hardware.device())
         self.backbone.to(hardware.precision())
         self.reader.to(hardware.precision())
         for layer in self.modules():
             if isinstance(layer, Dense):
-                layer.pack()
+                layer.pack(integers)
         return self
 
     def ready_copy(self) -> Self:

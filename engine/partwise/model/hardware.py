@@ -34,14 +34,23 @@ def device() -> torch.device:
 def precision() -> torch.dtype:
     """PARTWISE_PRECISION, or else bfloat16 where the hardware has it: emulated, it is very slow."""
     if name := os.environ.get("PARTWISE_PRECISION"):
-        if name not in ("float32", "bfloat16"):
-            raise PartwiseError(f"PARTWISE_PRECISION is {name!r}; it must be float32 or bfloat16.")
-        return getattr(torch, name)
+        if name not in ("float32", "bfloat16", "int8"):
+            raise PartwiseError(f"PARTWISE_PRECISION is {name!r}; it must be float32, bfloat16 or int8.")
+        return torch.bfloat16 if name == "bfloat16" else torch.float32
     kind = device().type
     native = (kind == "cpu" and torch.cpu._is_avx512_bf16_supported()) or (
         kind == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     )
     return torch.bfloat16 if native else torch.float32
+
+
+def explains_in_integers() -> bool:
+    """Only when PARTWISE_PRECISION asks, since it changes some verdicts. Training and evaluation stay in float32."""
+    if os.environ.get("PARTWISE_PRECISION") != "int8":
+        return False
+    if device().type != "cpu" or not torch.cpu._is_avx2_supported():
+        raise PartwiseError("PARTWISE_PRECISION is 'int8', which runs only on an x86 processor with AVX2.")
+    return True
 
 
 def mixed_precision() -> torch.autocast:
