@@ -54,7 +54,7 @@ class ConvNet(nn.Module):
         down, across = (row + 0.5) / fine.shape[1] * 2 - 1, (column + 0.5) / fine.shape[2] * 2 - 1
         where = torch.stack([down, across, across.abs() - 0.5, torch.ones_like(down)], dim=1)
         colours = F.pixel_unshuffle(pixels, STEP).permute(0, 2, 3, 1)[image, row, column]
-        x = torch.cat([colours, where], dim=1).to(hardware.working_type(self.blocks[0].filter))
+        x = torch.cat([colours, where], dim=1).to(hardware.working_type(next(self.parameters())))
         for block in self.blocks:
             sites, x = block(sites, x)
         return self.summary(sites.summarise(x)).float()
