@@ -6,6 +6,8 @@ import torch
 from PIL import Image
 
 import partwise
+from partwise.card import read_card
+from partwise.charts.evaluation import accuracy
 from partwise.evaluation.report import read_report
 from partwise.folders import shipped_models
 from partwise.images import load_photo
@@ -90,3 +92,10 @@ def test_a_shipped_checkpoint_is_small_and_its_report_meets_the_targets(name):
     assert sum(path.stat().st_size for path in folder.iterdir()) < 45e6
     assert report.calibration.error <= 0.03 and report.unfamiliar_rate <= 0.05
     assert sum(report.curves["own"].remove) < sum(report.curves["random"].remove)
+
+
+@pytest.mark.parametrize(("name", "network"), [("birds", "dinov2-small"), ("faces", "small CNN")])
+def test_the_accuracy_chart_names_the_network_that_classifies(name, network):
+    folder = shipped_models()[name]
+    chart = accuracy(read_card(folder), read_report(folder), None).to_json()
+    assert f"Partwise, {network}" in chart and f"Black box, {network}" in chart

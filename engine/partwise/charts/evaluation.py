@@ -40,8 +40,9 @@ NAMED_TICKS = 25  # more classes than this are told apart by hovering
 
 
 def accuracy(card: Card, report: Report, paper: Published | None) -> go.Figure:
-    backbone = card.recipe.backbone.name.rpartition("/")[2]
-    ours = {f"Partwise, {backbone}": report.accuracy, f"Black box, {backbone}": report.black_box.accuracy}
+    convolutional = card.recipe.tuning.network == "convolutional"
+    network = "small CNN" if convolutional else card.recipe.backbone.name.rpartition("/")[2]
+    ours = {f"Partwise, {network}": report.accuracy, f"Black box, {network}": report.black_box.accuracy}
     theirs = {f"Paper: {name}": value for name, value in paper.accuracy.items()} if paper else {}
     rows = ours | theirs
     colours = [ACCENT, CONTRAST, *[MUTED] * len(theirs)]

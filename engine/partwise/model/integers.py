@@ -1,4 +1,4 @@
-"""A linear layer's product in 8-bit integers, for x86 processors without bfloat16."""
+"""A linear layer's product in 8-bit integers, for x86 processors with AVX2."""
 
 import torch
 from torch import Tensor
