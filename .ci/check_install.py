@@ -10,7 +10,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 import partwise_dashboard
-from partwise.folders import shipped_models
+from partwise.disk.folders import shipped_models
 from support.server import Server
 
 os.environ["HF_HUB_OFFLINE"] = "1"  # after the first start, nothing needs the network

@@ -10,13 +10,14 @@ from pathlib import Path
 import common
 import torch
 
-from partwise.checkpoint import Network, read_network
+from partwise.checkpoint.weights import Network, read_network
 from partwise.data import Dataset, open_dataset
 from partwise.evaluation.forks import rule_accuracy
 from partwise.hierarchy.tree import Tree
 from partwise.model.framing import owners, presence
 from partwise.model.partition import occurrence_loss
-from partwise.recipe import Recipe, load_recipe
+from partwise.recipes.loading import load_recipe
+from partwise.recipes.schema import Recipe
 from partwise.training import features
 from partwise.training.run import train
 from partwise.training.supervision import supervised

@@ -23,9 +23,9 @@ from torchvision.models import resnet101
 
 import partwise
 from partwise.images import load_photo
-from partwise.model import hardware
 from partwise.model.backbone import normalise, to_tensor
 from partwise.model.dense import Dense
+from partwise.runtime import hardware
 
 ROUNDS = 3  # the two sides take turns, so that a busy moment hits both
 PAPER_SIZE = 448

@@ -7,10 +7,10 @@ import pytest
 
 import partwise
 from partwise import PartwiseError
-from partwise.card import read_card
-from partwise.checkpoint import check_destination, write_folder
-from partwise.folders import shipped_models, user_folder
-from partwise.renaming import named_card, rename
+from partwise.checkpoint.card import read_card
+from partwise.checkpoint.folder import check_destination, write_folder
+from partwise.checkpoint.names import named_card, rename
+from partwise.disk.folders import shipped_models, user_folder
 from support import tiny
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from partwise import PartwiseError
-from partwise.recipe import built_in, load_recipe
+from partwise.recipes.loading import built_in, load_recipe
 
 
 def loaded(tmp_path, text):

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, TypeVar
 import streamlit as st
 
 import partwise
-from partwise.card import read_card
+from partwise.checkpoint.card import read_card
 from partwise.data import DataError, Dataset, Kind, open_dataset
+from partwise.disk.folders import shipped_models
 from partwise.evaluation.report import Report, read_report
-from partwise.folders import shipped_models
 from partwise_dashboard.settings import settings
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def available() -> dict[str, Path]:
 
 @st.cache_resource(show_spinner="Loading the model. The very first start also downloads its backbone…")
 def load(key: str) -> "Model":
-    from partwise.model import hardware
+    from partwise.runtime import hardware
 
     hardware.keep_freed_memory(128)
     return in_turn(lambda: partwise.load(available()[key]))

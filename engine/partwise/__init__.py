@@ -21,7 +21,7 @@ __all__ = ["Explanation", "Model", "PartwiseError", "load"]
 
 def load(model: str | os.PathLike[str]) -> "Model":
     """A built-in model ("birds" or "faces"), or the folder that `partwise train` wrote."""
-    from partwise.card import find_model
+    from partwise.checkpoint.card import find_model
 
     folder = find_model(model)
     from partwise.explain.model import Model

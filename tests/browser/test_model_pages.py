@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 import partwise
+from partwise.disk.folders import shipped_models
 from partwise.evaluation.report import read_report
-from partwise.folders import shipped_models
 from partwise.images import encode
 from support import tiny
 from support.explanations import SAMPLES

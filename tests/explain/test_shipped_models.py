@@ -6,10 +6,10 @@ import torch
 from PIL import Image
 
 import partwise
-from partwise.card import read_card
 from partwise.charts.evaluation import accuracy
+from partwise.checkpoint.card import read_card
+from partwise.disk.folders import shipped_models
 from partwise.evaluation.report import read_report
-from partwise.folders import shipped_models
 from partwise.images import load_photo
 from partwise.model.dense import Dense
 from support.explanations import SAMPLES, assert_adds_up

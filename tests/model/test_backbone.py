@@ -4,9 +4,9 @@ import torch
 from safetensors.torch import save_file
 
 from partwise import PartwiseError
-from partwise.model import hardware
 from partwise.model.backbone import load_backbone
-from partwise.recipe import BackboneSettings
+from partwise.recipes.schema import BackboneSettings
+from partwise.runtime import hardware
 
 
 def test_a_failed_download_says_what_to_do(monkeypatch):

@@ -6,8 +6,8 @@ import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
-from partwise.model import hardware
 from partwise.model.integers import IntegerProduct
+from partwise.runtime import hardware
 
 pytestmark = pytest.mark.skipif(not torch.cpu._is_avx2_supported(), reason="the integer path is for x86")
 

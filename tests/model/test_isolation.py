@@ -6,7 +6,7 @@ from torch import nn
 
 import partwise
 from partwise.model.vit import BACKGROUND, from_published
-from partwise.recipe import PATCH
+from partwise.recipes.schema import PATCH
 from support import tiny
 
 

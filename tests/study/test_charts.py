@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from partwise.charts import study as charts
+from partwise.study import charts
 from partwise.study.report import analyse
 from partwise.study.responses import Response
 from support.studies import simulated_responses

@@ -9,13 +9,15 @@ import torch
 from safetensors.torch import load_file
 
 import partwise
-from partwise import PartwiseError, checkpoint
-from partwise.card import read_card
+from partwise import PartwiseError
+from partwise.checkpoint import folder as checkpoint
+from partwise.checkpoint.card import read_card
 from partwise.data import open_dataset
 from partwise.evaluation.report import image_key, read_report
 from partwise.model.experts import Experts
 from partwise.model.eyes import Eyes
-from partwise.recipe import ExpertSettings, load_recipe
+from partwise.recipes.loading import load_recipe
+from partwise.recipes.schema import ExpertSettings
 from partwise.training import cache, loop
 from partwise.training.concepts import PartitionLosses
 from partwise.training.discriminant import RIDGE

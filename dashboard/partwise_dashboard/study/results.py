@@ -5,8 +5,7 @@ from functools import lru_cache
 
 import streamlit as st
 
-from partwise.charts import study as charts
-from partwise.study import summary
+from partwise.study import charts, summary
 from partwise.study.report import Report, analyse
 from partwise.study.storage import records
 from partwise.study.storage.database import connect

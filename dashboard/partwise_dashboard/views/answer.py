@@ -8,7 +8,7 @@ from partwise import Explanation
 from partwise.charts import pictures
 from partwise.charts.theme import concept_colour
 from partwise.explain import sentences
-from partwise.glossary import GLOSSARY
+from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard.text import plain
 from partwise_dashboard.views import blocks
 from partwise_dashboard.views.choosing import Shown

@@ -4,12 +4,12 @@ from functools import partial
 
 import streamlit as st
 
-from partwise.card import Card
 from partwise.charts import concepts as charts
 from partwise.charts import pictures
 from partwise.charts.theme import concept_colour
+from partwise.checkpoint.card import Card
 from partwise.evaluation.report import Report, Traits
-from partwise.glossary import GLOSSARY
+from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard import models
 from partwise_dashboard.state import View
 from partwise_dashboard.text import plain

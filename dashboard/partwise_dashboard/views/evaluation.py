@@ -3,11 +3,11 @@
 import plotly.graph_objects as go
 import streamlit as st
 
-from partwise.card import Card
 from partwise.charts import evaluation as charts
+from partwise.checkpoint.card import Card
 from partwise.evaluation.published import PUBLISHED, Published
 from partwise.evaluation.report import Report
-from partwise.glossary import GLOSSARY
+from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard import models
 from partwise_dashboard.text import plain
 from partwise_dashboard.views import blocks, choosing

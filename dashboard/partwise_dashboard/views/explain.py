@@ -3,12 +3,12 @@
 import streamlit as st
 
 from partwise import Explanation
-from partwise.card import Card
 from partwise.charts import explanation as charts
 from partwise.charts.document import render_report
 from partwise.charts.tree import photo_path
+from partwise.checkpoint.card import Card
 from partwise.explain import sentences
-from partwise.glossary import GLOSSARY
+from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard import navigation
 from partwise_dashboard.state import View, bound
 from partwise_dashboard.text import plain

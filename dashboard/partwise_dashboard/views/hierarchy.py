@@ -10,7 +10,7 @@ from partwise.charts.evaluation import RULE_NAMES
 from partwise.charts.tree import whole_tree
 from partwise.evaluation.report import Report
 from partwise.explain import sentences
-from partwise.glossary import GLOSSARY
+from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard import models
 from partwise_dashboard.state import View, bound
 from partwise_dashboard.views import blocks, choosing, crops, nodes, renaming

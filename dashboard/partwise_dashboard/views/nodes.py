@@ -8,7 +8,7 @@ import streamlit as st
 from partwise import Explanation
 from partwise.charts import explanation as charts
 from partwise.explain import sentences
-from partwise.glossary import GLOSSARY
+from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard.state import View, bound
 from partwise_dashboard.text import plain
 from partwise_dashboard.views import blocks

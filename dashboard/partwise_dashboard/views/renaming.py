@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from partwise.checkpoint.names import rename
 from partwise.errors import PartwiseError
-from partwise.renaming import rename
 from partwise_dashboard.state import View
 from partwise_dashboard.study import sign_in
 from partwise_dashboard.text import plain

@@ -2,8 +2,8 @@
 
 import plotly.graph_objects as go
 
-from partwise.card import Card
 from partwise.charts.theme import FAINT, concept_colour, concept_colours, listing, share_bars, styled
+from partwise.checkpoint.card import Card
 from partwise.evaluation.report import Report
 
 LEANING_CLASSES = 6

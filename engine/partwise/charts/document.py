@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from partwise.charts import explanation as charts
 from partwise.charts import pictures, theme, tree
 from partwise.explain import sentences
-from partwise.glossary import GLOSSARY
+from partwise.explain.glossary import GLOSSARY
 from partwise.images import data_url
 
 if TYPE_CHECKING:

@@ -6,7 +6,6 @@ from typing import Literal
 import numpy as np
 import plotly.graph_objects as go
 
-from partwise.card import Card
 from partwise.charts import theme
 from partwise.charts.theme import (
     ACCENT,
@@ -20,6 +19,7 @@ from partwise.charts.theme import (
     span,
     styled,
 )
+from partwise.checkpoint.card import Card
 from partwise.evaluation.published import Published
 from partwise.evaluation.report import Report
 from partwise.hierarchy.tree import Tree

@@ -28,7 +28,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def run(args: argparse.Namespace) -> int:
-    from partwise.card import read_card
+    from partwise.checkpoint.card import read_card
     from partwise.images import MAX_BYTES
 
     if args.data and not args.data.exists():

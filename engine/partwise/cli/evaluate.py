@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from partwise.card import Card
+    from partwise.checkpoint.card import Card
     from partwise.evaluation.report import Scores
 
 
@@ -19,8 +19,8 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def run(args: argparse.Namespace) -> int:
-    from partwise.card import find_model
-    from partwise.renaming import named_card
+    from partwise.checkpoint.card import find_model
+    from partwise.checkpoint.names import named_card
 
     folder = find_model(args.model)
     card = named_card(folder)

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import partwise
+from partwise.disk.files import write_whole
 from partwise.errors import PartwiseError
-from partwise.files import write_whole
 
 if TYPE_CHECKING:
     from partwise import Explanation
@@ -32,7 +32,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 def run(args: argparse.Namespace) -> int:
     from partwise.explain.explanation import concept_indices
-    from partwise.model import hardware
+    from partwise.runtime import hardware
 
     hardware.keep_freed_memory(256)
     model = partwise.load(args.model)

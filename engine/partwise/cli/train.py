@@ -17,7 +17,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 def run(args: argparse.Namespace) -> int:
     from partwise.data import open_dataset
-    from partwise.recipe import load_recipe
+    from partwise.recipes.loading import load_recipe
 
     recipe = load_recipe(args.recipe)
     dataset = open_dataset(args.data, recipe.dataset, recipe.seed)

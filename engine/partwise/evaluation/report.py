@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from partwise.card import CheckpointError, read_versioned
+from partwise.checkpoint.card import CheckpointError, read_versioned
 
 VERSION = 1
 REPORT = "report.json"

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from partwise.checkpoint import Network
+from partwise.checkpoint.weights import Network
 from partwise.data import Dataset
 from partwise.evaluation import accuracy, parts
 from partwise.evaluation.curves import ablation_curves

@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from partwise.checkpoint import Network
+from partwise.checkpoint.weights import Network
 from partwise.faces import face_crop
 from partwise.images import Box
 

@@ -10,7 +10,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from partwise.card import Card
+from partwise.checkpoint.card import Card
 from partwise.errors import PartwiseError
 from partwise.explain import ablation, attribution
 from partwise.explain.evidence import Evidence
@@ -95,16 +95,19 @@ class Explanation:
     @cached_property
     def concepts(self) -> tuple[Concept, ...]:
         guesses = self.evidence.logits[0].softmax(dim=-1).max(dim=-1)
+        contributions = self._terms[0, :, self.index] + 0.0  # never -0.0
+        shares = torch.nn.functional.normalize(contributions, p=1, dim=0)
         return tuple(
             Concept(
                 name=name,
                 weight=float(self._verdict.weights[0, k]),
                 area=self.evidence.area(k),
-                contribution=float(self._terms[0, k, self.index]) + 0.0,  # never -0.0
+                contribution=float(contributions[k]),
                 present=bool(self.evidence.present[k]),
                 hidden=k in self.hidden,
                 guess=self.card.labels[guesses.indices[k]],
                 guess_probability=float(guesses.values[k]),
+                share=float(shares[k]),
             )
             for k, name in enumerate(self.card.concepts)
         )
@@ -178,7 +181,7 @@ class Explanation:
 
     def to_json(self) -> dict[str, Any]:
         """The line that `partwise explain --json` prints, less its `image`."""
-        fields = ("name", "weight", "area", "contribution")
+        fields = ("name", "weight", "area", "contribution", "share")
         return {
             "class": self.class_name,
             "label": self.label,

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from PIL import Image
 
-from partwise.checkpoint import read_network
+from partwise.checkpoint.names import named_card
+from partwise.checkpoint.weights import read_network
 from partwise.explain.evidence import Evidence, gather
 from partwise.explain.explanation import Explanation, concept_indices
 from partwise.faces import find_faces
 from partwise.hierarchy.tree import Tree
 from partwise.images import Box, Photo, PhotoError, load_photo
-from partwise.model import hardware
-from partwise.renaming import named_card
+from partwise.runtime import hardware
 
 
 class NoFaceError(PhotoError):

@@ -13,6 +13,7 @@ class Concept:
     hidden: bool
     guess: str  # the expert's own verdict
     guess_probability: float
+    share: float  # its contribution over the sum of all contributions' absolute values
 
 
 @dataclass(frozen=True)

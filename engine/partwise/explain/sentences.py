@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from partwise.card import Card
+from partwise.checkpoint.card import Card
 from partwise.explain.results import Concept, Contest
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ import csv
 import io
 from collections.abc import Sequence
 
-from partwise.card import Card
-from partwise.cells import defuse
+from partwise.checkpoint.card import Card
+from partwise.disk.cells import defuse
 from partwise.explain.explanation import Explanation
 
 Row = dict[str, str | float | None]

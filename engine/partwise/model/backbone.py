@@ -12,7 +12,7 @@ from torch import Tensor
 from partwise.errors import PartwiseError
 from partwise.model.resnet import ResNet
 from partwise.model.vit import VisionTransformer, from_published
-from partwise.recipe import BackboneSettings
+from partwise.recipes.schema import BackboneSettings
 
 Backbone = VisionTransformer | ResNet
 

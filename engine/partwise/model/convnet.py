@@ -6,9 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from partwise.model import hardware
 from partwise.model.sites import Sites
-from partwise.recipe import CELL
+from partwise.recipes.schema import CELL
+from partwise.runtime import hardware
 
 STEP = 2  # pixels to the side of a first site
 INPUTS = 3 * STEP**2 + 4  # its colours, and four numbers for where it is

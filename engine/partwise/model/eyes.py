@@ -8,14 +8,14 @@ from PIL import Image
 from torch import Tensor, nn
 
 from partwise.errors import PartwiseError
-from partwise.model import hardware
 from partwise.model.backbone import Backbone, load_backbone, normalise, to_tensor
 from partwise.model.convnet import ConvNet
 from partwise.model.dense import Dense
 from partwise.model.framing import Frame, object_frame, owners, patch_owners, presence, whole_frame
 from partwise.model.partition import Partition
 from partwise.model.vit import VisionTransformer
-from partwise.recipe import Recipe
+from partwise.recipes.schema import Recipe
+from partwise.runtime import hardware
 
 Reader = Backbone | ConvNet
 

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from partwise.recipe import PartitionSettings
+from partwise.recipes.schema import PartitionSettings
 
 DELTA = 1e-5
 

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from partwise.model.dense import Dense
-from partwise.recipe import PATCH
+from partwise.recipes.schema import PATCH
 
 HEAD_WIDTH = 64
 BACKGROUND = -1

@@ -9,9 +9,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from partwise.cells import defuse
+from partwise.disk.cells import defuse
+from partwise.disk.files import write_whole
 from partwise.errors import PartwiseError
-from partwise.files import write_whole
 from partwise.study.design import PRACTICE
 from partwise.study.reader import EXPORT_VERSION, REQUIRED
 from partwise.study.responses import RecordedResponse

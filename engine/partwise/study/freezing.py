@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from PIL import Image
 
-from partwise.cells import fold
 from partwise.charts.pictures import cutout
+from partwise.disk.cells import fold
 from partwise.errors import PartwiseError
 from partwise.images import Photo, encode, load_photo
 from partwise.study.design import MAX_IMAGES, Design, FrozenStudy, Item, Pictures, Protocol

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from partwise.cells import fold, restore
+from partwise.disk.cells import fold, restore
 from partwise.errors import PartwiseError
 from partwise.study.responses import Response
 

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 
 from partwise.data import Sample
-from partwise.model import hardware
 from partwise.model.backbone import normalise, to_tensor
 from partwise.model.framing import resample
+from partwise.runtime import hardware
 
 ZOOM = 0.15
 SHIFT = 0.12

@@ -9,11 +9,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from partwise.data import Dataset, Sample
-from partwise.model import hardware
 from partwise.model.backbone import load_backbone
 from partwise.model.experts import Experts
 from partwise.model.eyes import Eyes, Reader
-from partwise.recipe import Recipe
+from partwise.recipes.schema import Recipe
+from partwise.runtime import hardware
 from partwise.training import cache, features
 from partwise.training.augment import random_views
 from partwise.training.cache import Tensors

@@ -13,9 +13,9 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from partwise.data import Sample
-from partwise.files import write_whole
-from partwise.folders import cache_folder
-from partwise.model import hardware
+from partwise.disk.files import write_whole
+from partwise.disk.folders import cache_folder
+from partwise.runtime import hardware
 from partwise.training import team
 
 Tensors = dict[str, Tensor]

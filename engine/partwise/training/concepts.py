@@ -7,9 +7,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from partwise.data import Sample
-from partwise.model import hardware
 from partwise.model.eyes import Eyes
 from partwise.model.partition import occurrence_loss
+from partwise.runtime import hardware
 from partwise.training import cache
 from partwise.training.augment import random_views
 from partwise.training.cache import Tensors

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from partwise.model.experts import Experts
-from partwise.recipe import ExpertSettings
+from partwise.recipes.schema import ExpertSettings
 from partwise.training.cache import Tensors
 
 RIDGE = 0.7  # added to the covariance within classes, in its own mean variances

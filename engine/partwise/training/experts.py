@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from partwise.model.experts import Experts, expert_loss
-from partwise.recipe import ExpertSettings
+from partwise.recipes.schema import ExpertSettings
 from partwise.training import cache, discriminant
 from partwise.training.cache import Tensors
 from partwise.training.fitting import descend

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from partwise.recipe import Fitting
+from partwise.recipes.schema import Fitting
 
 BATCH = 128
 MIN_STEPS = 150  # a handful of images is one batch, and a few epochs of it would teach nothing

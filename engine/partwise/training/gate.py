@@ -8,7 +8,7 @@ from torch import Tensor
 
 from partwise.model.gate import Gate, drop_concepts, gate_loss, mix_logits
 from partwise.model.head import Head
-from partwise.recipe import GateSettings
+from partwise.recipes.schema import GateSettings
 from partwise.training.cache import Tensors
 from partwise.training.experts import best_scales, spread
 from partwise.training.fitting import descend

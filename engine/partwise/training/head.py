@@ -8,7 +8,7 @@ import torch
 from partwise.evaluation.report import Supervision
 from partwise.hierarchy.tree import Tree, induce
 from partwise.model.head import Head
-from partwise.recipe import Recipe
+from partwise.recipes.schema import Recipe
 from partwise.training.cache import Tensors
 from partwise.training.calibration import fit_temperature
 from partwise.training.experts import best_scales, fit_experts, out_of_fold_logits, standardise_on

@@ -12,8 +12,8 @@ from torch.nn.parallel import DistributedDataParallel
 from tqdm import tqdm
 
 from partwise.errors import PartwiseError
-from partwise.model import hardware
-from partwise.recipe import Schedule
+from partwise.recipes.schema import Schedule
+from partwise.runtime import hardware
 from partwise.training import cache, team
 from partwise.training.cache import Tensors
 from partwise.training.optimisers import make_optimisers

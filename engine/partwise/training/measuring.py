@@ -5,9 +5,9 @@ import random
 from collections.abc import Sequence
 from pathlib import Path
 
-from partwise.card import Card, read_versioned
 from partwise.charts import pictures
-from partwise.checkpoint import Network, read_network
+from partwise.checkpoint.card import Card, read_versioned
+from partwise.checkpoint.weights import Network, read_network
 from partwise.data import SPLITS, DataError, Dataset, Sample, open_dataset
 from partwise.evaluation import parts
 from partwise.evaluation.report import Scores
@@ -15,7 +15,7 @@ from partwise.evaluation.scores import score
 from partwise.explain.evidence import gather
 from partwise.hierarchy.tree import Tree
 from partwise.images import encode
-from partwise.model import hardware
+from partwise.runtime import hardware
 from partwise.training import features
 
 SPLIT_TABLE = "splits.json"

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from partwise.model import hardware
+from partwise.runtime import hardware
 
 MOMENTUM = 0.9
 QUINTIC = (3.4445, -4.7750, 2.0315)  # Jordan et al. (2024): it drives every singular value towards 1

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from partwise.data import Dataset
 from partwise.evaluation.parts import Landmarks
-from partwise.recipe import Recipe
+from partwise.recipes.schema import Recipe
 
 HEAD = {"beak", "crown", "forehead", "eye", "nape", "throat"}
 

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from partwise.recipe import Schedule
+from partwise.recipes.schema import Schedule
 from partwise.training.muon import Muon
 
 MUON_OTHERS = 0.25  # beside Muon, the backbone's embeddings, norms and biases learn at this share of the rate

@@ -7,8 +7,9 @@ from pathlib import Path
 import safetensors.torch
 import torch
 
-from partwise.card import CARD, Card
-from partwise.checkpoint import WEIGHTS, Network, check_destination, write_folder
+from partwise.checkpoint.card import CARD, Card
+from partwise.checkpoint.folder import check_destination, write_folder
+from partwise.checkpoint.weights import WEIGHTS, Network
 from partwise.data import SPLITS, Dataset
 from partwise.evaluation import parts
 from partwise.evaluation.accuracy import compare
@@ -16,9 +17,9 @@ from partwise.evaluation.health import partition_warnings
 from partwise.evaluation.report import REPORT, Report, image_key
 from partwise.evaluation.scores import score
 from partwise.hierarchy.names import name_forks
-from partwise.model import hardware
 from partwise.model.backbone import pinned
-from partwise.recipe import Recipe
+from partwise.recipes.schema import Recipe
+from partwise.runtime import hardware
 from partwise.training import features, team
 from partwise.training.black_box import BlackBox, train_black_box
 from partwise.training.cache import Tensors

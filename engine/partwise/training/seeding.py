@@ -8,9 +8,9 @@ from torch import Tensor
 from tqdm import tqdm
 
 from partwise.data import Sample
-from partwise.model import hardware
 from partwise.model.eyes import Eyes
 from partwise.model.partition import Partition
+from partwise.runtime import hardware
 
 IMAGES = 600
 POINTS = 20_000  # tokens given to k-means

@@ -11,7 +11,7 @@ from partwise.evaluation.report import Supervision
 from partwise.hierarchy.losses import TREE_LOSSES, schedule
 from partwise.hierarchy.tree import Tree
 from partwise.model.head import Head
-from partwise.recipe import HierarchySettings
+from partwise.recipes.schema import HierarchySettings
 from partwise.training.cache import Tensors
 from partwise.training.fitting import descend
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import torch
 import torch.distributed as dist
 
-from partwise.model import hardware
+from partwise.runtime import hardware
 
 PATIENCE = datetime.timedelta(hours=12)  # the others wait while the leader fits the small stages
 

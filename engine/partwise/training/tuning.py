@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from partwise.data import Sample
-from partwise.model import hardware
 from partwise.model.convnet import ConvNet
 from partwise.model.experts import expert_loss
 from partwise.model.eyes import Eyes
@@ -15,6 +14,7 @@ from partwise.model.framing import owners, presence, resample
 from partwise.model.gate import drop_concepts, gate_loss
 from partwise.model.head import Head
 from partwise.model.vit import BACKGROUND, VisionTransformer
+from partwise.runtime import hardware
 from partwise.training import cache, features
 from partwise.training.augment import noise, random_views
 from partwise.training.cache import Tensors

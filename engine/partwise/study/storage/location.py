@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from partwise.folders import user_folder
+from partwise.disk.folders import user_folder
 
 URL_VARIABLE = "PARTWISE_DATABASE_URL"
 

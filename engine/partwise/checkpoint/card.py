@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from partwise.disk.folders import shipped_models
 from partwise.errors import PartwiseError
-from partwise.folders import shipped_models
-from partwise.recipe import Recipe
+from partwise.recipes.schema import Recipe
 
 VERSION = 1
 CARD = "card.json"

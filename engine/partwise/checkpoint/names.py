@@ -6,10 +6,10 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from partwise.card import Card, CheckpointError, read_card, read_versioned
+from partwise.checkpoint.card import Card, CheckpointError, read_card, read_versioned
+from partwise.disk.files import write_whole
+from partwise.disk.folders import shipped_models, user_folder
 from partwise.errors import PartwiseError
-from partwise.files import write_whole
-from partwise.folders import shipped_models, user_folder
 
 VERSION = 1
 

@@ -1,0 +1,1 @@
+"""A model's folder: its card, its weights, and the names that users gave it."""

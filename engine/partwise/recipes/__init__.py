@@ -1,0 +1,1 @@
+"""Recipes: all that differs between one model and another."""
