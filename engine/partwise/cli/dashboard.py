@@ -1,7 +1,6 @@
 """partwise dashboard"""
 
 import argparse
-import importlib.util
 import json
 import os
 import subprocess
@@ -29,7 +28,6 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 def run(args: argparse.Namespace) -> int:
     from partwise.checkpoint.card import read_card
-    from partwise.images import MAX_BYTES
 
     if args.data and not args.data.exists():
         raise PartwiseError(f"--data {args.data} does not exist.")
@@ -42,11 +40,8 @@ def run(args: argparse.Namespace) -> int:
         "data": args.data and str(args.data.resolve()),
         "models": [str(folder.resolve()) for folder in args.model],
     }
-    package = importlib.util.find_spec("partwise_dashboard")
-    assert package is not None and package.origin is not None
-    command = [sys.executable, "-P", "-m", "streamlit", "run", str(Path(package.origin).with_name("app.py"))]
-    command += [f"--server.address={args.host}", f"--server.maxUploadSize={MAX_BYTES // 1_000_000}"]
-    command += [f"--server.port={args.port}"] if args.port else []
+    options = {"server.address": args.host} | ({"server.port": args.port} if args.port else {})
+    command = [sys.executable, "-P", "-m", "partwise_dashboard.serve", json.dumps(options)]
     # Few malloc arenas keep the memory flat when every visitor has a thread of their own.
     environment = {"MALLOC_ARENA_MAX": "2", **os.environ, "PARTWISE_DASHBOARD": json.dumps(settings)}
     if os.name == "posix":  # become the server, so that signals reach it

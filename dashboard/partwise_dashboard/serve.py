@@ -1,0 +1,42 @@
+"""The server around app.py. `partwise dashboard` runs it with Streamlit's options, as JSON, for its one argument."""
+
+import asyncio
+import contextlib
+import json
+import sys
+import threading
+import webbrowser
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+import streamlit as st
+from starlette.middleware import Middleware
+from streamlit.web.server import server_util
+
+from partwise_dashboard.intake import MAX_UPLOAD_BYTES
+from partwise_dashboard.intake.budget import UploadBudget
+from partwise_dashboard.intake.sweeper import held_sizes, sweep_forever
+
+
+@contextlib.asynccontextmanager
+async def lifespan(_: st.App) -> AsyncIterator[None]:
+    sweeper = asyncio.create_task(sweep_forever())
+    if not st.get_option("server.headless"):
+        url = server_util.get_url(server_util.get_display_address(st.get_option("server.address")))
+        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+    yield
+    sweeper.cancel()
+
+
+def main(options: dict[str, object]) -> None:
+    app = st.App(
+        Path(__file__).with_name("app.py"),
+        lifespan=lifespan,
+        middleware=[Middleware(UploadBudget, held=held_sizes)],
+    )
+    with contextlib.suppress(KeyboardInterrupt):
+        app.run(config={"server.maxUploadSize": MAX_UPLOAD_BYTES // 1_000_000, **options})
+
+
+if __name__ == "__main__":
+    main(json.loads(sys.argv[1]))
