@@ -1,22 +1,15 @@
 """Who may see what. Only a password opens a locked page: an address never does.
 
-The study modules are imported on first need, so a dashboard without studies never loads them.
+The database's modules are imported on first need, so a dashboard without studies never loads them.
 """
 
-import logging
 from urllib.parse import urlsplit
 
 import streamlit as st
 
 from partwise.errors import PartwiseError
 from partwise.study.storage.location import may_hold_studies
-from partwise_dashboard.settings import settings
-from partwise_dashboard.text import plain
-
-LINK_PARAMETER = "study"
-PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-Ip")
-
-log = logging.getLogger(__name__)
+from partwise_dashboard.study.visitor import LINK_PARAMETER, explain_failure, may_be_remote
 
 
 def admit() -> bool:
@@ -34,20 +27,16 @@ def admit() -> bool:
         return False
 
 
-def may_be_remote() -> bool:
-    """A no proves nothing, since a proxy need not announce itself. So this only ever adds restrictions."""
-    return settings().public or any(header in st.context.headers for header in PROXY_HEADERS)
+def require_researcher(reason: str) -> bool:
+    """For a page that can change the server's files: asks for the password if others can reach this server.
 
+    Returns whether to go on. If not, the way in has been drawn, with `reason`.
+    """
+    if not may_be_remote():
+        return True
+    from partwise_dashboard.study.sign_in import require_sign_in
 
-def explain_failure(error: PartwiseError) -> str:
-    """As Markdown. What is wrong with the database goes to the server's log, and to no stranger."""
-    from partwise.study.storage.database import StorageError
-
-    if isinstance(error, StorageError):
-        log.error("%s", error)
-        if may_be_remote() or LINK_PARAMETER in st.query_params:
-            return "The server cannot save or load just now. Earlier answers are safe. Please try again."
-    return plain(str(error))
+    return require_sign_in(reason)
 
 
 def _admit_beside_studies() -> bool:

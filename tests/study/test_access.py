@@ -126,3 +126,22 @@ def test_an_exclusion_can_be_reversed_on_the_results_tab(visit, local):
     page.session_state["study-tab"] = "Results"
     press(page, "Save exclusions")
     assert not records.people(local, study)[0].excluded
+
+
+def guarded_page():
+    import streamlit as st
+
+    from partwise_dashboard import access
+
+    if access.require_researcher("This page writes files."):
+        st.title("Allowed")
+
+
+def test_a_guarded_page_asks_for_the_password_only_where_others_can_reach_it(local, monkeypatch):
+    password.set_password(local, PASSWORD)
+    pages = {}
+    for host in ("localhost", "0.0.0.0"):
+        monkeypatch.setenv("PARTWISE_DASHBOARD", json.dumps({"host": host}))
+        pages[host] = AppTest.from_function(guarded_page, default_timeout=60).run()
+    assert [titles(page) for page in pages.values()] == [["Allowed"], ["Researchers only"]]
+    assert titles(sign_in(pages["0.0.0.0"])) == ["Allowed"]

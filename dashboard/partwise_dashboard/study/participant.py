@@ -10,9 +10,9 @@ from partwise.study.storage.database import connect
 from partwise.study.storage.location import may_hold_studies
 from partwise.study.storage.studies import Status, Study
 from partwise.study.storage.visits import Visit
-from partwise_dashboard.access import LINK_PARAMETER, explain_failure
 from partwise_dashboard.study.screens import show_consent, show_notice, show_thanks
 from partwise_dashboard.study.step import show_step
+from partwise_dashboard.study.visitor import LINK_PARAMETER, explain_failure
 
 RESUME_PARAMETER = "resume"
 NEW_TOKEN = "study-new-token"

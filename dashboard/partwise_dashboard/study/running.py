@@ -9,8 +9,8 @@ from partwise.study.storage import records, studies
 from partwise.study.storage.database import connect
 from partwise.study.storage.records import Participant
 from partwise.study.storage.studies import Status, Study
-from partwise_dashboard.access import LINK_PARAMETER, explain_failure
 from partwise_dashboard.study import sign_in
+from partwise_dashboard.study.visitor import LINK_PARAMETER, explain_failure
 from partwise_dashboard.text import plain
 
 REFRESH_SECONDS = 3

@@ -9,7 +9,7 @@ from partwise.errors import PartwiseError
 from partwise.study.storage import password
 from partwise.study.storage.database import connect
 from partwise.study.storage.location import may_hold_studies
-from partwise_dashboard.access import may_be_remote
+from partwise_dashboard.study.visitor import may_be_remote
 from partwise_dashboard.text import plain
 
 SIGNED_IN_WITH = "researcher-password-hash"  # so that a new password signs everyone else out
@@ -35,7 +35,7 @@ def require_sign_in(reason: str) -> bool:
     with st.container(horizontal_alignment="center"), st.container(width=440):
         st.header("Researchers only", anchor=False)
         if (stored := _stored_hash()) is None:
-            st.write("Others can reach this server, so studies need a password. Set one in its terminal:")
+            st.write("Others can reach this server, so this page needs a password. Set one in its terminal:")
             st.code("partwise study password", language=None)
         else:
             st.write(reason)

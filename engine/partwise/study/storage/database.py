@@ -9,8 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from partwise.errors import PartwiseError
-from partwise.study.storage.location import URL_VARIABLE, location
+from partwise.study.storage.location import URL_VARIABLE, StorageError, location
 from partwise.study.storage.schema import REVISION
 
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -18,10 +17,6 @@ MIGRATION_LOCK = 0x70617274  # any number that all servers agree on
 WAIT_SECONDS = 30
 
 _migrating = threading.Lock()  # Alembic keeps its context in a global
-
-
-class StorageError(PartwiseError):
-    """The database cannot be used just now. The cause is for the researcher, not for participants."""
 
 
 class Database:

@@ -4,8 +4,13 @@ import os
 from pathlib import Path
 
 from partwise.disk.folders import user_folder
+from partwise.errors import PartwiseError
 
 URL_VARIABLE = "PARTWISE_DATABASE_URL"
+
+
+class StorageError(PartwiseError):
+    """The database cannot be used just now. The cause is for the researcher, not for participants."""
 
 
 def location() -> str | Path:
