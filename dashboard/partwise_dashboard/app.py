@@ -7,7 +7,7 @@ from partwise.errors import PartwiseError
 from partwise_dashboard import access, navigation
 from partwise_dashboard.text import plain
 
-st.set_page_config(page_title="Partwise", page_icon=":material/donut_small:", layout="wide")
+st.set_page_config(page_title="Partwise", page_icon=navigation.ICON, layout="wide")
 if access.admit():
     try:
         navigation.run()

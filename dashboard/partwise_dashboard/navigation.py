@@ -4,7 +4,13 @@ import importlib
 from pathlib import Path
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
+from partwise_dashboard import state
+from partwise_dashboard.address import Address
+from partwise_dashboard.text import plain
+
+ICON = str(Path(__file__).with_name("icon.svg"))
 MODULES = {
     "Explain": "views.explain",
     "Compare": "views.compare",
@@ -24,7 +30,30 @@ def page(title: str) -> st.Page:
     return st.Page(render, title=title, url_path=title.lower(), default=title == "Explain")
 
 
+def go_to(title: str) -> None:
+    """Opens another page on the same view."""
+    st.switch_page(page(title), query_params=state.current().address())
+
+
 def run() -> None:
-    chosen = st.navigation([page(title) for title in MODULES], position="top")
+    pages = [page(title) for title in MODULES]
+    chosen = st.navigation(pages, position="hidden")
     st.html(Path(__file__).with_name("style.css"))
+    state.begin()
+    address = state.write_address()
+    bar, notices = st.container(key="navigation").empty(), st.container(key="notices")
+    _show_links(bar, pages, address)
     chosen.run()
+    if (changed := state.write_address()) != address:
+        _show_links(bar, pages, changed)
+    for notice in state.notices():
+        notices.warning(plain(notice), icon=":material/link_off:")
+
+
+def _show_links(bar: DeltaGenerator, pages: list[st.Page], address: Address) -> None:
+    """Streamlit's own links would drop the view, which breaks Back and "open in a new tab"."""
+    with bar.container(horizontal=True, vertical_alignment="center", gap="xxsmall"):
+        st.image(ICON, width=24, alt="")
+        st.html('<b class="brand">Partwise</b>', width="content")
+        for each in pages:
+            st.page_link(each, query_params=address)

@@ -1,74 +1,170 @@
-"""What one visitor is looking at. It lives in their session, and all but their uploads in the page's URL."""
+"""What one visitor is looking at: one typed view, which is the page's address.
+
+A page reads and sets the view's fields, and never touches the address. To put something new in the address, add a
+field to `View`. The address is read when a visit starts and on Back or Forward, and written after every change.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import streamlit as st
+from pydantic import BaseModel, Field, ValidationError
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from partwise.hierarchy.rules import RULES
 from partwise_dashboard import models
+from partwise_dashboard.address import Address, Class, Concept, Node, Nodes, Ordinal, Pick, Vocabulary
 
 if TYPE_CHECKING:
     from partwise import Model
     from partwise_dashboard.photos import Photo
 
+REPEATED = ("hide",)  # parameters that may be given several times
 
-@dataclass
-class View:
-    """One per model, so that switching back finds things as they were left."""
 
-    key: str
-    uploads: dict[str, "Photo"] = field(default_factory=dict)
-    problems: list[str] = field(default_factory=list)  # with the latest upload
-    photo: str | None = None  # an upload's key or a sample's; None: the first sample
-    face: int = 0
-    hidden: frozenset[int] = frozenset()
-    node: int | None = None
-    opened: set[int] = field(default_factory=set)
-    rule: str = "exact"
+class View(BaseModel):
+    """A field's alias, or else its name, is its parameter. A field that has its default is left out of the address."""
+
+    key: str = Field(alias="model")
+
+    # The open photo, and the questions asked of it. `show` puts these back to their defaults.
+    photo: str | None = Field(default=None, alias="sample")  # a sample's key or an upload's; None: the first sample
+    face: Ordinal = 0
+    hidden: frozenset[Concept] = Field(default=frozenset(), alias="hide")
+    rival: Class | None = None  # None: the runner-up
+    node: Node | None = None
+    opened: Nodes | None = Field(default=None, alias="open")  # None: as the page sees fit
+    step: Ordinal = 0  # of Present
+
+    # Compare
+    first: Pick | None = None
+    second: Pick | None = None
+
+    # Hierarchy
+    rule: Literal["exact", "exact-hard", "nbdt-soft", "nbdt-hard"] = "exact"
+
+    # Concepts
+    concept: Concept = 0
+    about: Class = 0
+
+    # Evaluation
+    section: str | None = None
+
+    # Gallery
+    label: Class | None = Field(default=None, alias="class")
+    outcome: Literal["all", "right", "wrong"] = "all"
+    page: Ordinal = 0
 
     @property
     def model(self) -> "Model":
         return models.load(self.key)
 
-    def show(self, photo: str) -> None:
-        self.photo, self.face, self.hidden, self.node = photo, 0, frozenset(), None
-        self.opened.clear()
+    @property
+    def uploads(self) -> dict[str, "Photo"]:
+        return _visit().uploads.setdefault(self.key, {})
 
-    def select(self, node: int | None) -> None:
-        self.node = node
-        self.opened.update(() if node is None else self.model.tree.path(node)[:-1])
+    def show(self, photo: str | None, face: int = 0) -> None:
+        self.reset("hidden", "rival", "node", "opened", "step")
+        self.photo, self.face = photo, face
+
+    def reset(self, *fields: str) -> None:
+        for name in fields:
+            setattr(self, name, View.model_fields[name].default)
+
+    def bind(self, name: str, resets: tuple[str, ...] = ()) -> dict[str, Any]:
+        """A widget's arguments, to show a field and set it. A change puts the fields in `resets` back to default."""
+
+        def change(value: object) -> None:
+            self.reset(*resets)
+            setattr(self, name, value)
+
+        return bound(name, getattr(self, name), change)
+
+    def address(self) -> Address:
+        known = models.available()
+        values = self.model_dump(mode="json", by_alias=True, exclude_defaults=True, context=Vocabulary(known[self.key]))
+        if values == {"model": next(iter(known))}:
+            return {}
+        return {name: sorted(value) if name in REPEATED else [str(value)] for name, value in values.items()}
 
 
-def model_key() -> str:
-    if "model" not in st.session_state:
-        st.session_state["model"] = _linked_model()
-    return st.session_state["model"]
+PARAMETERS = frozenset(about.alias or name for name, about in View.model_fields.items())
 
 
-def switch_model(key: str) -> None:
-    st.session_state["model"] = key
+def read_view(address: Address) -> tuple[View, list[str]]:
+    """The view that an address holds, and a sentence for each part of it that fits nothing here."""
+    known = models.available()
+    values: dict[str, Any] = {name: given if name in REPEATED else given[-1] for name, given in address.items()}
+    if (key := values.setdefault("model", next(iter(known)))) not in known:
+        return View(model=next(iter(known))), [f"The link asks for the model “{key}”, which this server does not have."]
+    vocabulary = Vocabulary(known[key])
+    try:
+        return View.model_validate(values, context=vocabulary), []
+    except ValidationError as error:
+        faults = dict.fromkeys((str(fault["loc"][0]), fault["input"]) for fault in error.errors())
+    for name, text in faults:
+        if name in REPEATED:
+            values[name] = [given for given in values[name] if given != text]
+        else:
+            del values[name]
+    notices = [f"The link's “{name}={text}” fits nothing in this model, and was left out." for name, text in faults]
+    return View.model_validate(values, context=vocabulary), notices
+
+
+@dataclass
+class Visit:
+    """All that the server keeps for one browser tab."""
+
+    view: View
+    left: dict[str, View] = field(default_factory=dict)  # so that switching back finds a model as it was
+    uploads: dict[str, dict[str, "Photo"]] = field(default_factory=dict)  # by model
+    arrived: tuple[Address, Address] | None = None  # the address as it was read, and as the view would write it
+    notices: list[str] = field(default_factory=list)
+    noticed_at: Address = field(default_factory=dict)
+
+
+def begin() -> View:
+    """Called once, before the page."""
+    context = get_script_run_ctx()
+    if "visit" not in st.session_state or (context and context.is_history_navigation):
+        view, notices = read_view(_in_browser())
+        visit = st.session_state.setdefault("visit", Visit(view))
+        visit.left[visit.view.key] = visit.view
+        visit.view, visit.notices, visit.noticed_at = view, notices, view.address()
+        visit.arrived = (_in_browser(), visit.noticed_at)
+    elif (visit := _visit()).notices and visit.view.address() != visit.noticed_at:
+        visit.notices = []
+    return current()
 
 
 def current() -> View:
-    views, key = st.session_state.setdefault("views", {}), model_key()
-    if key not in views:
-        views[key] = _from_link(View(key)) if key == _linked_model() else View(key)
-    return views[key]
+    return _visit().view
 
 
-def write_link(view: View) -> None:
-    link = {"model": [view.key]}
-    if view.photo not in view.uploads:
-        link["sample"] = [view.photo] if view.photo else []
-        link["face"] = [str(view.face + 1)] if view.face else []
-    link["hide"] = [view.model.card.concepts[concept] for concept in sorted(view.hidden)]
-    link["node"] = [] if view.node is None else [str(view.node)]
-    link["rule"] = [] if view.rule == "exact" else [view.rule]
-    link = {name: values for name, values in link.items() if values}
-    if link != {name: st.query_params.get_all(name) for name in st.query_params}:
-        st.query_params.from_dict(link)
+def switch_model(key: str) -> None:
+    visit = _visit()
+    visit.left[visit.view.key] = visit.view
+    visit.view = visit.left.get(key, View(model=key))
+
+
+def write_address() -> Address:
+    """Called around every page. A fragment that changes the view calls it too."""
+    shown, wanted = _in_browser(), current().address()
+    # Each write is a step in the browser's history, so an address that only reads differently is left alone.
+    if shown != wanted and (shown, wanted) != _visit().arrived:
+        others = {name: st.query_params.get_all(name) for name in st.query_params if name not in PARAMETERS}
+        st.query_params.from_dict(wanted | others)
+    return wanted
+
+
+def notify(sentence: str) -> None:
+    """Shows a notice above the page until the view next changes. Call it after the change that it tells of."""
+    visit = _visit()
+    visit.notices, visit.noticed_at = list(dict.fromkeys([*visit.notices, sentence])), visit.view.address()
+
+
+def notices() -> list[str]:
+    return _visit().notices
 
 
 def bound(key: str, value: object, changed: Callable[[Any], object]) -> dict[str, Any]:
@@ -77,19 +173,9 @@ def bound(key: str, value: object, changed: Callable[[Any], object]) -> dict[str
     return {"key": key, "on_change": lambda: changed(st.session_state[key])}
 
 
-def _linked_model() -> str:
-    known = models.available()
-    return asked if (asked := st.query_params.get("model", "")) in known else next(iter(known))
+def _visit() -> Visit:
+    return st.session_state["visit"]
 
 
-def _from_link(view: View) -> View:
-    """Whatever in a link no longer fits the model is passed over."""
-    link, model = st.query_params, view.model
-    numbers = {str(number): number for number in range(max(model.tree.root + 1, 1000))}
-    view.photo = link.get("sample")
-    view.face = max(numbers.get(link.get("face", ""), 1) - 1, 0)
-    view.hidden = frozenset(k for k, name in enumerate(model.card.concepts) if name in link.get_all("hide"))
-    view.rule = link["rule"] if link.get("rule") in RULES else view.rule
-    if (node := numbers.get(link.get("node", ""))) is not None and node <= model.tree.root:
-        view.select(node)
-    return view
+def _in_browser() -> Address:
+    return {name: st.query_params.get_all(name) for name in st.query_params if name in PARAMETERS}

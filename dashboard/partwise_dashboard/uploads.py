@@ -20,7 +20,7 @@ def uploader(view: View) -> None:
     if not (files := _box(slot.container())):
         return
     if len(files) > MAX_FILES:
-        view.problems = [f"That is {len(files)} files, and one upload takes up to {MAX_FILES}."]
+        st.session_state["problems"] = [f"That is {len(files)} files, and one upload takes up to {MAX_FILES}."]
     else:
         _take(view, files)
     _forget(files)
@@ -39,7 +39,7 @@ def _take(view: View, files: list[UploadedFile]) -> None:
     bar, taken, problems = st.empty(), [], []
     for number, file in enumerate(files):
         bar.progress(number / len(files), f"Reading photo {number + 1} of {len(files)}…")
-        key = tokens.setdefault(file.file_id, secrets.token_hex(16))
+        key = tokens.setdefault(file.file_id, f"upload-{secrets.token_hex(8)}")
         try:
             if key not in view.uploads:
                 view.uploads[key] = photos.read(view.model, key, file.name, file.getvalue())
@@ -48,9 +48,10 @@ def _take(view: View, files: list[UploadedFile]) -> None:
             problems.append(f"{file.name}: {error}")
     bar.empty()
     tokens.clear()
-    view.problems = problems
+    st.session_state["problems"] = problems
     if taken:
-        view.uploads = dict(list(view.uploads.items())[-max(KEPT, len(taken)) :])
+        for key in list(view.uploads)[: -max(KEPT, len(taken))]:
+            del view.uploads[key]
         view.show(taken[0])
 
 

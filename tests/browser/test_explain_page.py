@@ -64,7 +64,7 @@ def test_an_upload_gets_five_views_and_no_question_reruns_the_backbone(site, pag
     for title in (WEIGHTS, CURVES, "Which way did the photo go"):
         expect(chart(page, title)).to_be_visible()
     expect(page.get_by_text(" alone, the verdict is still Mallard")).to_be_visible()
-    assert query(page) == {"model": ["birds"]}
+    assert query(page)["model"] == ["birds"]
 
     rows = tree_rows(page)
     expect(rows).to_have_count(2 * len(mallard.path) + 1)

@@ -26,7 +26,7 @@ def choose_model() -> View:
     keys = list(models.available())
     titles = [models.title(key) for key in keys]
     names = {key: title if titles.count(title) == 1 else key for key, title in zip(keys, titles, strict=True)}
-    picker = bound("model-picker", state.model_key(), state.switch_model)
+    picker = bound("model-picker", state.current().key, state.switch_model)
     st.segmented_control(
         "Model",
         keys,
@@ -43,7 +43,6 @@ def page_top(title: str) -> View:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title(title, anchor=False)
         view = choose_model()
-    state.write_link(view)
     return view
 
 
@@ -54,11 +53,11 @@ def choose_model_and_photo(with_samples: bool = True) -> View:
             uploads.uploader(view)
         if with_samples:
             _choose_sample(view)
-    state.write_link(view)
+    problems = st.session_state.get("problems", [])
     with st.container():
-        for problem in view.problems[:LISTED_PROBLEMS]:
+        for problem in problems[:LISTED_PROBLEMS]:
             st.error(plain(problem))
-        if more := view.problems[LISTED_PROBLEMS:]:
+        if more := problems[LISTED_PROBLEMS:]:
             st.error(plain(" ".join(more)))
     return view
 
@@ -86,7 +85,7 @@ def shown(view: View) -> Shown | None:
 def _choose_sample(view: View) -> None:
     def show(key: str) -> None:
         view.show(key)
-        view.problems = []
+        st.session_state["problems"] = []
 
     offered = examples.offered(view.key)
     chosen = view.photo or next(iter(offered), None)

@@ -27,14 +27,20 @@ def render() -> None:
     with right:
         blocks.chart(charts.weight_spread(card, report))
     st.divider()
-    chosen = st.pills("Look closer at", card.concepts, default=card.concepts[0], required=True, format_func=plain)
+    st.pills(
+        "Look closer at",
+        range(len(card.concepts)),
+        required=True,
+        format_func=lambda concept: plain(card.concepts[concept]),
+        **view.bind("concept"),
+    )
     left, right = st.columns(2, gap="large")
     with left:
-        blocks.chart(charts.leaning_classes(card, report, card.concepts.index(chosen)))
+        blocks.chart(charts.leaning_classes(card, report, view.concept))
     st.divider()
-    _show_class(card, report)
+    _show_class(view, report)
     with right:  # last, as it may have images to read
-        crops.of_concept(view, card.concepts.index(chosen))
+        crops.of_concept(view, view.concept)
 
 
 def _show_places(view: View, report: Report) -> None:
@@ -54,8 +60,9 @@ def _show_places(view: View, report: Report) -> None:
     blocks.note(f"The names are {card.concept_naming}.")
 
 
-def _show_class(card: Card, report: Report) -> None:
-    label = st.selectbox("Class", range(len(card.labels)), format_func=card.labels.__getitem__)
+def _show_class(view: View, report: Report) -> None:
+    card, label = view.model.card, view.about
+    st.selectbox("Class", range(len(card.labels)), format_func=card.labels.__getitem__, **view.bind("about"))
     left, right = st.columns(2, gap="large")
     with left:
         blocks.chart(charts.class_weights(card, report, label))

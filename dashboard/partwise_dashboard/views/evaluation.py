@@ -9,6 +9,7 @@ from partwise.evaluation.published import PUBLISHED, Published
 from partwise.evaluation.report import Report
 from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard import models
+from partwise_dashboard.state import bound
 from partwise_dashboard.text import plain
 from partwise_dashboard.views import blocks, choosing
 
@@ -27,7 +28,10 @@ def render() -> None:
         "Training": _show_training,
     }
     paper = PUBLISHED.get(card.dataset)
-    for tab, show in zip(st.tabs(list(sections), key="section", on_change="rerun"), sections.values(), strict=True):
+    if view.section not in sections:
+        view.section = None
+    opened = bound("section", view.section or "Accuracy", lambda section: setattr(view, "section", section))
+    for tab, show in zip(st.tabs(list(sections), **opened), sections.values(), strict=True):
         if tab.open:
             with tab:
                 show(card, report, paper)

@@ -103,7 +103,7 @@ def _offer_to_share(shown: Shown) -> None:
         icon=":material/download:",
     )
     if st.button("Present this", icon=":material/slideshow:"):
-        st.switch_page(navigation.page("Present"))
+        navigation.go_to("Present")
 
 
 def _show_what_ifs(shown: Shown) -> None:
@@ -132,7 +132,7 @@ def _show_path(view: View, explanation: Explanation) -> None:
     node = path[-2] if view.node is None else view.node
     left, right = st.columns(2, gap="large")
     with left:
-        nodes.clickable(view, photo_path(explanation, view.opened, node), always_open=path)
+        nodes.clickable(view, photo_path(explanation, view.opened or (), node), always_open=path)
         blocks.note("The tree regroups the verdict; it never changes it. Click a node.", GLOSSARY["path"])
     with right, st.container(border=True, key="node-panel"):
         nodes.choose(view, node, always_open=path)

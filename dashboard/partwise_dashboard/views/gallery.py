@@ -6,11 +6,11 @@ import streamlit as st
 from PIL import ImageOps
 
 from partwise_dashboard import examples, models, navigation
-from partwise_dashboard.state import View
+from partwise_dashboard.state import View, bound
 from partwise_dashboard.views import blocks, choosing, crops
 
 PER_PAGE = 18
-OUTCOMES = {"All": (True, False), "Right": (True,), "Wrong": (False,)}
+OUTCOMES = {"all": (True, False), "right": (True,), "wrong": (False,)}
 
 
 def render() -> None:
@@ -23,14 +23,18 @@ def render() -> None:
         models.report(view.key).predictions,
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        label = st.selectbox("Class", range(len(labels)), None, labels.__getitem__, placeholder="Every class")
-        outcomes = OUTCOMES[st.segmented_control("Verdict", list(OUTCOMES), default="All", required=True)]
+        by_class, by_outcome = view.bind("label", resets=("page",)), view.bind("outcome", resets=("page",))
+        st.selectbox("Class", range(len(labels)), None, labels.__getitem__, placeholder="Every class", **by_class)
+        st.segmented_control("Verdict", list(OUTCOMES), format_func=str.title, required=True, **by_outcome)
+        label, outcomes = view.label, OUTCOMES[view.outcome]
         keys = [
             key
             for key, sample in images.items()
             if key in guesses and label in (None, sample.label) and (guesses[key] == sample.label) in outcomes
         ]
-        page = st.number_input("Page", 1, max(math.ceil(len(keys) / PER_PAGE), 1), width=140)
+        pages = max(math.ceil(len(keys) / PER_PAGE), 1)
+        turned = bound("page", min(view.page + 1, pages), lambda page: setattr(view, "page", page - 1))
+        page = st.number_input("Page", 1, pages, width=140, **turned)
     unknown = len(images.keys() - guesses.keys())
     blocks.note(f"{len(keys):,} test images." + f" {unknown:,} more are not in the model's report." * bool(unknown))
     with st.container(horizontal=True):
@@ -46,4 +50,4 @@ def _show_image(view: View, key: str, guess: int) -> None:
     blocks.cards([blocks.Card(thumbnail, labels[sample.label], [outcome])])
     if st.button("Explain", key=f"explain-{key}", type="tertiary", icon=":material/search:"):
         view.show(key)
-        st.switch_page(navigation.page("Explain"))
+        navigation.go_to("Explain")

@@ -12,7 +12,7 @@ from partwise.evaluation.report import Report
 from partwise.explain import sentences
 from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard import models
-from partwise_dashboard.state import View, bound
+from partwise_dashboard.state import View
 from partwise_dashboard.views import blocks, choosing, crops, nodes, renaming
 
 
@@ -29,7 +29,7 @@ def render() -> None:
     with left:
         _offer_whole_tree(view)
         with st.container(height=620, border=False):
-            figure = whole_tree(model, report, explanation, view.rule, leaves, view.opened, node)
+            figure = whole_tree(model, report, explanation, view.rule, leaves, view.opened or (), node)
             nodes.clickable(view, figure)
     with right, st.container(border=True, key="node-panel"):
         nodes.choose(view, node)
@@ -40,33 +40,28 @@ def render() -> None:
 
 
 def _choose_rule(view: View, report: Report) -> None:
-    def choose(rule: str) -> None:
-        view.rule = rule
-
     st.radio(
         "Rule at each fork, with its test accuracy",
         RULE_NAMES,
         format_func=lambda rule: f"{RULE_NAMES[rule]}: {report.rules[rule]:.1%}",
         horizontal=True,
         help=GLOSSARY["rule"],
-        **bound("rule", view.rule, choose),
+        **view.bind("rule"),
     )
 
 
 def _lit_leaves(view: View, explanation: Explanation | None) -> dict[str, int]:
     """Opens the way to them once, so that the visitor can still close it."""
     leaves = explanation.leaves(view.rule) if explanation else {}
-    if not view.opened or st.session_state.get("lit") != (view.key, leaves):
+    if view.opened is None:
         tree = view.model.tree
-        if st.session_state.get("lit") != (view.key, leaves) or view.node is None:
-            view.opened |= {tree.root, *(node for leaf in leaves.values() for node in tree.path(leaf)[:-1])}
-        st.session_state["lit"] = (view.key, leaves)
+        view.opened = frozenset({tree.root, *(node for leaf in leaves.values() for node in tree.path(leaf)[:-1])})
     return {RULE_NAMES[rule]: leaf for rule, leaf in leaves.items()}
 
 
 def _offer_whole_tree(view: View) -> None:
     def open_only(opened: range) -> None:
-        view.opened = set(opened)
+        view.opened = frozenset(opened)
 
     model, tree = view.model, view.model.tree
     exported = json.dumps(tree.export(model.node_names, model.card.classes), indent=1)

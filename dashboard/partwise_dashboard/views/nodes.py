@@ -14,14 +14,23 @@ from partwise_dashboard.text import plain
 from partwise_dashboard.views import blocks
 
 
+def select(view: View, node: int) -> None:
+    view.node, view.opened = node, frozenset({*(view.opened or ()), *view.model.tree.path(node)[:-1]})
+
+
+def toggle(view: View, node: int) -> None:
+    view.opened = (view.opened or frozenset()) ^ {node}
+
+
 def clickable(view: View, figure: go.Figure, always_open: Collection[int] = ()) -> None:
     """A click selects a node, and opens or closes it."""
 
     def clicked() -> None:
         for point in st.session_state[key].selection.points:
             if isinstance(node := point.get("customdata"), int):
-                view.select(node)
-                view.opened ^= set() if node in always_open else {node}
+                select(view, node)
+                if node not in always_open:
+                    toggle(view, node)
         # A new key clears the chart's selection, or a second click on the same node would only undo it.
         st.session_state["tree-clicks"] = clicks + 1
 
@@ -46,13 +55,13 @@ def choose(view: View, node: int, always_open: Collection[int] = ()) -> None:
             [*range(tree.classes), *range(tree.root, tree.classes - 1, -1)],
             format_func=names.__getitem__,
             help=GLOSSARY["hierarchy"],
-            **bound("node", node, view.select),
+            **bound("node", node, lambda node: select(view, node)),
         )
         st.button(
-            "Close node" if node in view.opened or node in always_open else "Open node",
+            "Close node" if node in (view.opened or ()) or node in always_open else "Open node",
             key="toggle-node",
             disabled=tree.is_leaf(node) or node in always_open,
-            on_click=lambda: view.opened.symmetric_difference_update({node}),
+            on_click=lambda: toggle(view, node),
         )
 
 

@@ -17,13 +17,12 @@ LARGE = 1000  # pixels
 
 def render() -> None:
     view = state.current()
-    state.write_link(view)
     if (shown := choosing.shown(view)) is None:
         st.info("Upload a photo on Explain, and then present it here.")
         return
     st.html(Path(__file__).with_suffix(".css"))
     steps = (_photo, _parts, _votes, _path)
-    step = st.session_state.get("step", 0)
+    step = min(view.step, len(steps) - 1)
     with st.container(key="slide"):
         steps[step](shown)
     with st.container(horizontal=True, vertical_alignment="center", key="remote"):
@@ -32,11 +31,11 @@ def render() -> None:
         st.caption(f"{step + 1} of {len(steps)}", width="content")
         if st.button("Leave", type="tertiary"):
             _go_to(0)
-            st.switch_page(navigation.page("Explain"))
+            navigation.go_to("Explain")
 
 
 def _go_to(step: int) -> None:
-    st.session_state["step"] = step
+    state.current().step = step
 
 
 def _photo(shown: Shown) -> None:

@@ -117,10 +117,11 @@ def confusion(card: Card, report: Report) -> go.Figure:
         z=np.sqrt(shares),  # so that rare mistakes still show
         text=[f"{share:.0%}" for share in shares],
         texttemplate="%{text}" if few else None,
+        textfont={"color": "#15132E"},
         hovertext=[f"{labels[t]} as {labels[g]}: {n}" for t, g, n in report.confusion],
         hoverinfo="text",
         hoverongaps=False,
-        colorscale=[[0, "rgba(108, 99, 230, 0.05)"], [1, ACCENT]],
+        colorscale=[[0, "#E4E2FB"], [1, "#8F88F2"]],  # opaque and light, so that one colour of text reads on any page
         zmin=0,
         showscale=False,
     )
