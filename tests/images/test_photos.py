@@ -11,39 +11,10 @@ from PIL import Image
 
 from partwise import images
 from partwise.images import PhotoError, encode, load_photo
+from support.photos import RED, STORED, WHITE, assert_is_scene, saved, scene
 
-RED, GREEN, BLUE, WHITE = (220, 30, 30), (30, 200, 30), (30, 30, 220), (255, 255, 255)
-QUARTERS = np.array([[RED, GREEN], [BLUE, WHITE]], np.uint8)
 FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF"]
 quick = settings(derandomize=True, deadline=None, max_examples=60, database=None)
-
-# How a camera stores an upright scene under each orientation, from the EXIF standard's table.
-STORED = {
-    1: lambda a: a,
-    2: np.fliplr,
-    3: lambda a: np.rot90(a, 2),
-    4: np.flipud,
-    5: lambda a: a.swapaxes(0, 1),
-    6: np.rot90,
-    7: lambda a: np.rot90(a, 2).swapaxes(0, 1),
-    8: lambda a: np.rot90(a, -1),
-}
-
-
-def scene(width=96, height=64):
-    return Image.fromarray(QUARTERS).resize((width, height), Image.Resampling.NEAREST)
-
-
-def saved(image, format, **options):
-    buffer = io.BytesIO()
-    image.save(buffer, format, **options)
-    return buffer.getvalue()
-
-
-def assert_is_scene(image, size=(96, 64)):
-    assert (image.mode, image.size) == ("RGB", size)
-    centres = np.asarray(image.resize((2, 2), Image.Resampling.NEAREST), int)
-    np.testing.assert_allclose(centres, QUARTERS, atol=12)
 
 
 def turned(orientation, format):

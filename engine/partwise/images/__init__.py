@@ -1,0 +1,62 @@
+"""Whatever people call a photo, as upright RGB pixels; or one sentence on why it is not one."""
+
+import base64
+import io
+from typing import NamedTuple
+
+from PIL import Image
+
+from partwise.images.formats import FORMATS, SUFFIXES
+from partwise.images.limits import (
+    MAX_ASPECT,
+    MAX_BYTES,
+    MAX_DECODED_PIXELS,
+    MAX_FILES,
+    MAX_PIXELS,
+    MIN_SIDE,
+    PhotoError,
+)
+from partwise.images.loading import load_photo
+from partwise.images.pixels import GROUND, shrink
+from partwise.images.sources import Photo, reusable
+
+__all__ = [
+    "FORMATS",
+    "GROUND",
+    "MAX_ASPECT",
+    "MAX_BYTES",
+    "MAX_DECODED_PIXELS",
+    "MAX_FILES",
+    "MAX_PIXELS",
+    "MIN_SIDE",
+    "SUFFIXES",
+    "Box",
+    "Photo",
+    "PhotoError",
+    "data_url",
+    "encode",
+    "load_photo",
+    "reusable",
+]
+
+
+class Box(NamedTuple):
+    """A rectangle, in pixels of the image that it belongs to. It may run past that image's edge."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+def encode(image: Image.Image, format: str = "JPEG") -> bytes:
+    """The image as the bytes of a file."""
+    if format.upper() == "JPEG" and image.mode not in ("RGB", "L"):
+        image = shrink(image, image.size)
+    buffer = io.BytesIO()
+    image.save(buffer, format, quality=90)
+    return buffer.getvalue()
+
+
+def data_url(image: Image.Image) -> str:
+    return "data:image/jpeg;base64," + base64.b64encode(encode(image)).decode()
