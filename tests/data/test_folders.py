@@ -81,7 +81,7 @@ def test_what_is_left_out_is_named_with_its_cause(tmp_path):
         ({"a": 9}, "only the class 'a'"),
         ({"a": 9, "b": 4}, "'b' needs at least 5 usable images, and has 4"),
         ({"train": 9, "test": 9}, "splits but no classes"),
-        ({"train/a": 9, "train/b": 9, "test/B": 9}, "'B' has test images but no training images"),
+        ({"train/a": 9, "train/b": 9, "test/c": 9}, "'c' has test images but no training images"),
         ({"train/a": 9, "train/b": 1, "test/b": 9}, "'b' has too few"),
     ],
 )
@@ -100,7 +100,7 @@ def test_a_wrong_path_or_split_name_is_refused(tmp_path):
     with pytest.raises(DataError, match="does not exist"):
         open_dataset(tmp_path / "nothing")
     with pytest.raises(DataError, match="is a file"):
-        open_dataset(write_photo(tmp_path / "photos.zip"))
+        open_dataset(write_photo(tmp_path / "photos.tar"))
     with pytest.raises(DataError, match="no split called 'dev'"):
         open_dataset(write_classes(tmp_path, a=5, b=5)).split("dev")
 

@@ -9,9 +9,10 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     parser.add_argument(
         "recipe", metavar="RECIPE", help="quick, birds, faces, paper-birds, paper-faces, or a TOML file"
     )
-    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="class folders, CUB or FER-2013")
+    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="class folders, a zip, CUB or FER-2013")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder to save the model in")
     parser.add_argument("--overwrite", action="store_true", help="replace the model that is there")
+    parser.add_argument("--classes-from", metavar="ANSWER", help="where the classes are, if the data leaves a doubt")
     parser.set_defaults(run=run)
 
 
@@ -20,7 +21,7 @@ def run(args: argparse.Namespace) -> int:
     from partwise.recipes.loading import load_recipe
 
     recipe = load_recipe(args.recipe)
-    dataset = open_dataset(args.data, recipe.dataset, recipe.seed)
+    dataset = open_dataset(args.data, recipe.dataset, recipe.seed, args.classes_from)
 
     from partwise.cli.evaluate import describe
     from partwise.training.run import SHEET, train

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from partwise.data.dataset import DataError, Sample
+from partwise.data.sample import DataError, Sample
 from partwise.data.tables import read_names, read_numbers
 
 

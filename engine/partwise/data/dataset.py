@@ -1,50 +1,13 @@
 """What every data set looks like once it is open."""
 
-import hashlib
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-import numpy as np
-from PIL import Image
-
-from partwise.errors import PartwiseError
-from partwise.images import PhotoError, load_photo
-
-if TYPE_CHECKING:
-    from partwise.data.annotations import Annotations
+from partwise.data.annotations import Annotations
+from partwise.data.sample import DataError, Sample
 
 Kind = Literal["cub", "fer", "folders"]
 SPLITS = ("train", "val", "test")
-
-
-class DataError(PartwiseError):
-    """A data set is missing, too small or malformed."""
-
-
-@dataclass(frozen=True)
-class Sample:
-    """One labelled image. A file is decoded when asked for, and never kept."""
-
-    name: str  # stable, and unique in its data set
-    label: int  # index into the data set's classes
-    source: Path | np.ndarray = field(compare=False, repr=False)
-
-    def image(self, longest: int = 1024) -> Image.Image:
-        try:
-            return load_photo(self.source, longest)
-        except PhotoError as error:
-            raise PhotoError(f"{self.name}: {error}") from error
-
-    def digest(self) -> bytes:
-        """SHA-256 of the contents: equal for exact copies, whatever their names."""
-        if isinstance(self.source, np.ndarray):
-            layout = f"{self.source.dtype}{self.source.shape}".encode()
-            return hashlib.sha256(layout + self.source.tobytes()).digest()
-        try:
-            return hashlib.sha256(self.source.read_bytes()).digest()
-        except OSError as error:
-            raise DataError(f"{self.source} cannot be read ({error.strerror}).") from error
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +19,8 @@ class Dataset:
     val: tuple[Sample, ...] = field(repr=False)
     test: tuple[Sample, ...] = field(repr=False)
     skipped: tuple[str, ...] = ()  # "name: cause" for each file left out
-    annotations: "Annotations | None" = None  # CUB only
+    annotations: Annotations | None = None  # CUB only
+    reading: str = ""  # for a user's own images: where the classes and the splits were found, as sentences
 
     def split(self, name: str) -> tuple[Sample, ...]:
         if name not in SPLITS:

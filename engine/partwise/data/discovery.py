@@ -5,56 +5,78 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from partwise.data import fer
+from partwise.data.archives import unpacked
 from partwise.data.cub import read_cub
-from partwise.data.dataset import DataError, Dataset, Kind
-from partwise.data.files import files, subfolders
-from partwise.data.folders import class_folders, read_folders, split_folders
+from partwise.data.dataset import Dataset, Kind
+from partwise.data.files import TABLE_SUFFIXES, files, scan, subfolders
+from partwise.data.folders import read_folders
+from partwise.data.label_tables import LabelTables
+from partwise.data.listing import relative_name
+from partwise.data.sample import DataError
 
 _TITLES = {"cub": "CUB-200-2011", "fer": "FER-2013"}
 _FER_FILES = ("fer2013.csv", "icml_face_data.csv", "train.csv", "test.csv")  # the most complete first
 
 
-class _Found(NamedTuple):
+class Found(NamedTuple):
     kind: Kind
     path: Path
     read: Callable[[Path, int], Dataset]
 
 
-def open_dataset(path: Path, kind: Kind | Literal["auto"] = "auto", seed: int = 0) -> Dataset:
-    """Open one data set's folder, a FER-2013 CSV file, or a folder of data sets from which `kind` picks.
+def open_dataset(
+    path: Path, kind: Kind | Literal["auto"] = "auto", seed: int = 0, classes_from: str | None = None
+) -> Dataset:
+    """Open one data set's folder, zip or CSV file, or a folder of data sets from which `kind` picks.
 
     CUB and FER-2013 are recognised under any `kind`, so that their test images never reach training.
-    `seed` decides the splits that the data does not bring.
+    `seed` decides the splits that the data does not bring. `classes_from` answers an `AmbiguousData` error.
     """
     if kind not in ("auto", "folders", *_TITLES):
         raise DataError(f"There is no kind of data called {kind!r}: choose auto, cub, fer or folders.")
+    found = find_data(path, kind)
+    if kind in _TITLES and found.kind != kind:
+        raise DataError(f"{path} does not hold {_TITLES[kind]}.")
+    return read_folders(found.path, seed, classes_from) if found.kind == "folders" else found.read(found.path, seed)
+
+
+def find_data(path: Path, preferred: str) -> Found:
+    """`preferred` is the kind to pick, should the folder hold several data sets."""
     path = Path(path).expanduser()
     try:
-        found = _choose(path, kind)
+        if not path.exists():
+            raise DataError(f"{path} does not exist.")
+        if path.is_dir():
+            return _in_folder(path, preferred)
+        return _in_folder(unpacked(path), preferred) if path.suffix.lower() == ".zip" else _in_file(path, preferred)
     except OSError as error:
         raise DataError(f"{error.filename or path} cannot be read ({error.strerror}).") from error
-    return found.read(found.path, seed)
 
 
-def _choose(path: Path, kind: str) -> _Found:
-    if not path.exists():
-        raise DataError(f"{path} does not exist.")
-    if not path.is_dir():
-        if kind == "cub" or (kind != "fer" and path.suffix.lower() not in (".csv", ".tsv", ".txt")):
-            raise DataError(f"{path} is a file: give the data set's folder, unpacked.")
-        return _Found("fer", path, fer.read_fer_csv)
+def _in_file(path: Path, preferred: str) -> Found:
+    suffix = path.suffix.lower()
+    if preferred != "fer" and suffix not in (*TABLE_SUFFIXES, ".txt"):
+        raise DataError(f"{path} is a file, but no zip or table: give the data set's folder, unpacked.")
+    if suffix in TABLE_SUFFIXES and not fer.has_pixels_column(path):
+        tables = LabelTables(scan(path.parent))
+        if (name := relative_name(path, path.parent)) in tables.sources:
+            return Found("folders", path.parent, read_folders)
+        if name in tables.unreadable:
+            raise DataError(f"{path}: {tables.unreadable[name]}")
+        if path.stat().st_size:
+            raise DataError(f"{path} labels no images in its folder, and does not start with FER-2013's header.")
+    return Found("fer", path, fer.read_fer_csv)
 
+
+def _in_folder(path: Path, preferred: str) -> Found:
     root = _unwrapped(path)
     known = list(_recognise(root)) or [found for child in subfolders(root) for found in _recognise(child)]
     known.sort(key=lambda found: found.path.is_dir())  # FER's CSV opens faster than its folder copy
-    if kind in _TITLES:
-        known = [found for found in known if found.kind == kind]
-        if not known:
-            raise DataError(f"{path} does not hold {_TITLES[kind]}.")
+    known = [found for found in known if found.kind == preferred] or known
     if len({found.kind for found in known}) > 1:
         paths = ", ".join(sorted(str(found.path) for found in known))
         raise DataError(f"{path} holds several data sets, so give one of them: {paths}.")
-    return known[0] if known else _Found("folders", root, read_folders)
+    return known[0] if known else Found("folders", path, read_folders)
 
 
 def _unwrapped(folder: Path) -> Path:
@@ -67,24 +89,13 @@ def _unwrapped(folder: Path) -> Path:
     return folder
 
 
-def _recognise(folder: Path) -> Iterator[_Found]:
+def _recognise(folder: Path) -> Iterator[Found]:
     """The published data sets that lie directly in this folder."""
     paths = {path.name.lower(): path for path in files(folder)}
     if {"images.txt", "image_class_labels.txt"} <= paths.keys():
-        yield _Found("cub", folder, read_cub)
+        yield Found("cub", folder, read_cub)
     for name in _FER_FILES:
-        if name in paths and (name in _FER_FILES[:2] or _has_pixels_column(paths[name])):
-            yield _Found("fer", paths[name], fer.read_fer_csv)
-    if _is_fer_copy(folder):
-        yield _Found("fer", folder, fer.read_fer_folders)
-
-
-def _has_pixels_column(path: Path) -> bool:
-    with path.open("rb") as stream:
-        return b"pixels" in stream.readline(200).lower()
-
-
-def _is_fer_copy(folder: Path) -> bool:
-    """FER's seven classes, under split folders."""
-    names = {child.name.lower() for child in class_folders(folder)}
-    return names == set(fer.CLASSES) and "train" in split_folders(folder).values()
+        if name in paths and (name in _FER_FILES[:2] or fer.has_pixels_column(paths[name])):
+            yield Found("fer", paths[name], fer.read_fer_csv)
+    if fer.is_folder_copy(folder):
+        yield Found("fer", folder, fer.read_fer_folders)

@@ -1,19 +1,23 @@
 """FER-2013, from the challenge's CSV or from its copy in class folders."""
 
 import csv
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from partwise.data.dataset import SPLITS, DataError, Dataset, Sample
-from partwise.data.files import describe, find_broken
-from partwise.data.folders import list_entries
+from partwise.data.dataset import SPLITS, Dataset
+from partwise.data.files import describe, find_broken, scan, subfolders
 from partwise.data.labels import readable_labels
+from partwise.data.layout import list_folders
+from partwise.data.listing import split_named
+from partwise.data.sample import DataError, Sample
 from partwise.data.splits import complete_splits
 
 SIDE = 48
+TITLE_ROWS = 20  # at most, above the header
 CSV_ORDER = ("angry", "disgust", "fear", "happy", "sad", "surprise", "neutral")
 CLASSES = tuple(sorted(CSV_ORDER))
 USAGES = {"training": "train", "publictest": "val", "privatetest": "test"}
@@ -36,14 +40,27 @@ def read_fer_csv(path: Path, seed: int) -> Dataset:
 
 def read_fer_folders(root: Path, seed: int) -> Dataset:
     """The copy's `test` folder mixes both test sets, so a file's name outranks its folder."""
-    entries, skipped = list_entries(root)
+    listing = list_folders(scan(root))
     given: dict[str, list[Sample]] = {split: [] for split in SPLITS}
-    for entry in entries:
-        split = USAGES.get(entry.path.name.partition("_")[0].lower(), entry.split)
+    for entry in listing.entries:
+        split = USAGES.get(entry.path.name.partition("_")[0].lower(), entry.split or "train")
         given[split].append(Sample(entry.name, CLASSES.index(entry.class_name.lower()), entry.path))
     broken = find_broken([sample for samples in given.values() for sample in samples], published=True)
     usable = {split: [s for s in samples if s.name not in broken] for split, samples in given.items()}
-    return _dataset(root, usable, seed, skipped | broken)
+    return _dataset(root, usable, seed, listing.skipped | broken)
+
+
+def is_folder_copy(root: Path) -> bool:
+    """FER's seven classes, under split folders."""
+    splits = {folder: split for folder in subfolders(root) if (split := split_named(folder.name))}
+    names = {child.name.lower() for folder in splits for child in subfolders(folder)}
+    return names == set(CLASSES) and "train" in splits.values()
+
+
+def has_pixels_column(path: Path) -> bool:
+    with path.open("rb") as stream:
+        lines = stream.read(2000).lower().splitlines()[:TITLE_ROWS]
+    return any(re.search(rb'(^|[,;\t\xbf])[ "]*pixels[ "]*([,;\t]|$)', line) for line in lines)
 
 
 def _dataset(path: Path, given: dict[str, list[Sample]], seed: int, skipped: dict[str, str]) -> Dataset:
@@ -77,7 +94,7 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
 def _find_header(path: Path, lines: Iterator[str]) -> tuple[int, str, list[str]]:
     """The row number, delimiter and columns of the header, which may lie below a few title rows."""
     number = 0
-    for number, line in enumerate(islice(lines, 20), start=1):
+    for number, line in enumerate(islice(lines, TITLE_ROWS), start=1):
         for delimiter in ",;\t":
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
             header = [cell.strip().lower() for cell in cells]

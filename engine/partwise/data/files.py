@@ -1,15 +1,22 @@
 """Listing the files of a data set, and finding the broken ones."""
 
+import itertools
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from partwise.data.dataset import DataError, Sample
-from partwise.images import PhotoError, load_photo
+from partwise.data.sample import DataError, Sample
+from partwise.images import SUFFIXES, Photo, PhotoError, load_photo
+
+MAX_ENTRIES = 2_000_000  # above ImageNet
+MAX_DEPTH = 32
+TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl")
 
 _SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "__pycache__", "$recycle.bin", "icon\r"}
-_NOTE_SUFFIXES = (".txt", ".md", ".csv", ".tsv", ".json", ".xml", ".xmp", ".aae", ".yaml", ".yml", ".toml")
+_NOTE_SUFFIXES = (".txt", ".md", ".json", ".xml", ".xmp", ".aae", ".yaml", ".yml", ".toml")
 
 
 def subfolders(folder: Path) -> list[Path]:
@@ -20,25 +27,78 @@ def files(folder: Path) -> list[Path]:
     return [folder / entry.name for entry in _entries(folder) if not entry.is_dir()]
 
 
-def photos_in(folder: Path) -> list[Path]:
-    """The files that may be photos. A wrong or missing ending does not rule one out."""
-    return [path for path in files(folder) if not path.name.lower().endswith(_NOTE_SUFFIXES)]
+@dataclass(frozen=True, eq=False)
+class Folder:
+    """A folder as it was scanned."""
+
+    path: Path
+    photos: list[Path]  # the files that may be photos: a wrong or missing ending does not rule one out
+    tables: list[Path]
+    children: list["Folder"]
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    def walk(self) -> Iterator["Folder"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    @cached_property
+    def all_photos(self) -> list[Path]:
+        return [photo for folder in self.walk() for photo in folder.photos]
+
+    @cached_property
+    def holds_images(self) -> bool:
+        """At any depth. Where no ending says so, a few files are tried."""
+        if any(photo.suffix[1:].lower() in SUFFIXES for photo in self.all_photos):
+            return True
+        return any(why_broken(photo) is None for photo in self.all_photos[:3])
+
+    @cached_property
+    def branches(self) -> list["Folder"]:
+        """The children that hold images."""
+        return [child for child in self.children if child.holds_images]
 
 
-def photos_under(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """The same, at any depth. Links are followed, but not round in a circle."""
-    real = folder.resolve()
-    if real not in above:
-        yield from photos_in(folder)
-        for child in subfolders(folder):
-            yield from photos_under(child, (*above, real))
+def scan(root: Path) -> Folder:
+    """Links are followed, but not round in a circle."""
+    counter = itertools.count(1)
+
+    def visit(path: Path, above: tuple[Path, ...]) -> Folder:
+        folder, within = Folder(path, [], [], []), (*above, path.resolve())
+        if len(above) > MAX_DEPTH:
+            raise DataError(f"{root} has folders more than {MAX_DEPTH} deep: give the folder of the data set itself.")
+        for entry in _entries(path):
+            if next(counter) > MAX_ENTRIES:
+                raise DataError(f"{root} holds over {MAX_ENTRIES:,} files: give the folder of the data set itself.")
+            child = path / entry.name
+            if entry.is_dir():
+                if child.resolve() not in within:
+                    folder.children.append(visit(child, within))
+            elif entry.name.lower().endswith(TABLE_SUFFIXES):
+                folder.tables.append(child)
+            elif not entry.name.lower().endswith(_NOTE_SUFFIXES):
+                folder.photos.append(child)
+        return folder
+
+    return visit(root, ())
+
+
+def photos_under(folder: Path) -> Iterator[Path]:
+    return iter(scan(folder).all_photos)
+
+
+def is_litter(name: str) -> bool:
+    """Hidden, or left behind by an operating system."""
+    return name.startswith(".") or name.lower() in _SYSTEM_NAMES
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
-    """By name, without what operating systems leave behind."""
     try:
         with os.scandir(folder) as entries:
-            kept = [e for e in entries if not e.name.startswith(".") and e.name.lower() not in _SYSTEM_NAMES]
+            kept = [entry for entry in entries if not is_litter(entry.name)]
     except OSError as error:
         raise DataError(f"The folder {folder} cannot be read ({error.strerror}).") from error
     return sorted(kept, key=lambda entry: entry.name)
@@ -52,13 +112,13 @@ def find_broken(samples: Sequence[Sample], published: bool = False) -> dict[str,
     """
     doubtful = [sample for sample in samples if not (published and _is_whole_jpeg(sample))]
     with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-        causes = pool.map(_cause, doubtful)
+        causes = pool.map(why_broken, [sample.source for sample in doubtful])
         return {sample.name: cause for sample, cause in zip(doubtful, causes, strict=True) if cause}
 
 
-def _cause(sample: Sample) -> str | None:
+def why_broken(photo: Photo) -> str | None:
     try:
-        load_photo(sample.source, longest=32)
+        load_photo(photo, longest=32)
     except PhotoError as error:
         return str(error)
     return None

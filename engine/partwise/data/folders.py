@@ -1,101 +1,103 @@
-"""One folder per class, with or without train, val and test folders above them."""
+"""People's own images: labelled by their folders or by a table, with or without splits."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-from partwise.data.dataset import SPLITS, DataError, Dataset, Sample
-from partwise.data.files import describe, find_broken, photos_in, photos_under, subfolders
+from partwise.data.dataset import SPLITS, Dataset
+from partwise.data.files import describe, find_broken, scan
+from partwise.data.label_tables import LabelTables
 from partwise.data.labels import readable_labels
-from partwise.data.splits import complete_splits
-
-MIN_PER_CLASS = 5
-SPLIT_NAMES = {
-    "train": "train",
-    "training": "train",
-    "val": "val",
-    "valid": "val",
-    "validation": "val",
-    "test": "test",
-    "testing": "test",
-}
+from partwise.data.layout import INNER, MIN_PER_CLASS, OUTER, list_folders
+from partwise.data.listing import AmbiguousData, Listing, some_of
+from partwise.data.sample import DataError, Sample
+from partwise.data.splits import HELD_OUT_SHARE, complete_splits
 
 
-class Entry(NamedTuple):
-    """A file, and what its place says about it."""
-
-    name: str
-    split: str
-    class_name: str
-    path: Path
-
-
-def read_folders(root: Path, seed: int) -> Dataset:
-    entries, skipped = list_entries(root)
-    classes = tuple(sorted({entry.class_name for entry in entries}))
-    _check_classes(root, classes, entries)
+def read_folders(root: Path, seed: int, answer: str | None = None) -> Dataset:
+    listing = list_images(root, answer)
+    classes = listing.classes
+    _check_classes(root, listing)
     label_of = {name: label for label, name in enumerate(classes)}
-    samples = [Sample(entry.name, label_of[entry.class_name], entry.path) for entry in entries]
+    samples = [Sample(entry.name, label_of[entry.class_name], entry.path) for entry in listing.entries]
     broken = find_broken(samples)
     given: dict[str, list[Sample]] = {split: [] for split in SPLITS}
-    for entry, sample in zip(entries, samples, strict=True):
+    for entry, sample in zip(listing.entries, samples, strict=True):
         if sample.name not in broken:
-            given[entry.split].append(sample)
+            given[entry.split or "train"].append(sample)
     _check_counts(classes, given, {sample: broken[sample.name] for sample in samples if sample.name in broken})
     splits = complete_splits(given, classes, seed)
     train, val, test = (splits[name] for name in SPLITS)
-    return Dataset("folders", classes, readable_labels(classes), train, val, test, describe(skipped | broken))
+    made = [
+        f"{HELD_OUT_SHARE:.0%} of each class is set aside for {purpose}."
+        for split, purpose in (("val", "validation"), ("test", "testing"))
+        if not given[split]
+    ]
+    skipped, reading = describe(listing.skipped | broken), " ".join([listing.reading, *made])
+    return Dataset("folders", classes, readable_labels(classes), train, val, test, skipped, reading=reading)
 
 
-def list_entries(root: Path) -> tuple[list[Entry], dict[str, str]]:
-    """The files in class folders, and the cause for each file or folder that is passed over."""
-    start = len(root.parts)
+def list_images(root: Path, answer: str | None = None) -> Listing:
+    """By the folders or by a table. Where both give classes, and they differ, the user is asked."""
+    top = scan(root)
+    tables = LabelTables(top)
+    if answer in tables.columns:
+        return tables.listing(answer)
+    if answer is not None:
+        if answer not in (OUTER, INNER) and not any(f"{folder.name}/" == answer for folder in top.walk()):
+            raise DataError(f"{root} has no column or folder {answer!r}. Leave the answer out to see the choices.")
+        return list_folders(top, answer)
+    try:
+        by_folder = list_folders(top)
+    except DataError as error:
+        if tables.columns:
+            return tables.listing()
+        if tables.unreadable and not isinstance(error, AmbiguousData):
+            raise DataError(f"{root}: {describe(tables.unreadable)[0]}") from error
+        raise
+    if len(by_folder.classes) < 2:
+        if tables.columns:
+            return tables.listing()
+        if tables.unreadable:
+            raise DataError(f"{root}: {describe(tables.unreadable)[0]}")
+    elif tables.named:
+        by_table = [tables.listing(column) for column in tables.named]
+        if not (agreeing := [listing for listing in by_table if _agree(listing, by_folder)]):
+            choices = {OUTER: f"{some_of(list(by_folder.classes))}, from the folders"} | tables.choices
+            raise AmbiguousData(
+                f"The folders of {root} and {tables.sources[0]} differ. Which has the classes?", choices
+            )
+        if _splits(agreeing[0]) > _splits(by_folder):
+            class_of = {entry.path: entry.class_name for entry in by_folder.entries}
+            entries = [e._replace(class_name=class_of[e.path]) for e in agreeing[0].entries if e.path in class_of]
+            return agreeing[0]._replace(entries=entries)
+    return by_folder._replace(skipped=by_folder.skipped | (tables.unreadable if not tables.sources else {}))
 
-    def name(path: Path) -> str:
-        return "/".join(path.parts[start:])
 
-    splits = split_folders(root)
-    others = [folder for folder in subfolders(root) if folder not in splits]
-    loose = [path for folder in (root, *splits) for path in photos_in(folder)]
-    skipped = {name(path): "The file is not in a class folder." for path in loose}
-    places = [(split, child) for folder, split in splits.items() for child in subfolders(folder)]
-    if "train" in splits.values():
-        skipped |= {name(folder): "The folder is outside train, val and test." for folder in others}
-    else:
-        places += [("train", folder) for folder in others]
-
-    entries = []
-    for split, folder in places:
-        found = [Entry(name(path), split, folder.name, path) for path in photos_under(folder)]
-        entries += found
-        if not found:
-            skipped[name(folder)] = "The folder holds no images."
-    return entries, skipped
+def _agree(first: Listing, second: Listing) -> bool:
+    """Whether they group the images alike, under whatever names."""
+    class_of = {entry.path: entry.class_name for entry in first.entries}
+    pairs = {(class_of[entry.path], entry.class_name) for entry in second.entries if entry.path in class_of}
+    return 0 < len(pairs) == len({one for one, _ in pairs}) == len({other for _, other in pairs})
 
 
-def split_folders(root: Path) -> dict[Path, str]:
-    """The folders that are splits. Alone among classes, a `train` folder of photos is a class of vehicle."""
-    named = {f: SPLIT_NAMES[f.name.lower()] for f in subfolders(root) if f.name.lower() in SPLIT_NAMES}
-    return named if any(subfolders(folder) for folder in named) else {}
+def _splits(listing: Listing) -> set[str]:
+    return {entry.split or "train" for entry in listing.entries}
 
 
-def class_folders(root: Path) -> Iterator[Path]:
-    for folder in split_folders(root) or [root]:
-        yield from subfolders(folder)
-
-
-def _check_classes(root: Path, classes: Sequence[str], entries: Sequence[Entry]) -> None:
-    if len(classes) < 2:
+def _check_classes(root: Path, listing: Listing) -> None:
+    if len(classes := listing.classes) < 2:
         found = f"only the class {classes[0]!r}" if classes else "no class folder with images"
-        raise DataError(f"{root} holds {found}: put the images in one folder per class, for 2 or more classes.")
-    if set(map(str.lower, classes)) <= SPLIT_NAMES.keys():
-        raise DataError(f"{root} has splits but no classes: inside each split, make one folder per class.")
-    trained = {entry.class_name for entry in entries if entry.split == "train"}
-    if stray := next((entry for entry in entries if entry.class_name not in trained), None):
+        unreadable = (f" {name}: {cause}" for name, cause in listing.skipped.items() if "readable" in cause)
+        raise DataError(
+            f"{root} holds {found}: put the images in one folder per class, for 2 or more classes, "
+            f"or add a CSV file with each image's name and label.{next(unreadable, '')}"
+        )
+    trained = {entry.class_name for entry in listing.entries if entry.split in ("train", None)}
+    if stray := next((entry for entry in listing.entries if entry.class_name not in trained), None):
         raise DataError(
             f"Class {stray.class_name!r} has {stray.split} images but no training images: "
-            "give its folder the same name in every split."
+            "give it the same name in every split."
         )
 
 

@@ -4,7 +4,8 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from partwise.data.dataset import SPLITS, DataError, Sample
+from partwise.data.dataset import SPLITS
+from partwise.data.sample import DataError, Sample
 
 HELD_OUT_SHARE = 0.15  # of each class, for each split that has to be made
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from partwise.data.dataset import DataError
+from partwise.data.sample import DataError
 
 
 def read_names(path: Path) -> dict[int, str]:
