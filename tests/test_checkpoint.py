@@ -60,7 +60,7 @@ def test_a_full_disk_loses_nothing_that_was_saved(folder, monkeypatch):
     card = rename(folder, ["a", "b", "c"], read_card(folder).nodes)
     before = contents(folder)
     monkeypatch.setattr(os, "fsync", full)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(PartwiseError, match=r"saved in .*model: No space"):
         write_folder(folder, {"card.json": b"new"})
     with pytest.raises(PartwiseError, match="No space"):
         rename(folder, ["x", "y", "z"], card.nodes)

@@ -1,4 +1,4 @@
-"""One copy of each model and data set, shared by every visitor."""
+"""One copy of each model and data set, shared by every visitor. All of it follows what is on disk now."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -8,46 +8,73 @@ from typing import TYPE_CHECKING, TypeVar
 import streamlit as st
 
 import partwise
-from partwise.checkpoint.card import read_card
-from partwise.data import DataError, Dataset, Kind, open_dataset
+from partwise.checkpoint import library
+from partwise.checkpoint.card import CARD, Card, CheckpointError, read_card
+from partwise.checkpoint.names import in_new_names, named_card, names_file
+from partwise.checkpoint.samples import read_samples
+from partwise.checkpoint.splits import open_as_trained
+from partwise.data import DataError, Dataset
 from partwise.disk.folders import shipped_models
-from partwise.evaluation.report import Report, read_report
+from partwise.evaluation.report import REPORT, Report, read_report
 from partwise_dashboard.settings import settings
 
 if TYPE_CHECKING:
     from partwise import Model
 
 Result = TypeVar("Result")
+Stamp = tuple[int, int, int] | None
+
+LOADED = 6  # models in memory at once
 
 _worker = ThreadPoolExecutor(1)
 
 
 def available() -> dict[str, Path]:
-    """Each model's folder, under the key that links use."""
+    """Each model's folder, under the key that links use: the shipped, those given with --model, and the library."""
     folders = shipped_models()
-    for folder in settings().models:
+    for folder in (*settings().models, *(folder.resolve() for folder in library.kept().values())):
         key = folder.name
-        while folders.setdefault(key, folder) != folder:
+        while (folder / CARD).is_file() and folders.setdefault(key, folder) != folder:
             key += "-2"
     return folders
 
 
-@st.cache_resource(show_spinner="Loading the model. The very first start also downloads its backbone…")
-def load(key: str) -> "Model":
-    from partwise.runtime import hardware
-
-    hardware.keep_freed_memory(128)
-    return in_turn(lambda: partwise.load(available()[key]))
+def default_key() -> str:
+    """The first model given with --model, or else the first shipped one."""
+    folders = available()
+    return next((key for key, folder in folders.items() if folder in settings().models), next(iter(folders)))
 
 
-@st.cache_resource(show_spinner=False)
-def report(key: str) -> Report:
-    return read_report(available()[key])
+def key_of(folder: Path) -> str:
+    return next(key for key, known in available().items() if known == folder.resolve())
 
 
-@st.cache_resource(show_spinner=False)
+def card(key: str) -> Card:
+    """With the latest names."""
+    folder = _folder(key)
+    return _named_card(folder, _stamp(folder / CARD), _stamp(names_file(folder, _original_card(folder))))
+
+
 def title(key: str) -> str:
-    return read_card(available()[key]).title
+    """A damaged model still has one, so that the picker can offer the others."""
+    try:
+        return _original_card(_folder(key)).title
+    except CheckpointError:
+        return key
+
+
+def load(key: str) -> "Model":
+    latest = card(key)
+    model = _load(_folder(key), latest.weights_sha256)
+    if model.fingerprint == latest.weights_sha256:  # names must never meet other weights
+        model.card = latest
+    return model
+
+
+def report(key: str) -> Report:
+    """Its warnings call the concepts by their latest names."""
+    folder = _folder(key)
+    return _report(folder, _stamp(folder / REPORT), _original_card(folder).concepts, card(key).concepts)
 
 
 def in_turn(work: Callable[[], Result]) -> Result:
@@ -56,15 +83,59 @@ def in_turn(work: Callable[[], Result]) -> Result:
 
 
 def dataset(model: "Model") -> Dataset | None:
-    """The data set given with --data, if it is the one that this model knows."""
-    found = _open(model.card.dataset, model.card.recipe.seed)
-    return found if found is not None and found.classes == model.card.classes else None
+    """The images given with --data that the model has classes for, split as in training; or else its own samples."""
+    return _dataset(model.folder, model.fingerprint, model.card)
 
 
-@st.cache_resource(show_spinner="Opening the data set…")
-def _open(kind: Kind, seed: int) -> Dataset | None:
-    folder = settings().data
+def _folder(key: str) -> Path:
+    if (folder := available().get(key)) is None:
+        raise CheckpointError(f"The model {key} is no longer on this server. Reload the page to choose another.")
+    return folder
+
+
+def _stamp(path: Path) -> Stamp:
+    """Changes whenever the file does."""
     try:
-        return open_dataset(folder, kind, seed) if folder else None
-    except DataError:
+        status = path.stat()
+    except FileNotFoundError:
         return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _original_card(folder: Path) -> Card:
+    return _read_card(folder, _stamp(folder / CARD))
+
+
+@st.cache_resource(show_spinner=False, max_entries=200)
+def _read_card(folder: Path, stamp: Stamp) -> Card:
+    return read_card(folder)
+
+
+@st.cache_resource(show_spinner=False, max_entries=50)
+def _named_card(folder: Path, card_stamp: Stamp, names_stamp: Stamp) -> Card:
+    return named_card(folder)
+
+
+@st.cache_resource(
+    show_spinner="Loading the model. The very first start also downloads its backbone…", max_entries=LOADED
+)
+def _load(folder: Path, weights_sha256: str) -> "Model":
+    from partwise.runtime import hardware
+
+    hardware.keep_freed_memory(128)
+    return in_turn(lambda: partwise.load(folder))
+
+
+@st.cache_resource(show_spinner=False, max_entries=2 * LOADED)
+def _report(folder: Path, stamp: Stamp, original: tuple[str, ...], renamed: tuple[str, ...]) -> Report:
+    stored = read_report(folder)
+    return stored.model_copy(update={"warnings": [in_new_names(text, original, renamed) for text in stored.warnings]})
+
+
+@st.cache_resource(show_spinner="Opening the data set…", max_entries=LOADED)
+def _dataset(folder: Path, weights_sha256: str, _card: Card) -> Dataset | None:
+    try:
+        given = open_as_trained(data, folder, _card) if (data := settings().data) else None
+    except DataError:
+        given = None
+    return given if given and given.test else read_samples(folder, _card)

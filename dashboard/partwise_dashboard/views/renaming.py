@@ -1,41 +1,59 @@
 """Renaming concepts and nodes. The names are saved with the model, so every visitor sees them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
 
 import streamlit as st
 
+from partwise.charts.sheet_key import redraw_key
+from partwise.checkpoint.card import Card, read_card
 from partwise.checkpoint.names import rename
 from partwise.errors import PartwiseError
 from partwise_dashboard.state import View
 from partwise_dashboard.study import sign_in
 from partwise_dashboard.text import plain
 
+Field = Literal["concepts", "nodes"]
+PROBLEM = "renaming-problem"
+
 
 def rename_concepts(view: View) -> None:
-    card = view.model.card
-    with st.expander("Rename the concepts"), st.form(f"rename-concepts-{view.key}", border=False):
-        names = [st.text_input(f"Concept {number}", name) for number, name in enumerate(card.concepts, start=1)]
-        if st.form_submit_button("Save the names"):
-            _save(view, names, card.nodes)
+    labels = {k: f"Concept {k + 1}" for k in range(len(view.model.card.concepts))}
+    _form(view, "Rename the concepts", "concepts", labels)
 
 
 def rename_node(view: View, node: int) -> None:
-    card, fork = view.model.card, node - view.model.tree.classes
-    if fork < 0:
-        return
-    with st.expander("Rename this node"), st.form(f"rename-node-{view.key}-{node}", border=False):
-        name = st.text_input("Name", card.nodes[fork])
-        if st.form_submit_button("Save the name"):
-            _save(view, card.concepts, [*card.nodes[:fork], name, *card.nodes[fork + 1 :]])
+    if (fork := node - view.model.tree.classes) >= 0:
+        _form(view, "Rename this node", "nodes", {fork: "Name"})
 
 
-def _save(view: View, concepts: Sequence[str], nodes: Sequence[str]) -> None:
-    if not sign_in.may_manage():
-        st.error("Names are shared by everyone on this server. Sign in on Studies to change them.")
-        return
+def _form(view: View, title: str, field: Field, labels: Mapping[int, str]) -> None:
+    """The buttons act in callbacks, which keep the names that were on screen, whatever others have saved since."""
+    model, noun = view.model, "names" if len(labels) > 1 else "name"
+    names = getattr(model.card, field)
+    boxes = {index: f"rename-{model.fingerprint}-{field}-{index}-{names[index]}" for index in labels}
+    with st.expander(title), st.form(f"rename-{view.key}-{field}-{min(labels)}", border=False):
+        for index, label in labels.items():
+            st.text_input(label, names[index], key=boxes[index], max_chars=80)
+        with st.container(horizontal=True):
+            shown = (model.folder, model.card, field, boxes)
+            st.form_submit_button(f"Save the {noun}", on_click=_save, args=shown)
+            st.form_submit_button(f"Restore the original {noun}", type="tertiary", on_click=_save, args=(*shown, True))
+    if problem := st.session_state.pop(PROBLEM, None):
+        st.error(plain(problem))
+
+
+def _save(folder: Path, seen: Card, field: Field, boxes: Mapping[int, str], restore: bool = False) -> None:
     try:
-        view.model.card = rename(view.model.folder, concepts, nodes)
+        if not sign_in.may_manage():
+            raise PartwiseError("Names are shared by everyone on this server. Sign in on Studies to change them.")
+        original = dict(enumerate(getattr(read_card(folder), field)))
+        names = {"concepts": list(seen.concepts), "nodes": list(seen.nodes)}
+        for index, box in boxes.items():
+            names[field][index] = original.get(index, "") if restore else st.session_state[box]
+        saved = rename(folder, names["concepts"], names["nodes"], seen)
+        if field == "concepts":
+            redraw_key(folder, saved.concepts)
     except PartwiseError as error:
-        st.error(plain(str(error)))
-    else:
-        st.rerun()
+        st.session_state[PROBLEM] = str(error)

@@ -1,38 +1,94 @@
-"""Writing a model's folder, whole or not at all."""
+"""Writing a model's folder, whole or not at all, and never over another run's."""
 
+import contextlib
+import itertools
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+
+from filelock import Timeout
 
 from partwise.checkpoint.card import CARD, CheckpointError
 from partwise.disk.files import write_whole
+from partwise.disk.locks import lock_for
+
+ROOM_BYTES = 50_000_000  # the most that a model takes
+WEIGHTS = "weights.safetensors"
+REPORT = "report.json"
+SPLIT_TABLE = "splits.json"
+SHEET = "partitions.jpg"
+SAMPLES = "samples.zip"
+RUN_FILES = (CARD, WEIGHTS, REPORT, SPLIT_TABLE, SHEET, SAMPLES)  # they describe one run, and must not outlive it
+_DRAFT, _READY = ".partwise-draft", ".partwise-ready"
+
+
+@contextlib.contextmanager
+def reserved(folder: Path, overwrite: bool) -> Iterator[Path]:
+    """Holds the destination for one run, and gives its real path."""
+    try:
+        held = lock_for(folder).acquire(blocking=False)
+    except Timeout:
+        raise CheckpointError(
+            f"Another run is training into {folder}. Wait for it, or choose another folder."
+        ) from None
+    with held:
+        check_destination(folder, overwrite)
+        yield folder.resolve()
 
 
 def check_destination(folder: Path, overwrite: bool) -> None:
     """Fails now, and not after hours of training, if the model could not be saved there."""
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        if not (folder / CARD).is_file():
-            raise CheckpointError(f"{folder} holds something that is not a model. Choose a new or empty folder.")
-        if not overwrite:
-            raise CheckpointError(f"{folder} already holds a model. Choose another folder, or pass --overwrite.")
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=folder.parent).close()
+    real = folder.resolve()
+    try:
+        _move_in(real)
+        if real.exists() and (not real.is_dir() or any(path.name != _DRAFT for path in real.iterdir())):
+            if not (real / CARD).is_file():
+                raise CheckpointError(f"{folder} holds something that is not a model. Choose a new or empty folder.")
+            if not overwrite:
+                raise CheckpointError(f"{folder} already holds a model. Choose another folder, or pass --overwrite.")
+        home = next(path for path in (real, *real.parents) if path.exists())
+        tempfile.TemporaryFile(dir=home).close()
+        free = shutil.disk_usage(home).free
+    except OSError as error:
+        raise CheckpointError(f"A model cannot be saved in {folder}: {error.strerror}.") from error
+    if free < ROOM_BYTES:
+        raise CheckpointError(
+            f"The disk of {folder} has {free / 1e6:.0f} MB free, and a model needs up to {ROOM_BYTES / 1e6:.0f} MB."
+        )
 
 
-def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
-    """The folder appears whole, or not at all. Other files that it held are carried over."""
-    draft, former = (folder.with_name(f".{folder.name}.{state}") for state in ("draft", "former"))
+def write_folder(folder: Path, files: Mapping[str, bytes], overwrite: bool = True) -> None:
+    """All is written aside first. A folder that exists stays itself, with its links, rights and other files."""
+    real = folder.resolve()
+    if not overwrite and (real / CARD).exists():  # a run on another machine got there first
+        spare = next(path for n in itertools.count(2) if not (path := real.with_name(f"{real.name}-{n}")).exists())
+        write_folder(spare, files)
+        raise CheckpointError(f"Another run has saved a model in {folder} meanwhile, so this one is in {spare}.")
+    exists = real.exists()
+    draft = real / _DRAFT if exists else real.with_name(f".{real.name}{_DRAFT}")
     shutil.rmtree(draft, ignore_errors=True)
     try:
-        if folder.exists():
-            shutil.copytree(folder, draft, symlinks=True)
         for name, contents in files.items():
             write_whole(draft / name, contents)
-        if folder.exists():
-            shutil.rmtree(former, ignore_errors=True)
-            folder.rename(former)
-        draft.rename(folder)
+        draft.rename(real / _READY if exists else real)
+        _move_in(real)
+    except OSError as error:
+        raise CheckpointError(
+            f"The model could not be saved in {folder}: {error.strerror}. Put that right, and train again to resume."
+        ) from error
     finally:
         shutil.rmtree(draft, ignore_errors=True)
-    shutil.rmtree(former, ignore_errors=True)
+
+
+def _move_in(folder: Path) -> None:
+    """Puts a finished set of files in place. If a kill cut this short, doing it again completes it."""
+    if not (ready := folder / _READY).is_dir():
+        return
+    if (ready / CARD).exists():  # it moves first, so nothing else has moved yet
+        for name in RUN_FILES:
+            if not (ready / name).exists():
+                (folder / name).unlink(missing_ok=True)
+    for path in sorted(ready.iterdir(), key=lambda path: path.name != CARD):
+        path.replace(folder / path.name)
+    ready.rmdir()

@@ -1,5 +1,6 @@
 """Names that a user gave to a model's concepts and nodes."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -7,11 +8,14 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from partwise.checkpoint.card import Card, CheckpointError, read_card, read_versioned
+from partwise.disk.cells import fold
 from partwise.disk.files import write_whole
 from partwise.disk.folders import shipped_models, user_folder
+from partwise.disk.locks import lock_for
 from partwise.errors import PartwiseError
 
 VERSION = 1
+NAMES = "names.json"
 
 
 class Names(BaseModel):
@@ -24,7 +28,7 @@ class Names(BaseModel):
 def named_card(folder: Path) -> Card:
     """The model's card, with the user's names in it."""
     card = read_card(folder)
-    if not (path := _place(folder, card)).is_file():
+    if not (path := names_file(folder, card)).is_file():
         return card
     try:
         names = Names.model_validate(read_versioned(path, VERSION))
@@ -35,41 +39,67 @@ def named_card(folder: Path) -> Card:
     return _renamed(card, names.concepts, names.nodes)
 
 
-def rename(folder: Path, concepts: Sequence[str], nodes: Sequence[str]) -> Card:
-    card = _renamed(read_card(folder), concepts, nodes)
-    names = Names(weights_sha256=card.weights_sha256, concepts=card.concepts, nodes=card.nodes)
-    try:
-        write_whole(_place(folder, card), names.model_dump_json(indent=1).encode())
-    except OSError as error:
-        raise PartwiseError(f"The names could not be saved: {error.strerror}.") from error
+def rename(folder: Path, concepts: Sequence[str], nodes: Sequence[str], seen: Card | None = None) -> Card:
+    """`seen` is the card that the user was looking at. Only what they changed in it is saved, over the latest names."""
+    with lock_for(folder / NAMES):
+        if seen is not None:
+            latest = named_card(folder)
+            if latest.weights_sha256 != seen.weights_sha256:
+                raise PartwiseError("The model has been trained again meanwhile. Look at its new concepts first.")
+            concepts = _merged(seen.concepts, concepts, latest.concepts)
+            nodes = _merged(seen.nodes, nodes, latest.nodes)
+        card = _renamed(read_card(folder), concepts, nodes)
+        names = Names(weights_sha256=card.weights_sha256, concepts=card.concepts, nodes=card.nodes)
+        path = names_file(folder, card)
+        try:
+            write_whole(path, names.model_dump_json(indent=1).encode())
+        except OSError as error:
+            raise PartwiseError(f"The names could not be saved in {path.parent}: {error.strerror}.") from error
     return card
 
 
+def in_new_names(warning: str, original: Sequence[str], renamed: Sequence[str]) -> str:
+    """A warning from training, which speaks of "the concept X" or "the concepts X and Y"."""
+    new = dict(zip(original, renamed, strict=True))
+    name = "|".join(map(re.escape, sorted(original, key=len, reverse=True)))
+    warning = re.sub(rf"(?<=concepts )({name}) and ({name})(?!\w)", lambda m: f"{new[m[1]]} and {new[m[2]]}", warning)
+    return re.sub(rf"(?<=^The concept )({name})(?!\w)", lambda match: new[match[1]], warning)
+
+
+def _merged(seen: Sequence[str], wanted: Sequence[str], latest: Sequence[str]) -> list[str]:
+    merged = []
+    for before, mine, theirs in zip(seen, wanted, latest, strict=True):
+        if len({before, mine, theirs}) == 3:
+            raise PartwiseError(f"Someone else has just renamed {before} to {theirs}, so {mine} was not saved.")
+        merged.append(theirs if mine == before else mine)
+    return merged
+
+
 def _renamed(card: Card, concepts: Sequence[str], nodes: Sequence[str]) -> Card:
-    concepts = _checked("concept", concepts, len(card.concepts))
+    concepts = checked_names("concept", concepts, len(card.concepts))
     naming = card.concept_naming if concepts == card.concepts else "renamed by a user of this model"
     changes = {
         "concepts": concepts,
-        "nodes": _checked("node", nodes, len(card.nodes)),
+        "nodes": checked_names("node", nodes, len(card.nodes)),
         "concept_naming": naming,
     }
     return card.model_copy(update=changes)
 
 
-def _checked(kind: str, given: Sequence[str], count: int) -> tuple[str, ...]:
+def checked_names(kind: str, given: Sequence[str], count: int) -> tuple[str, ...]:
     names = tuple(" ".join(name.split()) for name in given)
     if len(names) != count or not all(names):
         raise PartwiseError(f"Each of the {count} {kind}s needs a name.")
     seen = set()
     for name in names:
-        if name.casefold() in seen:
+        if fold(name) in seen:
             raise PartwiseError(f"Two {kind}s would both be called {name}.")
-        seen.add(name.casefold())
+        seen.add(fold(name))
     return names
 
 
-def _place(folder: Path, card: Card) -> Path:
+def names_file(folder: Path, card: Card) -> Path:
     """Beside the weights, except that nothing is ever written into the package."""
     if folder.resolve() in [shipped.resolve() for shipped in shipped_models().values()]:
         return user_folder() / "names" / f"{card.weights_sha256}.json"
-    return folder / "names.json"
+    return folder / NAMES

@@ -1,0 +1,90 @@
+"""The user's own models, kept in their data folder. They travel as zips."""
+
+import hashlib
+import io
+import itertools
+import re
+import shutil
+import tempfile
+import zipfile
+from pathlib import Path
+from typing import IO
+
+from partwise.checkpoint.card import CARD, CheckpointError, read_card
+from partwise.checkpoint.folder import REPORT, RUN_FILES, WEIGHTS, write_folder
+from partwise.checkpoint.names import NAMES, named_card, names_file
+from partwise.checkpoint.samples import read_samples
+from partwise.data.archives import unpack
+from partwise.disk.cells import fold
+from partwise.disk.folders import shipped_models, user_folder
+from partwise.disk.locks import lock_for
+
+MAX_BYTES = 500_000_000  # unpacked; above a model with a trained ResNet-101
+
+
+def home() -> Path:
+    return user_folder() / "models"
+
+
+def kept() -> dict[str, Path]:
+    """Each model's folder, by the folder's name."""
+    return {card.parent.name: card.parent for card in sorted(home().glob(f"[!.]*/{CARD}"))}
+
+
+def keep(source: Path) -> Path:
+    """Copies a model into the library, under a name that no other model has, and gives its folder."""
+    files = _files(source)
+    stem = "-".join(re.findall(r"[^\W_]+", fold(read_card(source).title)))[:40].strip("-") or "model"
+    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    with lock_for(home()):
+        folder = next(home() / name for name in names if name not in shipped_models() and not (home() / name).exists())
+        write_folder(folder, files)
+    return folder
+
+
+def pack(folder: Path) -> bytes:
+    """A zip of the model, with its users' names."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, contents in _files(folder).items():
+            archive.writestr(f"{folder.name}/{name}", contents)
+    return buffer.getvalue()
+
+
+def add(stream: IO[bytes], name: str) -> Path:
+    """Checks the model in a zip, and keeps it. One that is here already, under the same names, is not kept twice."""
+    home().mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".adding-", dir=home()) as scratch:
+        unpack(stream, name, contents := Path(scratch, "zip"), MAX_BYTES)
+        found = [path.parent for path in contents.rglob(CARD)]
+        if len(found) != 1:
+            held = f"{len(found)} models: add one at a time" if found else f"no model: it has no {CARD}"
+            raise CheckpointError(f"{name} holds {held}.")
+        try:
+            _check(found[0])
+        except CheckpointError as error:
+            raise CheckpointError(str(error).replace(str(contents), name)) from error
+        files = _files(found[0])
+        return next((folder for folder in kept().values() if _files(folder) == files), None) or keep(found[0])
+
+
+def delete(name: str) -> None:
+    """The model leaves the library at one stroke."""
+    if (folder := kept().get(name)) is None:
+        return
+    with tempfile.TemporaryDirectory(prefix=".deleting-", dir=home()) as scratch:
+        shutil.move(folder, scratch)
+
+
+def _files(folder: Path) -> dict[str, bytes]:
+    paths = {name: folder / name for name in RUN_FILES} | {NAMES: names_file(folder, read_card(folder))}
+    return {name: path.read_bytes() for name, path in paths.items() if path.is_file()}
+
+
+def _check(folder: Path) -> None:
+    card = named_card(folder)
+    if missing := [name for name in (WEIGHTS, REPORT) if not (folder / name).is_file()]:
+        raise CheckpointError(f"{folder} is not a whole Partwise model: it has no {missing[0]}.")
+    if hashlib.sha256((folder / WEIGHTS).read_bytes()).hexdigest() != card.weights_sha256:
+        raise CheckpointError(f"{folder / WEIGHTS} is damaged or cut short: it does not match its card's hash.")
+    read_samples(folder, card)
