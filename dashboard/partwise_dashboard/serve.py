@@ -13,7 +13,8 @@ import streamlit as st
 from starlette.middleware import Middleware
 from streamlit.web.server import server_util
 
-from partwise_dashboard.intake import MAX_UPLOAD_BYTES
+from partwise.images.limits import limit_decoder_memory
+from partwise_dashboard.intake import MAX_DECODER_BYTES, MAX_UPLOAD_BYTES
 from partwise_dashboard.intake.budget import UploadBudget
 from partwise_dashboard.intake.sweeper import held_sizes, sweep_forever
 
@@ -29,6 +30,7 @@ async def lifespan(_: st.App) -> AsyncIterator[None]:
 
 
 def main(options: dict[str, object]) -> None:
+    limit_decoder_memory(MAX_DECODER_BYTES)
     app = st.App(
         Path(__file__).with_name("app.py"),
         lifespan=lifespan,

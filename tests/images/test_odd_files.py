@@ -1,6 +1,7 @@
 """Sound files that cannot be decoded, camera RAW files, and JPEGs without their end."""
 
 import io
+import math
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, TiffImagePlugin
 
-from partwise.images import PhotoError, load_photo
+from partwise.images import PhotoError, limits, load_photo
 from support.photos import assert_is_scene, saved, scene, tiff
 
 PIXELS = np.asarray(scene())
@@ -89,3 +90,13 @@ def test_a_jpeg_that_lacks_more_is_cut_short(options, share, longest):
     whole = saved(NOISE, "JPEG", **options)
     with pytest.raises(PhotoError, match="cut short"):
         load_photo(whole[: round(share * len(whole))], longest)
+
+
+def test_a_server_refuses_only_what_its_decoder_would_need_too_much_memory_for(monkeypatch):
+    monkeypatch.setattr(limits, "_max_decoder_bytes", math.inf)  # so that it is put back
+    limits.limit_decoder_memory(4 * 96 * 64)
+    assert_is_scene(load_photo(saved(scene(), "JPEG", subsampling=0)))
+    assert_is_scene(load_photo(saved(scene(), "JPEG", progressive=True)))
+    for file in (saved(scene(), "WEBP"), saved(scene(), "JPEG", progressive=True, subsampling=0)):
+        with pytest.raises(PhotoError, match="this server's limit"):
+            load_photo(file)

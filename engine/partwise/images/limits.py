@@ -1,8 +1,10 @@
 """How large and how small a photo may be."""
 
+import math
 import warnings
 
 from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile
 
 from partwise.errors import PartwiseError
 
@@ -12,6 +14,10 @@ MAX_BYTES = 200_000_000
 MAX_FILES = 200  # per upload
 MIN_SIDE = 16
 MAX_ASPECT = 50
+
+# Measured bytes of working memory per pixel. No other decoder takes more than 8.
+_DECODER_BYTES = {"WEBP": 17, "JPEG2000": 20, "AVIF": 11}
+_max_decoder_bytes = math.inf
 
 # Pillow's own limit is below a modern phone's. Past ours, a photo is refused, so its warning adds nothing.
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
@@ -40,3 +46,25 @@ def check_size(width: int, height: int, decoded_whole: bool = False) -> None:
     if decoded_whole and width * height > MAX_DECODED_PIXELS:
         limit = f"{MAX_DECODED_PIXELS / 1e6:.0f} megapixels"
         raise PhotoError(f"The photo is {size}, over the limit of {limit} for formats other than JPEG.")
+
+
+def limit_decoder_memory(max_bytes: float) -> None:
+    """For the whole process. A server sets this, since its memory is shared."""
+    global _max_decoder_bytes
+    _max_decoder_bytes = max_bytes
+
+
+def check_decoder_memory(image: Image.Image) -> None:
+    needed = image.width * image.height * _bytes_per_pixel(image)
+    if needed > _max_decoder_bytes:
+        raise PhotoError(
+            f"Decoding the photo would take {needed / 1e6:,.0f} MB of memory, over this server's limit of "
+            f"{_max_decoder_bytes / 1e6:,.0f} MB: save it smaller, or as a plain JPEG."
+        )
+
+
+def _bytes_per_pixel(image: Image.Image) -> float:
+    if "progressive" in image.info and isinstance(image, JpegImageFile):  # two bytes for every coefficient
+        samples = [across * down for _, across, down, _ in image.layer]
+        return 2 * sum(samples) / max(samples)
+    return _DECODER_BYTES.get(image.format or "", 0)

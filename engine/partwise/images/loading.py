@@ -10,7 +10,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from partwise.images import deep_colour, formats, tiff
-from partwise.images.limits import MAX_PIXELS, PhotoError, check_size
+from partwise.images.limits import MAX_PIXELS, PhotoError, check_decoder_memory, check_size
 from partwise.images.pixels import Size, checked_array, shrink, shrink_array
 from partwise.images.sources import Photo, check_open, open_stream, reusable
 
@@ -53,6 +53,7 @@ def _from_image(image: Image.Image, longest: int) -> Image.Image:
 def _from_file(stream: IO[bytes], longest: int) -> Image.Image:
     with formats.identify(stream) as image:
         check_size(*image.size, decoded_whole=image.format not in _JPEGS)
+        check_decoder_memory(image)
         size, is_deep = _fit(image.size, longest), deep_colour.is_deep(image, stream)
         draft = image.draft(None, size) if size != image.size else None
         with _turn_of(image, longest):
