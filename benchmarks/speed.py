@@ -16,6 +16,7 @@ import common
 import torch
 from captum.attr import LayerGradCam, Occlusion
 from common import PARTWISE, SAMPLES, median_seconds, seconds, show
+from partwise.model.dense import Dense
 from PIL import Image
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
@@ -24,7 +25,6 @@ from torchvision.models import resnet101
 import partwise
 from partwise.images import load_photo
 from partwise.model.backbone import normalise, to_tensor
-from partwise.model.dense import Dense
 from partwise.runtime import hardware
 
 ROUNDS = 3  # the two sides take turns, so that a busy moment hits both

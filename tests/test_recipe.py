@@ -25,7 +25,7 @@ def test_the_paper_s_recipes_hold_the_paper_s_settings(name, size, rate):
 
 def test_a_file_from_notepad_can_change_one_key_of_a_built_in_recipe(tmp_path):
     recipe = loaded(tmp_path, '\ufeffbase = "faces"\r\n[tuning]\r\nepochs = 3\r\n')
-    assert (recipe.tuning.epochs, recipe.tuning.sizes) == (3, load_recipe("faces").tuning.sizes)
+    assert (recipe.tuning.epochs, recipe.tuning.sizes) == (3, (32, 32, 40))
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_a_file_from_notepad_can_change_one_key_of_a_built_in_recipe(tmp_path):
         ('base = "faces"\n[experts]\nsize = 51', "multiple of 4, and 51 is not; try 52"),
         ('[tuning]\nnetwork = "convolutional"', "needs tuning.epochs"),
         ('base = "bird"', "Did you mean birds?"),
-        ("version = 2", "needs a newer Partwise"),
+        ("version = 3", "needs a newer Partwise"),
         ("concepts: 3", "not valid TOML"),
     ],
 )

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import torch
 from PIL import Image
 
 import partwise
@@ -11,7 +10,8 @@ from partwise.checkpoint.card import read_card
 from partwise.disk.folders import shipped_models
 from partwise.evaluation.report import read_report
 from partwise.images import load_photo
-from partwise.model.dense import Dense
+from partwise.model import inference
+from partwise.runtime.processor import supports
 from support.explanations import SAMPLES, assert_adds_up
 
 BIRDS = sorted((SAMPLES / "birds").iterdir())
@@ -41,7 +41,7 @@ def test_the_gate_s_weights_vary_between_photos(explained):
 
 def test_the_fast_path_agrees_with_plain_float32(explained, monkeypatch):
     monkeypatch.setenv("PARTWISE_PRECISION", "float32")
-    monkeypatch.setattr(Dense, "pack", lambda layer, integers: None)
+    monkeypatch.setattr(inference, "use_cpu_backend", lambda transformer, integers: None)
     plain = partwise.load("birds")
     for path in BIRDS:
         fast, exact = explained[path.stem], plain.explain(path)
@@ -49,7 +49,7 @@ def test_the_fast_path_agrees_with_plain_float32(explained, monkeypatch):
         assert [c.weight for c in fast.concepts] == pytest.approx([c.weight for c in exact.concepts], abs=0.08)
 
 
-@pytest.mark.skipif(not torch.cpu._is_avx2_supported(), reason="the integer path is for x86")
+@pytest.mark.skipif(not supports("avx2"), reason="the integer path is for x86")
 def test_integers_round_the_answer_and_keep_its_sums(explained, monkeypatch):
     monkeypatch.setenv("PARTWISE_DEVICE", "cpu")
     monkeypatch.setenv("PARTWISE_PRECISION", "int8")

@@ -4,7 +4,7 @@ import torch
 from safetensors.torch import save_file
 
 from partwise import PartwiseError
-from partwise.model.backbone import load_backbone
+from partwise.model.pretrained import load_backbone
 from partwise.recipes.schema import BackboneSettings
 from partwise.runtime import hardware
 

@@ -7,7 +7,8 @@ import pytest
 import torch
 
 from partwise.model.experts import Experts, expert_loss
-from partwise.model.gate import Gate, drop_concepts, gate_loss, mix_logits, mix_probabilities
+from partwise.model.gate import Gate, drop_concepts, gate_loss
+from partwise.model.mixing import MIXINGS
 from partwise.model.partition import DELTA, occurrence_loss, occurrence_map, residual_pool
 
 
@@ -44,10 +45,13 @@ def test_l_ept_sums_over_the_concepts_that_are_there():
 
 
 def test_eq_3_mixes_logits_or_probabilities():
+    def mix(name, weights, logits):
+        return MIXINGS[name].logits(MIXINGS[name].terms(weights, logits))
+
     weights, beliefs = torch.tensor([[0.25, 0.75]]), torch.tensor([[[0.8, 0.2], [0.4, 0.6]]])
-    assert mix_logits(weights, beliefs).tolist()[0] == pytest.approx([0.5, 0.5])
-    assert mix_probabilities(weights, beliefs.log() + 3).exp().tolist()[0] == pytest.approx([0.5, 0.5])
-    assert mix_probabilities(weights * 0, beliefs).exp().tolist()[0] == pytest.approx([0.5, 0.5])
+    assert mix("logits", weights, beliefs).tolist()[0] == pytest.approx([0.5, 0.5])
+    assert mix("probabilities", weights, beliefs.log() + 3).exp().tolist()[0] == pytest.approx([0.5, 0.5])
+    assert mix("probabilities", weights * 0, beliefs).exp().tolist()[0] == pytest.approx([0.5, 0.5])
 
 
 @pytest.mark.parametrize("gamma", [0, 1, 10])

@@ -5,7 +5,9 @@ import torch
 from torch import nn
 
 import partwise
-from partwise.model.vit import BACKGROUND, from_published
+from partwise.model.encoders import Crops
+from partwise.model.framing import BACKGROUND
+from partwise.model.pretrained import from_published
 from partwise.recipes.schema import PATCH
 from support import tiny
 
@@ -18,12 +20,12 @@ def network(request):
 
 def test_changing_every_patch_outside_a_concept_leaves_its_expert_unchanged(network):
     torch.manual_seed(0)
-    concepts, patch = network.eyes.recipe.partition.concepts, network.eyes.recipe.patch
+    concepts, patch = network.recipe.partition.concepts, network.framing.patch
     owner = (torch.randperm(6 * 7) % (concepts + 1) + BACKGROUND).view(6, 7)
     pixels = torch.randn(1, 3, 6 * patch, 7 * patch)
 
     def logits(of):
-        return network.head.experts(network.eyes.isolate(of, owner)[None].double())[0]
+        return network.head.experts(network.encoder(Crops(of, owner[None], None)).features.double())[0]
 
     before = logits(pixels)
     for concept in range(concepts):
@@ -58,6 +60,7 @@ def test_the_transformer_matches_torch_s_own_layers():
 
     ours = from_published(weights)
     tokens, summary = ours(pixels)
+    as_one = ours.isolated(pixels, torch.zeros(1, 4, 4, dtype=torch.long), 1)
     torch.testing.assert_close(tokens.flatten(1, 2), expected[:, 1:], atol=1e-4, rtol=0)
     torch.testing.assert_close(summary, expected[:, 0], atol=1e-4, rtol=0)
-    torch.testing.assert_close(ours.whole(pixels), expected[:, 0], atol=1e-4, rtol=0)
+    torch.testing.assert_close(as_one[:, 0], expected[:, 0], atol=1e-4, rtol=0)

@@ -9,20 +9,22 @@ import torch
 from safetensors.torch import load_file
 
 import partwise
-from partwise import PartwiseError
 from partwise.checkpoint import folder as checkpoint
 from partwise.checkpoint.card import read_card
+from partwise.checkpoint.network import Network
 from partwise.data import open_dataset
+from partwise.evaluation.measuring import evaluate
 from partwise.evaluation.report import image_key, read_report
+from partwise.features import cache
+from partwise.features.tables import FeatureTable
 from partwise.model.experts import Experts
-from partwise.model.eyes import Eyes
 from partwise.recipes.loading import load_recipe
 from partwise.recipes.schema import ExpertSettings
-from partwise.training import cache, loop
+from partwise.training import loop
 from partwise.training.concepts import PartitionLosses
 from partwise.training.discriminant import RIDGE
 from partwise.training.experts import fit_experts, out_of_fold_logits
-from partwise.training.measuring import evaluate
+from partwise.training.pipeline import Batch
 from support import tiny
 from support.server import free_port
 
@@ -64,8 +66,7 @@ def test_evaluation_matches_classes_by_name_and_keeps_the_saved_split(toy_folder
     scores = evaluate(toy_folder, read_card(toy_folder), fewer, "test")
     assert (scores.accuracy, scores.images) == (1, 6)
     (fewer / "red toy").rename(fewer / "teapot")
-    with pytest.raises(PartwiseError, match="'teapot', which this model does not know"):
-        evaluate(toy_folder, read_card(toy_folder), fewer, "test")
+    assert evaluate(toy_folder, read_card(toy_folder), fewer, "test").images == 4
 
 
 def test_convolutional_experts_learn_the_toys_from_scratch(backbones, toys, tmp_path):
@@ -85,7 +86,7 @@ def test_the_discriminant_of_two_classes_is_fisher_s():
     labels = torch.arange(300) % 3 // 2  # twice as many of the first class
     features = torch.randn(300, 4) @ torch.randn(4, 4) + 2 * labels[:, None]
     experts = Experts(1, 4, 2)
-    table = {"features": features[:, None], "present": torch.ones(300, 1) > 0, "label": labels}
+    table = FeatureTable(features[:, None], torch.ones(300, 1) > 0, labels)
     fit_experts(experts, table, ExpertSettings(layers=1))
     means = torch.stack([features[labels == label].mean(dim=0) for label in (0, 1)])
     within = torch.cov((features - means[labels]).T, correction=0)
@@ -98,7 +99,7 @@ def test_joint_experts_cancel_the_noise_that_their_concepts_share():
     torch.manual_seed(0)
     labels, noise = torch.arange(2000) % 2, 2 * torch.randn(2000)
     features = torch.stack([2 * labels - 1 + noise, noise], dim=1)[..., None]  # the second tells nothing alone
-    table = {"features": features, "present": torch.ones(2000, 2) > 0, "label": labels}
+    table = FeatureTable(features, torch.ones(2000, 2) > 0, labels)
 
     def accuracy(**settings):
         fit_experts(experts := Experts(2, 1, 2), table, ExpertSettings(layers=1, **settings))
@@ -110,31 +111,33 @@ def test_joint_experts_cancel_the_noise_that_their_concepts_share():
 @pytest.mark.parametrize("solver", ["discriminant", "descent"])
 def test_out_of_fold_logits_come_from_experts_that_never_saw_the_image(solver):
     torch.manual_seed(0)
-    table = {"features": torch.randn(60, 1, 200), "present": torch.ones(60, 1) > 0, "label": torch.arange(60) % 2}
+    table = FeatureTable(torch.randn(60, 1, 200), torch.ones(60, 1) > 0, torch.arange(60) % 2)
     experts = Experts(1, 200, 2)
     fit_experts(experts, table, ExpertSettings(solver=solver))
     own, blind = (
         out_of_fold_logits(experts, table, ExpertSettings(solver=solver), folds)[:, 0].argmax(1) for folds in (1, 3)
     )
-    assert (own == table["label"]).all() and (blind == table["label"]).float().mean() < 0.7
+    assert (own == table.label).all() and (blind == table.label).float().mean() < 0.7
 
 
-def test_the_partition_s_loss_is_l_cls_plus_eq_2(backbones, toys, tmp_path):
+def test_the_partition_s_loss_is_l_cls_plus_eq_2(backbones, tmp_path):
     recipe = load_recipe(str(tiny.write_recipe(tiny.PAPER, backbones, tmp_path / "paper.toml")))
-    objective = PartitionLosses(Eyes(recipe), open_dataset(toys).train, 4).requires_grad_(False)
+    objective = PartitionLosses(Network(recipe, 4).partitioner, 4).requires_grad_(False)
     objective.classifier.together.weight.zero_()
     objective.classifier.together.bias[:] = torch.tensor([0.4, 0.3, 0.2, 0.1]).log()
-    total, l_cls, l_r = objective(torch.tensor([0]), torch.tensor([0]), 0).tolist()
+    total, l_cls, l_r = objective(Batch(torch.rand(1, 3, 64, 64), None, None, torch.eye(4)[:1], None, None), 0).tolist()
     assert l_cls == pytest.approx(-math.log(0.4)) and total == pytest.approx(l_cls + l_r)
 
 
-def test_a_run_killed_after_every_write_resumes_to_the_same_model(tuned_folder, backbones, toys, tmp_path, monkeypatch):
-    written, write = [], cache.write
+def test_a_run_killed_after_every_step_resumes_to_the_same_model(tuned_folder, backbones, toys, tmp_path, monkeypatch):
+    written, images, write = [], [], cache.write
 
-    def write_then_die(name, tensors):
-        write(name, tensors)
-        written.append(name)
-        raise Killed
+    def write_then_die(name, tensors, durable=True):
+        write(name, tensors, durable)
+        images.append(name)
+        if durable or len(images) % 23 == 0:
+            written.append(name)
+            raise Killed
 
     monkeypatch.setenv("PARTWISE_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(cache, "write", write_then_die)

@@ -7,11 +7,12 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from partwise.checkpoint.upgrade import upgrade_card
 from partwise.disk.folders import shipped_models
 from partwise.errors import PartwiseError
 from partwise.recipes.schema import Recipe
 
-VERSION = 1
+VERSION = 2
 CARD = "card.json"
 
 
@@ -22,7 +23,7 @@ class CheckpointError(PartwiseError):
 class Card(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     title: str
     dataset: Literal["cub", "fer", "folders"]
     classes: tuple[str, ...]  # the data set's own names
@@ -31,6 +32,7 @@ class Card(BaseModel):
     concept_naming: str  # where the concepts' names came from
     merges: tuple[tuple[int, int], ...]  # the hierarchy: the children of each fork, from the leaves up
     nodes: tuple[str, ...]  # the name of each fork
+    node_naming: str = "made from the names of the classes"
     weights_sha256: str
     recipe: Recipe
 
@@ -47,7 +49,7 @@ def find_model(name: str | os.PathLike[str]) -> Path:
 
 def read_card(folder: Path) -> Card:
     try:
-        card = Card.model_validate(read_versioned(folder / CARD, VERSION))
+        card = Card.model_validate(upgrade_card(read_versioned(folder / CARD, VERSION)))
     except ValidationError as error:
         fault = error.errors()[0]
         raise CheckpointError(

@@ -1,51 +1,79 @@
-"""The model folder: card.json, weights.safetensors and report.json. It holds only what was trained."""
+"""weights.safetensors, which holds only what was trained."""
 
 import hashlib
 from pathlib import Path
 
 import safetensors.torch
-from torch import Tensor, nn
+import torch
+from torch import Tensor
 
-from partwise.checkpoint.card import Card, CheckpointError
-from partwise.model.eyes import Eyes
-from partwise.model.familiarity import Familiarity
-from partwise.model.head import Head
-from partwise.recipes.schema import Recipe
+from partwise.checkpoint.card import VERSION, Card, CheckpointError
+from partwise.checkpoint.folder import WEIGHTS
+from partwise.checkpoint.network import Network, untuned_backbone
+from partwise.checkpoint.rounding import restore_change, round_change
+from partwise.checkpoint.upgrade import upgrade_weights
 
-WEIGHTS = "weights.safetensors"
-
-
-class Network(nn.Module):
-    """Everything with weights."""
-
-    def __init__(self, recipe: Recipe, classes: int) -> None:
-        super().__init__()
-        self.eyes = Eyes(recipe)
-        additive = recipe.gate.mixing == "logits"
-        self.head = Head(recipe.partition.concepts, self.eyes.feature_width, classes, additive)
-        self.familiarity = Familiarity(self.eyes.backbone.width, classes)
-
-    def trained_weights(self) -> dict[str, Tensor]:
-        """All but a frozen backbone. A trained one is stored in float16, to halve the file."""
-        stored = {}
-        for name, value in self.state_dict().items():
-            if name.startswith("eyes.backbone.") and self.eyes.recipe.partition.seeded:
-                continue
-            heavy = name.startswith(("eyes.backbone.", "eyes.tuned.")) and value.ndim > 1
-            stored[name] = (value.half() if heavy else value).contiguous()
-        return stored
+_PARTITIONER, _ENCODER = "partitioner.backbone.", "encoder.backbone."
 
 
-def read_network(folder: Path, card: Card) -> Network:
+def stored_weights(network: Network) -> dict[str, Tensor]:
+    """A tuned transformer's matrices are stored as their rounded change, and other backbones' in float16."""
+    pretrained, stored = _pretrained(network), {"version": torch.tensor(VERSION)}
+    for name, value in _trained(network).items():
+        if not name.startswith((_PARTITIONER, _ENCODER)) or value.ndim < 2:
+            stored[name] = value.contiguous()
+        elif name in pretrained:
+            stored[f"{name}.codes"], stored[f"{name}.steps"] = round_change(value - pretrained[name])
+        else:
+            stored[name] = value.half().contiguous()
+    return stored
+
+
+def load_weights(network: Network, stored: dict[str, Tensor]) -> None:
+    """Raises KeyError or RuntimeError if they do not fit the network."""
+    weights = {name: value for name, value in stored.items() if name != "version"}
+    for name, start in _pretrained(network).items():
+        if f"{name}.codes" in weights:
+            weights[name] = start + restore_change(
+                weights.pop(f"{name}.codes"), weights.pop(f"{name}.steps"), start.shape
+            )
+    if odd := weights.keys() ^ _trained(network).keys():
+        raise KeyError(min(odd))
+    network.load_state_dict(weights, strict=False)
+
+
+def round_as_stored(network: Network) -> None:
+    """So that whatever is measured or trained from here on starts from the weights that are saved."""
+    load_weights(network, stored_weights(network))
+
+
+def read_weights(folder: Path, card: Card) -> dict[str, Tensor]:
     try:
         contents = (folder / WEIGHTS).read_bytes()
     except FileNotFoundError as error:
         raise CheckpointError(f"{folder} is not a whole Partwise model: it has no {WEIGHTS}.") from error
     if hashlib.sha256(contents).hexdigest() != card.weights_sha256:
         raise CheckpointError(f"{folder / WEIGHTS} is damaged or cut short: it does not match its card's hash.")
-    network, weights = Network(card.recipe, len(card.classes)), safetensors.torch.load(contents)
-    expected = {name: value.shape for name, value in network.trained_weights().items()}
-    if expected != {name: value.shape for name, value in weights.items()}:
-        raise CheckpointError(f"{folder} is damaged: the weights do not fit the recipe in its card.")
-    network.load_state_dict(weights, strict=False)
+    return upgrade_weights(safetensors.torch.load(contents))
+
+
+def read_network(folder: Path, card: Card) -> Network:
+    stored, network = read_weights(folder, card), Network(card.recipe, len(card.classes))
+    try:
+        load_weights(network, stored)
+    except (KeyError, RuntimeError) as error:
+        raise CheckpointError(f"{folder} is damaged: the weights do not fit the recipe in its card.") from error
     return network.requires_grad_(False)
+
+
+def _trained(network: Network) -> dict[str, Tensor]:
+    is_frozen = {_PARTITIONER: network.recipe.partition.seeded, _ENCODER: not network.recipe.tuned}
+    frozen = tuple(prefix for prefix, applies in is_frozen.items() if applies)
+    return {name: value.cpu() for name, value in network.state_dict().items() if not name.startswith(frozen)}
+
+
+def _pretrained(network: Network) -> dict[str, Tensor]:
+    """The weights that a tuned transformer started from."""
+    recipe = network.recipe
+    is_tuned_transformer = recipe.tuned and recipe.expert_kind == "isolated"
+    return untuned_backbone(recipe).state_dict(prefix=_ENCODER) if is_tuned_transformer else {}

@@ -21,13 +21,15 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 def run(args: argparse.Namespace) -> int:
     from partwise.checkpoint.card import find_model
     from partwise.checkpoint.names import named_card
+    from partwise.cli.bars import progress_bars
 
     folder = find_model(args.model)
     card = named_card(folder)
 
-    from partwise.training.measuring import evaluate
+    from partwise.evaluation.measuring import evaluate
 
-    scores = evaluate(folder, card, args.data, args.split)
+    with progress_bars():
+        scores = evaluate(folder, card, args.data, args.split)
     print(scores.model_dump_json() if args.json else describe(card, scores))
     return 0
 
@@ -35,6 +37,10 @@ def run(args: argparse.Namespace) -> int:
 def describe(card: "Card", scores: "Scores") -> str:
     width = max(map(len, card.concepts))
     lines = [f"{card.title}: {scores.accuracy:.2%} right on {scores.images:,} {scores.split} images."]
+    if scores.refitted:
+        lines.append("The model was refitted on these images, so they flatter it. Use --split test.")
+    if scores.equal_weights_accuracy is not None:
+        lines.append(f"With equal weights in place of the gate's: {scores.equal_weights_accuracy:.2%}.")
     if scores.duplicates and scores.accuracy_without_duplicates is not None:
         lines.append(
             f"Without the {scores.duplicates} copies of training images: {scores.accuracy_without_duplicates:.2%}."

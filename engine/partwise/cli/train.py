@@ -13,21 +13,30 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder to save the model in")
     parser.add_argument("--overwrite", action="store_true", help="replace the model that is there")
     parser.add_argument("--classes-from", metavar="ANSWER", help="where the classes are, if the data leaves a doubt")
+    parser.add_argument(
+        "--from", dest="start", metavar="MODEL", help="a tuned model: skip the stretches that it has been through"
+    )
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:
+    from partwise.checkpoint.card import find_model
+    from partwise.checkpoint.folder import SHEET
+    from partwise.cli.bars import progress_bars
     from partwise.data import open_dataset
     from partwise.recipes.loading import load_recipe
 
     recipe = load_recipe(args.recipe)
     dataset = open_dataset(args.data, recipe.dataset, recipe.seed, args.classes_from)
+    start = find_model(args.start) if args.start else None
 
     from partwise.cli.evaluate import describe
-    from partwise.training.run import SHEET, train
+    from partwise.training.run import train
 
-    if (trained := train(recipe, dataset, args.out, args.overwrite)) is None:
-        return 0  # under torchrun, the leader reports
+    with progress_bars():
+        trained = train(recipe, dataset, args.out, args.overwrite, start)
+    if trained is None:
+        return 0  # under torchrun, the main process reports
     card, report = trained
     print(describe(card, report))
     print(report.black_box.sentence)

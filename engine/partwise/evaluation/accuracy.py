@@ -35,13 +35,16 @@ def calibration(confidence: Tensor, right: Tensor) -> Calibration:
     return Calibration(error=sum(abs(said - was) * count for said, was, count in bins) / len(right), bins=bins)
 
 
-def compare(ours: Tensor, theirs: Tensor, method: str) -> Comparison:
+def compare(ours: Tensor, theirs: Tensor, method: str, equal_training: bool = True) -> Comparison:
     """Two models' rights and wrongs on the same images, with Bonett and Price's interval for paired shares."""
     images = len(ours) + 2
     wins, losses = (float((a & ~b).sum() + 1) / images for a, b in ((ours, theirs), (theirs, ours)))
     reach = Z_95 * ((wins + losses - (wins - losses) ** 2) / images) ** 0.5
     interval = (wins - losses - reach, wins - losses + reach)
-    return Comparison(accuracy=share(theirs), difference=share(ours) - share(theirs), interval=interval, method=method)
+    difference = share(ours) - share(theirs)
+    return Comparison(
+        accuracy=share(theirs), difference=difference, interval=interval, method=method, equal_training=equal_training
+    )
 
 
 def expected_right(logits: Tensor, labels: Tensor) -> Tensor:

@@ -5,28 +5,29 @@ from torch import Tensor
 
 from partwise.evaluation.accuracy import share, share_or_none
 from partwise.evaluation.report import ForkFigures
-from partwise.explain.attribution import split_fork, terms
+from partwise.explain.attribution import split_fork
 from partwise.hierarchy.rules import RULES, apply_rule
 from partwise.hierarchy.tree import Tree
 from partwise.model.head import Verdict
+from partwise.model.mixing import Mixing
 
 
 def rule_accuracy(tree: Tree, logits: Tensor, labels: Tensor) -> dict[str, float]:
     return {rule: share(apply_rule(rule, tree, logits)[1] == labels) for rule in RULES}
 
 
-def fork_figures(tree: Tree, verdict: Verdict, labels: Tensor, additive: bool) -> list[ForkFigures]:
+def fork_figures(tree: Tree, verdict: Verdict, labels: Tensor, mixing: Mixing) -> list[ForkFigures]:
     turns = {
         name: apply_rule(rule, tree, verdict.logits)[0].argmax(dim=-1)
         for name, rule in (("exact", "exact"), ("nbdt", "nbdt-soft"))
     }
-    logit_terms, figures = terms(verdict, additive), []
+    figures = []
     for fork, sides in enumerate(torch.from_numpy(tree.sides)):
         under = sides.any(dim=0)[labels]
         true_side = sides[1][labels[under]].long()
         shares = None
-        if additive and under.any():
-            pushes = split_fork(logit_terms[under], sides)[0] * (1 - 2 * true_side)[:, None]
+        if mixing.additive and under.any():
+            pushes = split_fork(verdict.terms[under], sides)[0] * (1 - 2 * true_side)[:, None]
             helpful = pushes.mean(dim=0).clamp(min=0)
             shares = (helpful / helpful.sum().clamp(min=1e-9)).tolist()
         accuracy = {name: share_or_none(taken[under, fork] == true_side) for name, taken in turns.items()}

@@ -10,9 +10,7 @@ from torch import Tensor
 
 from partwise.data import Annotations, Sample
 from partwise.evaluation.report import PartQuality
-from partwise.model.eyes import Eyes
-from partwise.model.framing import patch_owners
-from partwise.model.vit import BACKGROUND
+from partwise.model.framing import BACKGROUND, Framing
 
 NO_LIMIT = 100_000  # keypoints are in the original's pixels
 
@@ -26,7 +24,7 @@ class Landmarks(NamedTuple):
     visible: np.ndarray  # (images, keypoints)
 
 
-def landmarks(eyes: Eyes, annotations: Annotations, samples: Sequence[Sample], occurrences: Tensor) -> Landmarks:
+def landmarks(framing: Framing, annotations: Annotations, samples: Sequence[Sample], occurrences: Tensor) -> Landmarks:
     counts = np.zeros((occurrences.shape[1], len(annotations.keypoint_names)))
     centroids, keypoints, visible = [], [], []
     for sample, occurrence in zip(samples, occurrences, strict=True):
@@ -35,11 +33,9 @@ def landmarks(eyes: Eyes, annotations: Annotations, samples: Sequence[Sample], o
             annotations.keypoints(sample),
             np.array(annotations.box(sample)),
         )
-        frame, seen = eyes.frame(image, occurrence), points[:, 2] > 0
+        frame, seen = framing.frame(occurrence, image.width / image.height), points[:, 2] > 0
         # The concept under a keypoint is the one whose expert was given that patch.
-        owner = np.pad(
-            patch_owners(occurrence, frame, eyes.recipe.experts.reach).numpy(), 1, constant_values=BACKGROUND
-        )
+        owner = np.pad(framing.owner(occurrence, frame).numpy(), 1, constant_values=BACKGROUND)
         start, end = np.array(frame.box).reshape(2, 2)
         cells = np.floor((points[:, :2] / image.size - start) / (end - start) * (frame.columns, frame.rows))
         column, row = (cells.clip(-1, (frame.columns, frame.rows)).astype(int) + 1).T

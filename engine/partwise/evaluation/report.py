@@ -7,9 +7,9 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from partwise.checkpoint.card import CheckpointError, read_versioned
+from partwise.checkpoint.folder import REPORT
 
 VERSION = 1
-REPORT = "report.json"
 
 
 class Comparison(BaseModel):
@@ -19,6 +19,7 @@ class Comparison(BaseModel):
     difference: float  # ours minus that
     interval: tuple[float, float]  # paired, 95%
     method: str
+    equal_training: bool = True  # false: it had fewer steps, or another start, so it proves no match
 
     @property
     def outcome(self) -> str:
@@ -28,9 +29,12 @@ class Comparison(BaseModel):
     @property
     def sentence(self) -> str:
         low, high = (100 * end for end in self.interval)
+        gap = f"{100 * self.difference:+.1f} points, with a paired 95% interval of {low:+.1f} to {high:+.1f}."
+        if self.equal_training:
+            return f"It {self.outcome} the black box's {self.accuracy:.1%}: the difference is {gap}"
         return (
-            f"It {self.outcome} the black box's {self.accuracy:.1%}: the difference is "
-            f"{100 * self.difference:+.1f} points, with a paired 95% interval of {low:+.1f} to {high:+.1f}."
+            f"The difference from the black box's {self.accuracy:.1%} is {gap} The black box was not given the same "
+            "training, so this does not show that explaining costs no accuracy."
         )
 
 
@@ -93,9 +97,12 @@ class Scores(BaseModel):
     split: str
     images: int
     accuracy: float
+    equal_weights_accuracy: float | None = None  # with no gate; reports of the first release lack it
+    refitted: bool = False  # whether the model was refitted on these very images, which flatters every figure
     duplicates: int  # exact copies of training images
     accuracy_without_duplicates: float | None
     class_accuracy: list[float | None]
+    class_accuracy_by_rule: dict[str, list[float | None]] = {}  # reports of the first release lack it
     confusion: list[tuple[int, int, int]]  # true class, predicted class, images
     calibration: Calibration
     unfamiliar_rate: float
@@ -121,9 +128,12 @@ class Report(Scores):
     predictions: dict[str, int]  # by `image_key`
 
     def node_accuracy(self, node: int, rule: str) -> float | None:
-        """A class's share of right verdicts, or a fork's share of right turns under that rule."""
+        """A class's share of right verdicts, or a fork's share of right turns, under that rule."""
         fork = node - len(self.class_accuracy)
-        return self.class_accuracy[node] if fork < 0 else self.forks[fork].accuracy[rule.partition("-")[0]]
+        if fork >= 0:
+            return self.forks[fork].accuracy[rule.partition("-")[0]]
+        by_class = self.class_accuracy if rule == "exact" else self.class_accuracy_by_rule.get(rule)
+        return by_class[node] if by_class else None
 
 
 def image_key(name: str) -> str:

@@ -3,13 +3,6 @@
 import torch
 from torch import Tensor
 
-from partwise.model.head import Verdict
-
-
-def terms(verdict: Verdict, additive: bool) -> Tensor:
-    """(batch, concepts, classes). Over concepts they sum to the logits, or else to the probabilities."""
-    return verdict.weights[..., None] * (verdict.opinions if additive else verdict.opinions.softmax(dim=-1))
-
 
 def split_fork(logit_terms: Tensor, sides: Tensor) -> tuple[Tensor, Tensor]:
     """A fork's log-odds, first child against second, as one term per concept and one shared term.

@@ -9,9 +9,12 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from partwise.checkpoint.weights import Network
+from partwise.checkpoint.network import Network
 from partwise.faces import face_crop
 from partwise.images import Box
+from partwise.model.encoders import Crops
+from partwise.model.pixels import prepare, square
+from partwise.runtime import hardware
 
 log = logging.getLogger(__name__)
 
@@ -40,21 +43,28 @@ class Evidence:
 def gather(network: Network, image: Image.Image, face: Box | None = None) -> Evidence:
     """The two backbone passes: all the real work."""
     log.debug("Running the backbone on a photo of %d × %d pixels.", *image.size)
-    subject = image if face is None else face_crop(image, face)
-    location = network.eyes.locate(subject)
-    sight = network.eyes.read(subject, location)
-    features = sight.features[None].to(network.head.experts.weight)
-    left, top, right, bottom = _within(Box(0, 0, *subject.size), sight.frame.box)
+    preparation, partitioner, framing = network.recipe.preparation, network.partitioner, network.framing
+    subject = image if face is None else face_crop(image, face, equalise=preparation.equalise == "found faces")
+    subject = prepare(subject, preparation)
+    with hardware.device_lock():
+        pixels, aspect = square(subject, partitioner.settings.size)
+        locations = partitioner(pixels[None], aspect[None])
+        occurrence = partitioner.visible_occurrence(locations)[0]
+        frame = framing.frame(occurrence, float(aspect))
+        owner = framing.owner(occurrence, frame)
+        features, present = network.encoder(Crops(framing.pixels(subject, frame)[None], owner[None], locations.pooled))
+    features = features.to(network.head.experts.weight)
+    left, top, right, bottom = _within(Box(0, 0, *subject.size), frame.box)
     return Evidence(
         photo=image,
         face=face,
         seen=subject.crop((math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom))),
-        box=_within(face or Box(0, 0, *image.size), sight.frame.box),
-        owner=sight.owner.numpy(),
+        box=_within(face or Box(0, 0, *image.size), frame.box),
+        owner=owner.numpy(),
         features=features,
         logits=network.head.experts(features),
-        present=sight.present,
-        unfamiliar=bool(network.familiarity.unfamiliar(location.summary[None])) or not sight.present.any(),
+        present=present[0],
+        unfamiliar=bool(network.familiarity.unfamiliar(locations.summary)) or not present.any(),
     )
 
 

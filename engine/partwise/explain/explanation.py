@@ -41,7 +41,7 @@ class Explanation:
         shown = torch.tensor([index not in self.hidden for index in range(len(self.card.concepts))])
         self._kept = evidence.present & shown
         self._verdict = self._with(self._kept[None])
-        self._terms = attribution.terms(self._verdict, self.additive)
+        self._terms = self._verdict.terms
         self.probabilities = self._verdict.logits[0].softmax(dim=0).numpy()
         self.ranking: list[int] = (-self.probabilities).argsort(kind="stable").tolist()  # classes, likeliest first
         self.index = self.ranking[0]
@@ -57,7 +57,7 @@ class Explanation:
     @property
     def additive(self) -> bool:
         """Whether the experts' logits are mixed, which is what lets log-odds be split among them."""
-        return self.model.network.head.additive
+        return self.model.network.head.mixing.additive
 
     @property
     def decided(self) -> bool:

@@ -27,7 +27,7 @@ class Model:
         self.card = named_card(folder)
         self.tree = Tree(self.card.merges)
         self.network = read_network(folder, self.card)
-        self.network.eyes.ready(hardware.explains_in_integers())
+        self.network.for_inference(hardware.explains_in_integers())
         self.network.head.double()  # it is small, and then the sums that an explanation promises are exact
 
     @property

@@ -46,7 +46,11 @@ class Experts(nn.Module):
         return rows - rows.mean(dim=0)
 
 
-def expert_loss(logits: Tensor, labels: Tensor, present: Tensor) -> Tensor:
-    """l_ept: each expert's cross-entropy, summed over the concepts that are there, averaged over images."""
-    each = F.cross_entropy(logits.mT, labels[:, None].expand(present.shape), reduction="none")
+def expert_loss(logits: Tensor, targets: Tensor, present: Tensor) -> Tensor:
+    """l_ept: each expert's cross-entropy, summed over the concepts that are there, averaged over images.
+
+    targets: labels (batch,), or probabilities (batch, classes).
+    """
+    for_each_expert = targets[..., None].expand(*targets.shape, present.shape[1])
+    each = F.cross_entropy(logits.mT, for_each_expert, reduction="none")
     return (each * present).sum(dim=1).mean()

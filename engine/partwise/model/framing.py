@@ -1,13 +1,16 @@
 """From an occurrence map to the patches that each expert is given."""
 
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
+from PIL import Image
 from torch import Tensor
 
-from partwise.model.vit import BACKGROUND
+from partwise.model.pixels import WHOLE, Shares, crop
 
+BACKGROUND = -1  # the owner of a patch that no expert reads
 MARGIN = 0.25  # around the object, in partition tokens
 MAX_ASPECT = 4.0
 
@@ -15,13 +18,40 @@ MAX_ASPECT = 4.0
 class Frame(NamedTuple):
     """The part of an image that the experts read, and the grid of patches laid over it."""
 
-    box: tuple[float, float, float, float]  # left, top, right, bottom, as shares of the image
+    box: Shares
     rows: int
     columns: int
 
+    def affine(self) -> Tensor:
+        """(2, 3): from the frame's coordinates to the image's, both of which run from -1 to 1."""
+        left, top, right, bottom = self.box
+        return torch.tensor([[right - left, 0, left + right - 1], [0, bottom - top, top + bottom - 1]])
+
+
+@dataclass(frozen=True)
+class Framing:
+    """How a model frames its images: in training, for its black box, and when it explains."""
+
+    side: int  # a frame has about side² patches
+    patch: float  # pixels to a patch's side
+    around_object: bool = False  # or else around the whole image
+    reach: float = 0.5
+
+    def resized(self, size: int) -> "Framing":
+        return replace(self, side=round(size / self.patch))
+
+    def frame(self, occurrence: Tensor, aspect: float) -> Frame:
+        return object_frame(occurrence, aspect, self.side) if self.around_object else whole_frame(self.side)
+
+    def pixels(self, image: Image.Image, frame: Frame) -> Tensor:
+        return crop(image, round(frame.columns * self.patch), round(frame.rows * self.patch), frame.box)
+
+    def owner(self, occurrence: Tensor, frame: Frame) -> Tensor:
+        return patch_owners(occurrence, frame, self.reach)
+
 
 def whole_frame(side: int) -> Frame:
-    return Frame((0.0, 0.0, 1.0, 1.0), side, side)
+    return Frame(WHOLE, side, side)
 
 
 def object_frame(occurrence: Tensor, aspect: float, side: int) -> Frame:
@@ -50,15 +80,13 @@ def owners(occurrence: Tensor, reach: float = 0.5) -> Tensor:
 
 def patch_owners(occurrence: Tensor, frame: Frame, reach: float = 0.5) -> Tensor:
     """(rows, columns): whose each patch of the frame is."""
-    left, top, right, bottom = frame.box
-    zoom = torch.tensor([[[right - left, 0, left + right - 1], [0, bottom - top, top + bottom - 1]]])
-    return owners(resample(occurrence[None], zoom, frame.rows, frame.columns), reach)[0]
+    return owners(resample(occurrence, frame.affine(), frame.rows, frame.columns), reach)
 
 
-def resample(maps: Tensor, transform: Tensor, rows: int, columns: int) -> Tensor:
-    """Each of (batch, channels, height, width) seen through its own affine (2, 3) transform."""
-    grid = F.affine_grid(transform.to(maps), [len(maps), 1, rows, columns], align_corners=False)
-    return F.grid_sample(maps, grid, padding_mode="border", align_corners=False)
+def resample(maps: Tensor, affine: Tensor, rows: int, columns: int, mode: str = "bilinear") -> Tensor:
+    """(channels, height, width), seen through an affine (2, 3) transform. Past the edge, the edge repeats."""
+    grid = F.affine_grid(affine[None].to(maps), [1, 1, rows, columns], align_corners=False)
+    return F.grid_sample(maps[None], grid, mode, "border", align_corners=False)[0]
 
 
 def presence(owner: Tensor, concepts: int) -> Tensor:

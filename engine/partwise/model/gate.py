@@ -1,4 +1,4 @@
-"""The gate, and the mixture that it weighs: Eq. 3 and Eq. 4 of the concept-experts paper."""
+"""The gate and its loss: Eq. 4 of the concept-experts paper."""
 
 import torch
 import torch.nn.functional as F
@@ -21,30 +21,19 @@ class Gate(nn.Module):
 
     def forward(self, features: Tensor, logits: Tensor, kept: Tensor) -> Tensor:
         """Weights (batch, concepts). A concept that is not kept leaves both the input and the softmax."""
-        looks = torch.einsum("bkd,kds->bks", features, self.sketch) * features.shape[-1] ** -0.5
-        belief = logits.detach().softmax(dim=-1)
-        doubt = torch.special.entr(belief).sum(dim=-1) / torch.tensor(float(logits.shape[-1])).log()
-        cues = torch.stack([belief.amax(dim=-1), doubt, torch.ones_like(doubt)], dim=-1)
-        heard = torch.where(kept[..., None], torch.cat([looks.expand(len(kept), -1, -1), cues], dim=-1), 0.0)
-        scores = self.scores(F.gelu(self.hidden(heard.flatten(1))))
+        sketch = torch.einsum("bkd,kds->bks", features, self.sketch) * features.shape[-1] ** -0.5
+        probabilities = logits.detach().softmax(dim=-1)
+        entropy = torch.special.entr(probabilities).sum(dim=-1) / torch.tensor(float(logits.shape[-1])).log()
+        cues = torch.stack([probabilities.amax(dim=-1), entropy, torch.ones_like(entropy)], dim=-1)
+        inputs = torch.where(kept[..., None], torch.cat([sketch.expand(len(kept), -1, -1), cues], dim=-1), 0.0)
+        scores = self.scores(F.gelu(self.hidden(inputs.flatten(1))))
         return scores.masked_fill(~kept, -1e9).softmax(dim=-1) * kept
 
 
-def mix_logits(weights: Tensor, logits: Tensor) -> Tensor:
-    """Eq. 3 on logits. With no concept left they are all zero, so every class is equally likely."""
-    return (weights[..., None] * logits).sum(dim=1)
-
-
-def mix_probabilities(weights: Tensor, logits: Tensor) -> Tensor:
-    """Eq. 3 as the paper writes it, returned as log-probabilities."""
-    mixed = (weights[..., None] * logits.softmax(dim=-1)).sum(dim=1)
-    return mixed.clamp(min=1e-30).log().log_softmax(dim=-1)
-
-
-def gate_loss(mixed: Tensor, weights: Tensor, labels: Tensor, kept: Tensor, gamma: float) -> Tensor:
+def gate_loss(mixed: Tensor, weights: Tensor, targets: Tensor, kept: Tensor, gamma: float) -> Tensor:
     """Eq. 4: cross-entropy, plus γ times the weights' mean squared distance from an equal share."""
     equal = kept / kept.sum(dim=1, keepdim=True).clamp(min=1)
-    return F.cross_entropy(mixed, labels) + gamma * (weights - equal).square().mean()
+    return F.cross_entropy(mixed, targets) + gamma * (weights - equal).square().mean()
 
 
 def drop_concepts(present: Tensor, noise: Tensor, rate: float) -> Tensor:

@@ -6,19 +6,21 @@ import torch
 from torch import Tensor, nn
 
 from partwise.model.experts import Experts
-from partwise.model.gate import Gate, mix_logits, mix_probabilities
+from partwise.model.gate import Gate
+from partwise.model.mixing import MIXINGS, Mixing
 
 
 class Verdict(NamedTuple):
     weights: Tensor  # (batch, concepts)
     opinions: Tensor  # (batch, concepts, classes): the experts' logits over the temperature
+    terms: Tensor  # (batch, concepts, classes): each concept's contribution to each class
     logits: Tensor  # (batch, classes); log-probabilities where probabilities are mixed
 
 
 class Head(nn.Module):
-    def __init__(self, concepts: int, width: int, classes: int, additive: bool = True) -> None:
+    def __init__(self, concepts: int, width: int, classes: int, mixing: Mixing = MIXINGS["logits"]) -> None:
         super().__init__()
-        self.additive = additive  # whether logits are mixed, and not probabilities
+        self.mixing = mixing
         self.experts = Experts(concepts, width, classes)
         self.gate = Gate(concepts, width)
         self.log_temperature = nn.Parameter(torch.zeros(()))
@@ -28,8 +30,8 @@ class Head(nn.Module):
         logits = self.experts(features) if logits is None else logits
         weights = self.gate(self.experts.standardise(features), logits, kept)
         opinions = logits / self.log_temperature.exp()
-        mix = mix_logits if self.additive else mix_probabilities
-        return Verdict(weights, opinions, mix(weights, opinions))
+        terms = self.mixing.terms(weights, opinions)
+        return Verdict(weights, opinions, terms, self.mixing.logits(terms))
 
     @torch.no_grad()
     def judge(self, features: Tensor, kept: Tensor) -> Verdict:

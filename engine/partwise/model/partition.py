@@ -1,5 +1,7 @@
 """The concept partition: section 2.1 of the concept-experts paper."""
 
+from typing import NamedTuple
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -39,6 +41,12 @@ def occurrence_loss(occurrence: Tensor) -> Tensor:
     return (peak + DELTA).log().abs().mean()
 
 
+class Parts(NamedTuple):
+    occurrence: Tensor  # (batch, concepts + 1, rows, columns)
+    peak: Tensor  # (batch, concepts): the cosine between each centre and the foreground token most like it
+    pooled: Tensor  # (batch, concepts, width): the paper's Z
+
+
 class Partition(nn.Module):
     """Tokens to concepts. In every occurrence map that it returns, the last channel is the background."""
 
@@ -66,10 +74,11 @@ class Partition(nn.Module):
         mean = (tokens * share).sum((1, 2), keepdim=True) / share.sum((1, 2), keepdim=True).clamp(min=DELTA)
         return F.normalize(tokens - mean, dim=-1)
 
-    def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
-        """Returns occurrence (batch, concepts + 1, rows, columns) and Z (batch, concepts, width)."""
-        concepts, described = self.settings.concepts, self.describe(tokens)
+    def forward(self, tokens: Tensor) -> Parts:
+        concepts, described, foreground = self.settings.concepts, self.describe(tokens), self.foreground(tokens)
         clusters = occurrence_map(described, self.centres, self.smoothing)
-        parts = clusters[:, :concepts] * self.foreground(tokens).permute(0, 3, 1, 2)
+        parts = clusters[:, :concepts] * foreground.permute(0, 3, 1, 2)
         pooled = residual_pool(described, parts, self.centres[:concepts], self.smoothing[:concepts])
-        return torch.cat([parts, 1 - parts.sum(dim=1, keepdim=True)], dim=1), pooled
+        cosines = F.normalize(described, dim=-1) @ F.normalize(self.centres[:concepts], dim=-1).T
+        peak = cosines.masked_fill(foreground < 0.5, -1).amax(dim=(1, 2))
+        return Parts(torch.cat([parts, 1 - parts.sum(dim=1, keepdim=True)], dim=1), peak, pooled)

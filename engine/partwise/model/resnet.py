@@ -4,9 +4,13 @@ from collections.abc import Mapping
 
 from torch import Tensor, nn
 
+from partwise.model.backbone import Backbone
 
-class ResNet(nn.Module):
+
+class ResNet(Backbone):
     """A ResNet without its classifier. The last stage keeps its resolution, so a token is 16 pixels wide."""
+
+    patch = 16
 
     def __init__(self, weights: Mapping[str, Tensor]) -> None:
         from torchvision.models import resnet  # a second to import, which the other backbone never pays
@@ -22,13 +26,17 @@ class ResNet(nn.Module):
         for module in published.layer4[0].modules():
             if isinstance(module, nn.Conv2d):
                 module.stride = (1, 1)
-        self.width: int = published.fc.in_features
-        self.stages = nn.Sequential(*list(published.children())[:-2])
+        self.width = published.fc.in_features
+        self.blocks = nn.Sequential(*list(published.children())[:-2])
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """Returns tokens (batch, rows, columns, width), and their mean as a summary."""
-        maps = self.stages(pixels.to(next(self.parameters()).dtype)).float()
+        maps = self.blocks(pixels.to(next(self.parameters()).dtype)).float()
         return maps.permute(0, 2, 3, 1), maps.mean(dim=(2, 3))
 
-    def whole(self, pixels: Tensor, layers: int = 1) -> Tensor:
-        return self(pixels)[1]
+    def isolated(
+        self, pixels: Tensor, owner: Tensor, concepts: int, layers: int = 1, drop_path: Tensor | None = None
+    ) -> Tensor:
+        """Its filters cross every edge, so it can only read an image that is all one concept, as a black box does."""
+        assert concepts == 1
+        return self(pixels)[1][:, None]

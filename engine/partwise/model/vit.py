@@ -1,85 +1,85 @@
 """DINOv2, written out so that attention can be confined to one concept."""
 
-from collections.abc import Callable, Mapping
+from collections import OrderedDict
+from collections.abc import Callable
 from functools import partial
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from partwise.model.dense import Dense
+from partwise.model.backbone import Backbone
+from partwise.model.framing import BACKGROUND
 from partwise.recipes.schema import PATCH
 
 HEAD_WIDTH = 64
-BACKGROUND = -1
-LENGTH_STEP = 16
 
 Attention = Callable[[Tensor, Tensor, Tensor], Tensor]  # of queries, keys and values: (batch, heads, tokens, width)
 
 
-def attend(q: Tensor, k: Tensor, v: Tensor, barred: Tensor | None = None) -> Tensor:
-    """barred: (batch, 1, queries, keys), -inf where attention is forbidden."""
-    if q.dtype == torch.float32 and not q.requires_grad:
-        return F.scaled_dot_product_attention(q, k, v, barred)
-    scores = (q * HEAD_WIDTH**-0.5) @ k.mT  # on a CPU the fused kernel is slower in bfloat16, and in training
-    return (scores if barred is None else scores + barred.to(scores.dtype)).softmax(dim=-1) @ v
+def masked_attention(groups: Tensor, query_groups: Tensor | None = None) -> Attention:
+    """A query attends to the keys of its own group. groups: (batch, tokens). query_groups: (batch, queries)."""
+    query_groups = groups if query_groups is None else query_groups
+    attention_mask = query_groups[:, None, :, None] == groups[:, None, None, :]  # (batch, 1, queries, tokens)
+    return partial(F.scaled_dot_product_attention, attn_mask=attention_mask)
 
 
-def masked(asking: Tensor, group: Tensor) -> Attention:
-    """Attention from queries to the keys of their own group. Both arguments: (batch, tokens)."""
-    return partial(attend, barred=torch.where(asking[:, None, :, None] == group[:, None, None, :], 0.0, -torch.inf))
-
-
-def confined(group: Tensor) -> Attention:
-    """Attention within each sorted group. Where all images share one layout, forbidden pairs are never computed."""
-    if torch.is_grad_enabled() or not (group == group[0]).all():
-        return masked(group, group)
-    lengths = group[0].unique_consecutive(return_counts=True)[1].tolist()
-
-    def attention(*qkv: Tensor) -> Tensor:
-        runs = zip(*(part.split(lengths, dim=2) for part in qkv), strict=True)
-        return torch.cat([attend(*run).transpose(1, 2) for run in runs], dim=1).transpose(1, 2)
-
-    return attention
-
-
-def pick(x: Tensor, places: Tensor | None) -> Tensor:
-    """The tokens of x (batch, tokens, width) at `places` (batch, some), or all of them."""
-    return x if places is None else x[torch.arange(len(x), device=x.device)[:, None], places]
+def select(x: Tensor, indices: Tensor | None) -> Tensor:
+    """The tokens of x (batch, tokens, width) at `indices` (batch, some), or all of them."""
+    return x if indices is None else x[torch.arange(len(x), device=x.device)[:, None], indices]
 
 
 class Block(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.norm1 = nn.LayerNorm(width, eps=1e-6)
-        self.qkv = Dense(width, 3 * width)
-        self.out = Dense(width, width)
+        self.qkv = nn.Linear(width, 3 * width)
+        self.proj = nn.Linear(width, width)
         self.scale1 = nn.Parameter(torch.ones(width))
         self.norm2 = nn.LayerNorm(width, eps=1e-6)
-        self.fc1 = Dense(width, 4 * width, gelu=True)
-        self.fc2 = Dense(4 * width, width)
+        self.mlp = nn.Sequential(
+            OrderedDict(fc1=nn.Linear(width, 4 * width), gelu=nn.GELU(), fc2=nn.Linear(4 * width, width))
+        )
         self.scale2 = nn.Parameter(torch.ones(width))
 
-    def forward(self, x: Tensor, attention: Attention = attend, only: Tensor | None = None) -> Tensor:
-        """x: (batch, tokens, width). With `only` (batch, some), just those tokens are updated and returned."""
+    def forward(
+        self,
+        x: Tensor,
+        attention: Attention = F.scaled_dot_product_attention,
+        queries: Tensor | None = None,
+        drop_path: Tensor | None = None,
+    ) -> Tensor:
+        """x: (batch, tokens, width).
+
+        queries: (batch, some), the only tokens to update and return.
+        drop_path: (batch, 2), a factor on each of the two residual branches.
+        """
+        keep1, keep2 = (1, 1) if drop_path is None else drop_path[:, :, None, None].unbind(dim=1)
         q, k, v = self.qkv(self.norm1(x)).chunk(3, dim=-1)
-        heard = attention(*(part.unflatten(-1, (-1, HEAD_WIDTH)).transpose(1, 2) for part in (pick(q, only), k, v)))
-        x = torch.addcmul(pick(x, only), self.out(heard.transpose(1, 2).flatten(2)), self.scale1)
-        return torch.addcmul(x, self.fc2(self.fc1(self.norm2(x))), self.scale2)
+        heads = [part.unflatten(-1, (-1, HEAD_WIDTH)).transpose(1, 2) for part in (select(q, queries), k, v)]
+        attended = attention(*heads).transpose(1, 2).flatten(2)
+        x = torch.addcmul(select(x, queries), self.proj(attended), self.scale1 * keep1)
+        return torch.addcmul(x, self.mlp(self.norm2(x)), self.scale2 * keep2)
 
 
-class VisionTransformer(nn.Module):
+class VisionTransformer(Backbone):
+    """A `truncated` one lacks the last blocks, in which a class token gathers, so it pools its patches instead."""
+
+    patch = PATCH
     positions: Tensor
 
-    def __init__(self, width: int, depth: int, positions: int, cut_short: bool = False) -> None:
+    def __init__(self, width: int, depth: int, positions: int, truncated: bool = False) -> None:
         super().__init__()
-        self.width, self.cut_short = width, cut_short
+        self.width, self.truncated = width, truncated
         self.patches = nn.Linear(3 * PATCH * PATCH, width)
         self.class_token = nn.Parameter(torch.zeros(width))
         self.register_buffer("positions", torch.zeros(1, width, positions, positions))
         self.blocks = nn.ModuleList(Block(width) for _ in range(depth))
         self.norm = nn.LayerNorm(width, eps=1e-6)
-        self._resized: dict[tuple[object, ...], Tensor] = {}  # position embeddings, by grid
+        self._position_cache: dict[tuple[object, ...], Tensor] = {}
+        # A back end may replace these two. Neither changes the result beyond rounding.
+        self.grouped_attention: Callable[[Tensor], Attention] = masked_attention
+        self.length_step = 1
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """Every patch sees the whole image. Returns tokens (batch, rows, columns, width), and a summary."""
@@ -89,83 +89,62 @@ class VisionTransformer(nn.Module):
         x = self.norm(x).float()
         return x[:, 1:].unflatten(1, (pixels.shape[-2] // PATCH, -1)), x[:, 0]
 
-    def whole(self, pixels: Tensor, layers: int = 1) -> Tensor:
-        """What a black box reads: the summary of an image that is all one concept."""
-        owner = torch.zeros_like(pixels[:, 0, ::PATCH, ::PATCH], dtype=torch.long)
-        return self.isolated(pixels, owner, 1, layers)[:, 0]
-
-    def isolated(self, pixels: Tensor, owner: Tensor, concepts: int, layers: int = 1) -> Tensor:
+    def isolated(
+        self, pixels: Tensor, owner: Tensor, concepts: int, layers: int = 1, drop_path: Tensor | None = None
+    ) -> Tensor:
         """One summary per concept, of that concept's patches and nothing else.
 
         owner: (batch, rows, columns), each patch's concept, or BACKGROUND for a patch that is left out.
+        drop_path: (batch, blocks, 2), as `Block` takes it.
         Returns the summaries after each of the last `layers` blocks: (batch, concepts, layers * width).
         """
-        x, owner = self._embed(pixels), owner.flatten(1)
-        each = torch.arange(concepts, device=owner.device).expand(len(x), -1)
-        if not self.cut_short:  # every concept gets a class token of its own, which leads its patches
+        # 1. Every concept gets a class token of its own.
+        x, groups = self._embed(pixels), owner.flatten(1)
+        each_concept = torch.arange(concepts, device=owner.device).expand(len(x), -1)
+        if not self.truncated:
             x = torch.cat([self.class_token.expand(len(x), concepts, -1), x], dim=1)
-            owner = torch.cat([each, owner], dim=1)
-        most = max(int((owner != BACKGROUND).sum(dim=1).max()), 1)
-        if not torch.is_grad_enabled():  # each new length costs a compilation, so background patches round it up
-            most += -most % LENGTH_STEP
-        group, order = (part[:, :most] for part in owner.sort(dim=1, descending=True, stable=True))
-        x, attention, belongs = pick(x, order), confined(group), each[:, :, None] == group[:, None, :]
-        leaders, summaries = belongs.byte().argmax(dim=-1), []
-        for remaining, block in zip(range(len(self.blocks), 0, -1), self.blocks, strict=True):
-            if remaining == 1 and not self.cut_short:
-                summaries.append(self.norm(block(x, masked(each, group), leaders)))
+            groups = torch.cat([each_concept, groups], dim=1)
+
+        # 2. Sorted by concept, each class token leads its patches, and the background can be cut off the end.
+        x, groups = self._sorted_foreground(x, groups)
+        members = each_concept[:, :, None] == groups[:, None, :]  # (batch, concepts, tokens)
+        class_tokens = members.byte().argmax(dim=-1)  # (batch, concepts): where they now lie
+
+        # 3. Attention stays within each concept.
+        attention, summaries, depth = self.grouped_attention(groups), [], len(self.blocks)
+        for number, block in enumerate(self.blocks):
+            drop = None if drop_path is None else drop_path[:, number]
+            if number == depth - 1 and not self.truncated:  # nothing reads the last block's patches
+                summaries.append(self.norm(block(x, masked_attention(groups, each_concept), class_tokens, drop)))
                 break
-            x = block(x, attention)
-            if remaining <= layers:
-                summaries.append(self._mean(x, belongs) if self.cut_short else self.norm(pick(x, leaders)))
+            x = block(x, attention, None, drop)
+            if number >= depth - layers:
+                summaries.append(self._mean(x, members) if self.truncated else self.norm(select(x, class_tokens)))
         return torch.cat(summaries, dim=-1).float()
 
-    def _mean(self, x: Tensor, belongs: Tensor) -> Tensor:
-        """A class token only gathers in the last blocks, so a network without them takes its patches' mean."""
+    def _sorted_foreground(self, x: Tensor, groups: Tensor) -> tuple[Tensor, Tensor]:
+        """Images with less foreground than others keep some background as padding. It is a group that nobody reads."""
+        length = max(int((groups != BACKGROUND).sum(dim=1).max()), 1)
+        length += -length % self.length_step
+        groups, order = groups.sort(dim=1, descending=True, stable=True)
+        return select(x, order[:, :length]), groups[:, :length]
+
+    def _mean(self, x: Tensor, members: Tensor) -> Tensor:
+        shares = members / members.sum(dim=-1, keepdim=True).clamp(min=1)
         with torch.autocast(x.device.type, enabled=False):
-            return belongs / belongs.sum(dim=-1, keepdim=True).clamp(min=1) @ self.norm(x).float()
+            return shares @ self.norm(x).float()
 
     def _embed(self, pixels: Tensor) -> Tensor:
+        """(batch, 3, height, width) to (batch, patches, width)."""
         rows, columns = pixels.shape[-2] // PATCH, pixels.shape[-1] // PATCH
         squares = pixels.to(self.positions.dtype).reshape(-1, 3, rows, PATCH, columns, PATCH)
-        key = (rows, columns, squares.device, squares.dtype)
-        if key not in self._resized:
+        flat = squares.permute(0, 2, 4, 1, 3, 5).flatten(3).flatten(1, 2)  # (batch, patches, 3 * PATCH²)
+        return self.patches(flat) + self._position_embeddings(rows, columns)
+
+    def _position_embeddings(self, rows: int, columns: int) -> Tensor:
+        key = (rows, columns, self.positions.device, self.positions.dtype)
+        if key not in self._position_cache:
             with torch.inference_mode(False):
                 resized = F.interpolate(self.positions.float(), (rows, columns), mode="bicubic")
-                self._resized[key] = resized.flatten(2).mT.contiguous().to(squares.dtype)
-        return self.patches(squares.permute(0, 2, 4, 1, 3, 5).flatten(3).flatten(1, 2)) + self._resized[key]
-
-
-def from_published(weights: Mapping[str, Tensor], depth: int | None = None) -> VisionTransformer:
-    """Build the first `depth` blocks from weights named as Hugging Face's `Dinov2Model` names them."""
-    positions = weights["embeddings.position_embeddings"][0]
-    side, width = round((len(positions) - 1) ** 0.5), positions.shape[1]
-    published = sum(name.endswith("norm1.weight") for name in weights)
-    depth = min(depth or published, published)
-    state = {
-        "patches.weight": weights["embeddings.patch_embeddings.projection.weight"].flatten(1),
-        "patches.bias": weights["embeddings.patch_embeddings.projection.bias"],
-        "class_token": weights["embeddings.cls_token"].flatten() + positions[0],
-        "positions": positions[1:].T.reshape(1, width, side, side),
-        "norm.weight": weights["layernorm.weight"],
-        "norm.bias": weights["layernorm.bias"],
-    }
-    renamed = {
-        "norm1": ["norm1"],
-        "qkv": [f"attention.attention.{part}" for part in ("query", "key", "value")],
-        "out": ["attention.output.dense"],
-        "norm2": ["norm2"],
-        "fc1": ["mlp.fc1"],
-        "fc2": ["mlp.fc2"],
-    }
-    for index in range(depth):
-        ours, theirs = f"blocks.{index}", f"encoder.layer.{index}"
-        for name, sources in renamed.items():
-            for kind in ("weight", "bias"):
-                state[f"{ours}.{name}.{kind}"] = torch.cat([weights[f"{theirs}.{s}.{kind}"] for s in sources])
-        for n in (1, 2):
-            state[f"{ours}.scale{n}"] = weights[f"{theirs}.layer_scale{n}.lambda1"]
-    with torch.device("meta"):
-        network = VisionTransformer(width, depth, side, cut_short=depth < published)
-    network.load_state_dict(state, assign=True)
-    return network
+                self._position_cache[key] = resized.flatten(2).mT.contiguous().to(self.positions.dtype)
+        return self._position_cache[key]

@@ -1,6 +1,7 @@
 """Reading a recipe's file, and saying what is wrong with it."""
 
 import difflib
+import logging
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,41 +11,68 @@ from pydantic import ValidationError
 
 from partwise.disk.folders import PACKAGE
 from partwise.errors import PartwiseError
-from partwise.recipes.schema import VERSION, Recipe, Section
+from partwise.recipes.schema import VERSION, BackboneSettings, Recipe, Section, Stretch
+from partwise.recipes.unused import mismatches
+from partwise.recipes.upgrade import upgrade_recipe
+
+log = logging.getLogger(__name__)
 
 
-def built_in() -> dict[str, Path]:
-    return {path.stem: path for path in sorted((PACKAGE / "recipes").glob("*.toml"))}
+def built_in(version: int = VERSION) -> dict[str, Path]:
+    """The built-in recipes as they were in that version, which is what `base` means in a file of that version."""
+    folder = PACKAGE / "recipes" / ("" if version == VERSION else f"v{version}")
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
 
 
 def load_recipe(name: str) -> Recipe:
     """A built-in recipe, or a TOML file. A file may start from a built-in one with `base = "name"`."""
-    table = _read(built_in().get(name, Path(name)))
-    if isinstance(version := table.get("version"), int) and version > VERSION:
-        raise PartwiseError(f"The recipe {name} has version {version}, which needs a newer Partwise.")
+    own = _read(built_in().get(name, Path(name)))
+    version = own.setdefault("version", 1)
+    if version not in range(1, VERSION + 1):
+        newer = isinstance(version, int) and version > VERSION
+        cause = "needs a newer Partwise" if newer else f"does not exist; write version = {VERSION}"
+        raise PartwiseError(f"The recipe {name} has version {version!r}, which {cause}.")
     try:
-        return Recipe.model_validate(table)
+        recipe = Recipe.model_validate(upgrade_recipe(_on_its_base(own, name)))
     except ValidationError as error:
         faults = " ".join(_describe(fault) for fault in error.errors())
         raise PartwiseError(f"In the recipe {name}: {faults}") from error
+    if faults := " ".join(mismatches(recipe, own)):
+        if version == VERSION:
+            raise PartwiseError(f"In the recipe {name}: {faults}")
+        log.warning("Warning: in the recipe %s, %s", name, faults)
+    return recipe
 
 
 def _read(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise PartwiseError(f"There is no recipe or file {str(path)!r}. {_nearest(str(path), list(built_in()))}")
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise PartwiseError(f"{path} is not valid TOML in UTF-8: {error}.") from error
-    if (base := table.pop("base", None)) is None:
-        return table
-    if str(base) not in built_in():
-        raise PartwiseError(f"In {path}, base = {base!r} is not built in. {_nearest(str(base), list(built_in()))}")
-    merged = _read(built_in()[base])
-    for key, value in table.items():
-        both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
-        merged[key] = merged[key] | value if both_tables else value
+
+
+def _on_its_base(own: dict[str, Any], name: str) -> dict[str, Any]:
+    if "base" not in own:
+        return own
+    base, bases = str(own["base"]), built_in(int(own["version"]))
+    if base not in bases:
+        raise PartwiseError(f"In {name}, base = {base!r} is not built in. {_nearest(base, list(bases))}")
+    merged = _read(bases[base])
+    for key, value in own.items():
+        if isinstance(value, dict) and isinstance(inherited := merged.get(key), dict):
+            value = _without_replaced(inherited, value) | value
+        merged[key] = value
+    del merged["base"]
     return merged
+
+
+def _without_replaced(inherited: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """A revision belongs to one backbone, and `epochs` takes the place of stretches."""
+    usual_name = inherited.get("name", BackboneSettings().name)
+    replaced = {"revision": own.get("name", usual_name) != usual_name, "stretches": "epochs" in own}
+    return {key: value for key, value in inherited.items() if not replaced.get(key)}
 
 
 def _describe(fault: Mapping[str, Any]) -> str:
@@ -53,11 +81,14 @@ def _describe(fault: Mapping[str, Any]) -> str:
         return f"{fault['ctx']['error']}."
     key = ".".join(place)
     section: Any = Recipe.model_fields[place[0]].annotation if len(place) > 1 else Recipe
+    section = Stretch if "stretches" in place[:-1] else section
     if fault["type"] == "extra_forbidden":
         own = [".".join([*place[:-1], field]) for field in section.model_fields]
         elsewhere = [known for known in _keys() if known.endswith(f".{place[-1]}")]
         return f"{key} is not a key. {_nearest(key, elsewhere or own)}"
-    if fault["type"] == "literal_error":
+    if fault["type"] == "missing":
+        return f"{key} is missing."
+    if fault["type"] == "literal_error" and place[-1] in section.model_fields:
         choices = [str(choice) for choice in get_args(section.model_fields[place[-1]].annotation)]
         return f"{key} cannot be {fault['input']!r}. {_nearest(str(fault['input']), choices)}"
     return f"{key} cannot be {fault['input']!r}: {fault['msg'].replace('Input', 'it')}."

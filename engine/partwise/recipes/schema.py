@@ -1,16 +1,19 @@
-"""Recipes: all that differs between one model and another."""
+"""Every key of a recipe, with its default."""
 
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-VERSION = 1
+VERSION = 2
 PATCH = 14  # pixels to a patch's side, for DINOv2
 CELL = 4  # and for the convolutional experts
 
 Weight = Annotated[float, Field(ge=0, le=1e6)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Size = Annotated[int, Field(ge=28, le=1036)]
+Epochs = Annotated[float, Field(ge=0, le=100_000)]
+Rate = Annotated[float, Field(gt=0, le=10)]
+Probability = Annotated[float, Field(ge=0, lt=1)]
 
 
 class Section(BaseModel):
@@ -26,6 +29,15 @@ class About(Section):
     notice: str = ""
 
 
+class Preparation(Section):
+    """What is done to every image first, whether it is a photo or comes from a data set."""
+
+    size: Size | None = None  # resized to a square of this side
+    grey: bool = False
+    # Of the histogram. "found faces" is version 1's way: only faces that were cut out of a photo.
+    equalise: bool | Literal["found faces"] = False
+
+
 class BackboneSettings(Section):
     name: str = "facebook/dinov2-small"  # on Hugging Face, or a folder with model.safetensors
     revision: str = "main"
@@ -34,14 +46,25 @@ class BackboneSettings(Section):
 class Schedule(Section):
     """How a network is trained on images."""
 
-    epochs: float = Field(default=0, ge=0, le=100_000)
+    epochs: Epochs = 0
     batch: int = Field(default=32, ge=1)
     optimiser: Literal["adamw", "sgd", "muon"] = "adamw"
-    learning_rate: float = Field(default=1e-4, gt=0, le=10)
+    learning_rate: Rate = 1e-4  # of the backbone's last block
+    layer_decay: float = Field(default=1, gt=0, le=1)  # each block learns at this share of the next one's rate
     head_boost: float = Field(default=10, gt=0)  # new layers learn this many times faster than pretrained ones
     weight_decay: Weight = 0.05
     decay: Literal["linear", "none"] = "linear"
     augment: Share = 1.0  # the strength of zooms, turns and changes of light; flips are always on
+    distort: Share = 0  # the strength of changes in aspect ratio, gamma and saturation
+    equalise: Share = 0  # the share of views with an equalised histogram
+    erase: Share = 0  # the share of views with a rectangle blanked
+    mixup: Share = 0  # the share of views blended with another; for aligned images
+    label_smoothing: Probability = 0
+
+
+class FineTuning(Schedule):
+    drop_path: Probability = 0  # stochastic depth, at the last block; it falls to 0 at the first
+    frozen_blocks: int = Field(default=0, ge=0)  # the first ones stay as they are, which spares their backward pass
 
 
 class PartitionSettings(Schedule):
@@ -50,6 +73,8 @@ class PartitionSettings(Schedule):
     background: Literal["probe", "cluster", "none"] = "probe"
     seeded: bool = True  # false: the centres start at random, and the backbone trains with them
     occurrence_weight: Weight = 1.0
+    # A concept is not visible where its best token is less like it than this share of what is usual. 0: always visible.
+    visibility: Probability = 0
     names: tuple[str, ...] = ()  # empty: from keypoints, or else from where each concept lies
     named_by: str = "given in the recipe"
 
@@ -59,7 +84,7 @@ class Fitting(Section):
 
     epochs: int = Field(default=20, ge=1, le=100_000)
     optimiser: Literal["adamw", "sgd"] = "adamw"
-    learning_rate: float = Field(default=1e-3, gt=0, le=10)
+    learning_rate: Rate = 1e-3
     weight_decay: Weight = 0.05
 
 
@@ -77,29 +102,71 @@ class ExpertSettings(Fitting):
     refit: bool = False  # once the choices are made, fit on training and validation data together
 
 
-class TuningSettings(Schedule):
+class Stretch(Section):
+    """One of several runs in a row, each with its own schedule. What it leaves out is as in [tuning]."""
+
+    epochs: Epochs = Field(gt=0)
+    sizes: tuple[Size, ...] | None = None
+    batch: int | None = Field(default=None, ge=1)
+    learning_rate: Rate | None = None
+    augment: Share | None = None
+    distort: Share | None = None
+    erase: Share | None = None
+    mixup: Share | None = None
+    drop_path: Probability | None = None
+    frozen_blocks: int | None = Field(default=None, ge=0)
+    tree_weight: Weight | None = None
+
+
+class TuningSettings(FineTuning):
     """Fine-tuning the experts' backbone, together with the experts and the gate."""
 
     # "backbone": a copy of it. "convolutional": a small network from scratch, for many tiny images.
     network: Literal["backbone", "convolutional"] = "backbone"
     depth: int | None = Field(default=None, ge=1)  # of the backbone's copy, in blocks
-    sizes: tuple[Size, ...] = ()  # equal stretches of the run use these in turn; empty: experts.size
-    patch_share: float = Field(default=1.0, gt=0, le=1)
+    start: Literal["zero", "fitted"] = "zero"  # "fitted": experts and gate are first fitted on frozen features
+    sizes: tuple[Size, ...] = ()  # equal shares of the run use these in turn; empty: experts.size
+    patch_share: float = Field(default=1.0, gt=0, le=1)  # the most of a view's patches that are read
+    reach_jitter: float = Field(default=0, ge=0, le=10)  # masks are tighter or looser by up to this, in log-odds
+    expert_weight: Weight = 0.5  # of the mean expert's own loss, beside the mixture's
+    tree_weight: Weight = 0  # the final weight of NBDT's tree loss
     borrow_masks: bool = False  # for aligned images: partition a sample of them, and lend its masks to lookalikes
+    stretches: tuple[Stretch, ...] = ()  # in place of `epochs`
+
+    def schedules(self) -> list[Self]:
+        """Each stretch's whole settings. There are none if the experts' backbone stays frozen."""
+        changes = [stretch.model_dump(exclude_none=True) for stretch in self.stretches] or [{}] * (self.epochs > 0)
+        return [self.model_copy(update=change | {"stretches": ()}) for change in changes]
+
+
+class TeacherSettings(FineTuning):
+    """A plain classifier on a larger backbone, whose beliefs soften the labels. With no epochs, it stays frozen."""
+
+    name: str = ""  # as backbone.name; empty: no teacher
+    revision: str = "main"
+    size: Size = 224
+    share: Share = 0.5  # of each target
+    temperature: float = Field(default=2, gt=0)
+
+
+class BlackBoxSettings(FineTuning):
+    """With no epochs, a linear probe."""
+
+    like_experts: bool = False  # train it from the pretrained backbone, by [tuning] and with the teacher
 
 
 class GateSettings(Fitting):
     epochs: int = Field(default=10, ge=1, le=100_000)
-    learning_rate: float = Field(default=5e-3, gt=0, le=10)
+    learning_rate: Rate = 5e-3
     mixing: Literal["logits", "probabilities"] = "logits"
     gamma: Weight = 1.0
     folds: int = Field(default=5, ge=1, le=20)  # 1: the gate learns from the experts' own training outputs
-    dropout: float = Field(default=0.1, ge=0, lt=1)
+    dropout: Probability = 0.1
     ablation: Literal["drop", "zero"] = "drop"  # how the report's curves take a concept away
 
 
 class HierarchySettings(Fitting):
-    learning_rate: float = Field(default=1e-4, gt=0, le=10)
+    learning_rate: Rate = 1e-4
     epochs: int = Field(default=5, ge=1, le=100_000)
     loss: Literal["soft", "hard"] = "soft"
     weights: tuple[Weight, ...] = ()  # final tree-loss weights to try
@@ -107,33 +174,47 @@ class HierarchySettings(Fitting):
 
 
 class Recipe(Section):
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     dataset: Literal["auto", "cub", "fer", "folders"] = "auto"
     finder: Literal["none", "faces"] = "none"
     seed: int = Field(default=0, ge=0, lt=2**31)
     about: About = About()
+    preparation: Preparation = Preparation()
     backbone: BackboneSettings = BackboneSettings()
     partition: PartitionSettings = PartitionSettings()
     experts: ExpertSettings = ExpertSettings()
     tuning: TuningSettings = TuningSettings()
+    teacher: TeacherSettings = TeacherSettings()
     gate: GateSettings = GateSettings()
     hierarchy: HierarchySettings = HierarchySettings()
-    black_box: Schedule = Schedule()  # no epochs: a linear probe
+    black_box: BlackBoxSettings = BlackBoxSettings()
 
     @property
-    def patch(self) -> int:
-        """The side, in pixels, of the patches that are dealt out to isolated experts."""
-        return CELL if self.tuning.network == "convolutional" else PATCH
+    def expert_kind(self) -> Literal["pooled", "isolated", "convolutional"]:
+        if not self.experts.isolated:
+            return "pooled"
+        return "convolutional" if self.tuning.network == "convolutional" else "isolated"
+
+    @property
+    def tuned(self) -> bool:
+        """Whether the experts have a backbone of their own."""
+        return bool(self.tuning.schedules())
 
     @model_validator(mode="after")
-    def _is_consistent(self) -> Self:
-        partition, experts = self.partition, self.experts
-        sizes = [(partition.size, PATCH), *((size, self.patch) for size in (experts.size, *self.tuning.sizes))]
-        for size, patch in sizes if experts.isolated else ():
+    def _sizes_are_whole_patches(self) -> Self:
+        own = [self.experts.size, *(size for schedule in self.tuning.schedules() for size in schedule.sizes)]
+        patch = CELL if self.expert_kind == "convolutional" else PATCH
+        sizes = [(self.partition.size, PATCH), (self.teacher.size, PATCH), *((size, patch) for size in own)]
+        for size, patch in sizes if self.experts.isolated else ():
             if size % patch:
                 nearest = round(size / patch) * patch
                 raise ValueError(f"a size must be a multiple of {patch}, and {size} is not; try {nearest}")
-        if self.tuning.network == "convolutional" and (not self.tuning.epochs or experts.layers != 1):
+        return self
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        partition, experts, tuning = self.partition, self.experts, self.tuning
+        if tuning.network == "convolutional" and (not self.tuned or experts.layers != 1):
             raise ValueError('tuning.network = "convolutional" needs tuning.epochs and experts.layers = 1')
         if partition.names and len(set(partition.names)) != partition.concepts:
             raise ValueError(f"partition.names needs {partition.concepts} different names")
@@ -141,10 +222,12 @@ class Recipe(Section):
             raise ValueError(f"experts.joint_ridges needs {partition.concepts} numbers, or none")
         if not partition.seeded and (partition.background != "none" or not partition.epochs):
             raise ValueError('partition.seeded = false needs partition.epochs and partition.background = "none"')
-        if self.tuning.epochs and (experts.crop or experts.refit or not experts.isolated):
-            raise ValueError("tuning.epochs needs experts.isolated = true, crop = false and refit = false")
+        if self.tuned and (experts.refit or not experts.isolated):
+            raise ValueError("tuning needs experts.isolated = true and refit = false")
+        if self.tuned and tuning.schedules()[0].tree_weight and tuning.start != "fitted":
+            raise ValueError('a tree_weight in the first stretch needs tuning.start = "fitted", to grow the tree from')
         if not experts.isolated and (experts.layers != 1 or experts.mirror):
             raise ValueError("experts.isolated = false needs experts.layers = 1 and mirror = false")
-        if experts.layers > (self.tuning.depth or experts.layers):
+        if experts.layers > (tuning.depth or experts.layers):
             raise ValueError("experts.layers cannot be more than tuning.depth")
         return self

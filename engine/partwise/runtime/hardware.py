@@ -1,34 +1,78 @@
 """Which device and precision to compute with, and how to keep every core busy."""
 
 import ctypes
+import logging
 import os
 import platform
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from typing import TypeVar
 
 import torch
+import torch.nn.functional as F
 
 from partwise.errors import PartwiseError
+from partwise.runtime.processor import supports
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _MAX_WORKERS = 8
+_gpu_lock = threading.RLock()
+
+
+log = logging.getLogger(__name__)
 
 
 def device() -> torch.device:
-    """PARTWISE_DEVICE, or else a CUDA or Apple GPU if there is one. Under torchrun, this process's own."""
+    """PARTWISE_DEVICE, or else a CUDA GPU that passes a trial, or else the processor.
+
+    Under torchrun, each process takes its own GPU. Apple's is used only when asked for, as it has never been tried.
+    """
     if name := os.environ.get("PARTWISE_DEVICE"):
         try:
             return torch.empty(0, device=name).device
-        except (RuntimeError, AssertionError) as error:
+        except (RuntimeError, AssertionError, ImportError) as error:
             raise PartwiseError(f"PARTWISE_DEVICE is {name!r}, which this machine does not have.") from error
-    if torch.cuda.is_available():
-        return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+    if torch.cuda.is_available() and passes_trial(gpu := torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))):
+        return gpu
+    return torch.device("cpu")
+
+
+@cache
+def passes_trial(candidate: torch.device) -> bool:
+    """A card that is older than this build of torch is listed as available, and fails at its first kernel."""
+    tokens = torch.linspace(-1, 1, 8 * 64).view(1, 1, 8, 64)
+    try:
+        moved = tokens.to(candidate)
+        answer = F.scaled_dot_product_attention(moved, moved, moved).cpu()
+        torch.testing.assert_close(answer, F.scaled_dot_product_attention(tokens, tokens, tokens), atol=1e-2, rtol=0)
+    except (RuntimeError, AssertionError) as error:
+        cause = str(error).partition("\n")[0]
+        log.warning("The GPU %s failed a small trial, so Partwise uses the processor. %s", candidate, cause)
+        return False
+    return True
+
+
+def device_lock() -> AbstractContextManager[object]:
+    """Threads take turns on a GPU, where several at once gain nothing and can abort the process."""
+    return nullcontext() if device().type == "cpu" else _gpu_lock
+
+
+def loader_workers() -> int:
+    """Processes that decode images. On a few cores, the model itself needs them all."""
+    cores = os.cpu_count() or 1
+    return min(cores // 8 if device().type == "cpu" else cores - 1, 16)
+
+
+def batch_size(tokens_per_image: int) -> int:
+    """For a pass without gradients. A core is fastest while a batch's activations fit in its cache."""
+    return max((768 if device().type == "cpu" else 65_536) // tokens_per_image, 1)
 
 
 def precision() -> torch.dtype:
@@ -38,7 +82,7 @@ def precision() -> torch.dtype:
             raise PartwiseError(f"PARTWISE_PRECISION is {name!r}; it must be float32, bfloat16 or int8.")
         return torch.bfloat16 if name == "bfloat16" else torch.float32
     kind = device().type
-    native = (kind == "cpu" and torch.cpu._is_avx512_bf16_supported()) or (
+    native = (kind == "cpu" and supports("avx512_bf16")) or (
         kind == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     )
     return torch.bfloat16 if native else torch.float32
@@ -48,7 +92,7 @@ def explains_in_integers() -> bool:
     """Only when PARTWISE_PRECISION asks, since it changes some verdicts. Training and evaluation stay in float32."""
     if os.environ.get("PARTWISE_PRECISION") != "int8":
         return False
-    if device().type != "cpu" or not torch.cpu._is_avx2_supported():
+    if device().type != "cpu" or not supports("avx2"):
         raise PartwiseError("PARTWISE_PRECISION is 'int8', which runs only on an x86 processor with AVX2.")
     return True
 
@@ -73,7 +117,7 @@ def keep_freed_memory(megabytes: int) -> None:
 
 
 def on_every_core(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map`, one photo to a core. That beats batches, and no photo's answer can depend on its neighbours."""
+    """`map`, one item to a core, which beats sharing each item among the cores."""
     threads = torch.get_num_threads()
     workers = min(threads, _MAX_WORKERS)
     try:

@@ -1,39 +1,47 @@
-"""Random views of training images. An occurrence map given with them is warped the same way."""
+"""Random changes to one training image. All chance comes from the generator given."""
 
-from collections.abc import Sequence
+import math
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from partwise.data import Sample
-from partwise.model.backbone import normalise, to_tensor
-from partwise.model.framing import resample
-from partwise.runtime import hardware
+from partwise.model.pixels import IMAGENET_MEAN
+from partwise.recipes.schema import Schedule
 
+# The largest changes, at a strength of 1.
 ZOOM = 0.15
 SHIFT = 0.12
 TURN = 0.22  # radians
 LIGHT = 0.3
+ASPECT = 0.08
+GAMMA = 0.4
+SATURATION = 0.2
+ERASED = (0.16, 0.46)  # a blanked rectangle's sides, as shares of the view's
 
 
-def noise(seeds: Tensor, stream: int, count: int) -> Tensor:
-    """(samples, count) in 0..1, fixed by each sample's seed and the stream's number."""
-    rows = [torch.rand(count, generator=torch.Generator().manual_seed(seed + stream)) for seed in seeds.tolist()]
-    return torch.stack(rows).to(hardware.device())
+def random_affine(rng: np.random.Generator, schedule: Schedule, aspect: float) -> Tensor:
+    """(2, 3): from the view's coordinates to the crop's. `aspect` is their width over their height."""
+    zoom, turn, across, down = rng.uniform(-1, 1, 4) * schedule.augment * (ZOOM, TURN, SHIFT, SHIFT)
+    widening, mirror = rng.uniform(-1, 1) * schedule.distort * ASPECT, rng.choice((-1, 1))
+    x, y = mirror * math.exp(zoom + widening), math.exp(zoom - widening)
+    cos, sin = math.cos(turn), math.sin(turn)
+    return torch.tensor([[x * cos, -y * sin / aspect, across], [x * sin * aspect, y * cos, down]], dtype=torch.float32)
 
 
-def random_views(samples: Sequence[Sample], seeds: Tensor, size: int, strength: float) -> tuple[Tensor, Tensor]:
-    """Normalised pixels (samples, 3, size, size), and the affine transforms (samples, 2, 3) that made them."""
-    flip, zoom, turn, across, down, contrast, brightness = (noise(seeds, 0, 7) * 2 - 1).unbind(dim=1)
-    scale, angle, mirror = (
-        (zoom * ZOOM * strength).exp(),
-        turn * TURN * strength,
-        torch.where(flip < 0, -1.0, 1.0),
-    )
-    cos, sin = scale * angle.cos(), scale * angle.sin()
-    entries = [mirror * cos, -sin, across * SHIFT * strength, mirror * sin, cos, down * SHIFT * strength]
-    transforms = torch.stack(entries, dim=1).view(-1, 2, 3)
-    pixels = torch.stack([to_tensor(sample.image(), size, size) for sample in samples]).to(hardware.device())
-    pixels = resample(pixels, transforms, size, size)
-    gain, offset = ((value * LIGHT * strength).view(-1, 1, 1, 1) for value in (contrast, brightness))
-    return normalise(pixels.sub_(0.5).mul_(gain.exp()).add_(0.5 + offset / 3).clamp_(0, 1)), transforms
+def relight(pixels: Tensor, rng: np.random.Generator, schedule: Schedule) -> Tensor:
+    """pixels: (3, height, width) in 0..1."""
+    contrast, brightness = rng.uniform(-1, 1, 2) * schedule.augment * LIGHT
+    gamma, fading = rng.uniform(-1, 1, 2) * schedule.distort * (GAMMA, SATURATION)
+    pixels = pixels.lerp(pixels.mean(dim=0), fading).clamp(0, 1) ** math.exp(gamma)
+    return ((pixels - 0.5) * math.exp(contrast) + 0.5 + brightness / 3).clamp(0, 1)
+
+
+def erase(pixels: Tensor, rng: np.random.Generator) -> Tensor:
+    """A rectangle, which may pass the edge, takes the colour that normalises to zero."""
+    shape = np.array(pixels.shape[1:])
+    centre, half = rng.uniform(0, 1, 2) * shape, rng.uniform(*ERASED, 2) * shape / 2
+    (top, left), (bottom, right) = (centre - half).clip(min=0).astype(int), (centre + half).astype(int)
+    erased = pixels.clone()
+    erased[:, top:bottom, left:right] = pixels.new_tensor(IMAGENET_MEAN)[:, None, None]
+    return erased

@@ -1,101 +1,57 @@
 """The yardstick: one unrestricted classifier on the same backbone, crops and images."""
 
 import copy
+import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import torch
-import torch.nn.functional as F
 from torch import Tensor
 
+from partwise.checkpoint.network import Network, untuned_backbone
 from partwise.data import Dataset, Sample
-from partwise.model.backbone import load_backbone
-from partwise.model.experts import Experts
-from partwise.model.eyes import Eyes, Reader
-from partwise.recipes.schema import Recipe
-from partwise.runtime import hardware
-from partwise.training import cache, features
-from partwise.training.augment import random_views
-from partwise.training.cache import Tensors
-from partwise.training.experts import fit_experts, standardise_on
-from partwise.training.loop import Objective, optimise
-
-ADAPTING_IMAGES = 128
+from partwise.features.extraction import Extractor
+from partwise.features.tables import FeatureTable
+from partwise.model.encoders import PlainEncoder
+from partwise.model.inference import for_inference
+from partwise.training.loop import Curves
+from partwise.training.pipeline import TrainingSet
+from partwise.training.plain import fine_tune, probe
 
 
 class BlackBox(NamedTuple):
     right: Tensor  # for each test image
     method: str
-    curves: Tensors
+    equal_training: bool  # whether it was trained as long, and from the same start, as the model beside it
+    curves: Curves
 
 
-class PlainClassifier(Objective):
-    terms = ("loss", "accuracy")
-    backbone: Reader
+def train_black_box(network: Network, extractor: Extractor, dataset: Dataset, images: TrainingSet) -> BlackBox:
+    """`network` is trained, and not yet rounded for inference. `images` are what its experts learnt from."""
+    recipe, settings = network.recipe, network.recipe.black_box
+    like_experts = settings.like_experts and recipe.tuned
+    is_probe = not (like_experts or settings.epochs)
+    from_experts = is_probe or (recipe.tuned and not like_experts)
+    backbone = copy.deepcopy(network.expert_backbone) if from_experts else untuned_backbone(recipe)
+    encoder = PlainEncoder(backbone, recipe.experts.layers, recipe.experts.mirror, is_probe and recipe.experts.isolated)
 
-    def __init__(self, backbone: Reader, recipe: Recipe, samples: Sequence[Sample], classes: int) -> None:
-        super().__init__()
-        self.backbone, self.recipe, self.samples = backbone.requires_grad_(), recipe, samples
-        self.classifier = Experts(1, backbone.width * recipe.experts.layers, classes)
+    def read(samples: Sequence[Sample], split: str) -> FeatureTable:
+        locations = extractor.locate(samples, split)
+        return extractor.encode(samples, locations, f"Black box on {split}", encoder, network.framing)
 
-    def read(self, indices: Tensor, seeds: Tensor) -> Tensor:
-        recipe = self.recipe
-        size = recipe.experts.size if recipe.experts.isolated else recipe.partition.size
-        pixels, _ = random_views([self.samples[i] for i in indices], seeds, size, recipe.black_box.augment)
-        with hardware.mixed_precision():
-            return self.backbone.whole(pixels, recipe.experts.layers)[:, None]
-
-    def forward(self, indices: Tensor, seeds: Tensor, progress: float) -> Tensor:
-        logits = self.classifier(self.read(indices, seeds))[:, 0]
-        labels = torch.tensor([self.samples[i].label for i in indices], device=logits.device)
-        return torch.stack([F.cross_entropy(logits, labels), (logits.argmax(dim=1) == labels).float().mean()])
-
-
-def train_black_box(eyes: Eyes, dataset: Dataset) -> BlackBox:
-    """`eyes` are trained, and not yet rounded for inference."""
-    recipe, ready = eyes.recipe, eyes.ready_copy()
-    if recipe.black_box.epochs:
-        own, classifier, curves = _fine_tune(eyes, dataset)
-        start = "the experts' trained network with its mask lifted" if eyes.tuned else "the same pretrained backbone"
-        epochs = recipe.black_box.epochs
-        method = f"a plain classifier on {start}, fine-tuned for {epochs:g} epoch{'s' * (epochs != 1)}"
-    else:
-        own, classifier, curves = None, _probe(ready, dataset), {}
+    if is_probe:
+        for_inference(encoder)
+        table = read(dataset.train, "train")
+        table = table.joined(read(dataset.val, "val")) if recipe.experts.refit else table
+        classifier = probe(table, len(dataset.classes), recipe.experts, recipe.seed)
         method = "a linear probe on the same backbone, crop and patches, with no isolation"
-    test = features.whole_sights(ready, dataset.test, "test", own)
-    guesses = torch.cat([classifier(some.float())[:, 0].argmax(dim=1) for some in test["features"].split(512)])
-    return BlackBox(guesses == test["label"], method, curves)
-
-
-def _probe(eyes: Eyes, dataset: Dataset) -> Experts:
-    table = features.whole_sights(eyes, dataset.train, "train")
-    if eyes.recipe.experts.refit:
-        table = features.joined(table, features.whole_sights(eyes, dataset.val, "val"))
-    classifier = Experts(1, eyes.feature_width, len(dataset.classes))
-    standardise_on(classifier, table)
-    torch.manual_seed(eyes.recipe.seed)
-    fit_experts(classifier, table, eyes.recipe.experts)
-    return classifier
-
-
-def _fine_tune(eyes: Eyes, dataset: Dataset) -> tuple[Reader, Experts, Tensors]:
-    recipe, samples = eyes.recipe, dataset.train
-    backbone = load_backbone(recipe.backbone) if eyes.tuned is None else copy.deepcopy(eyes.tuned)
-    objective = PlainClassifier(backbone, recipe, samples, len(dataset.classes))
-    sizes = (recipe.experts.isolated, recipe.experts.size, recipe.partition.size, recipe.experts.layers)
-    name = cache.key("plain", backbone, cache.contents(samples), recipe.black_box, sizes, recipe.seed)
-
-    @torch.no_grad()
-    def adapted() -> Tensors:
-        some = torch.linspace(0, len(samples) - 1, min(ADAPTING_IMAGES, len(samples))).long()
-        read = torch.cat([objective.to(hardware.device()).read(few, few) for few in some.split(16)])
-        objective.classifier.adapt(read, torch.ones_like(read[..., 0]))
-        return objective.classifier.state_dict()
-
-    objective.classifier.load_state_dict(cache.remembered(cache.key(name, "start"), adapted))
-    curves = optimise("Training the black box", name, objective, len(samples), recipe.black_box, recipe.seed)
-    return (
-        backbone.requires_grad_(False).to(hardware.device(), hardware.precision()),
-        objective.classifier,
-        curves,
-    )
+    else:
+        schedules = recipe.tuning.schedules() if like_experts else [settings]
+        images = images if like_experts else dataclasses.replace(images, taught=None)
+        classifier = fine_tune("Training the black box", encoder, images, schedules, recipe.seed)
+        for_inference(encoder)
+        start = "the experts' trained network with its mask lifted" if from_experts else "the same pretrained backbone"
+        epochs = sum(schedule.epochs for schedule in schedules)
+        method = f"a plain classifier on {start}, fine-tuned for {epochs:g} epoch{'s' * (epochs != 1)}"
+    test = read(dataset.test, "test")
+    right = classifier.logits(test).argmax(dim=1) == test.label
+    return BlackBox(right, method, like_experts or not recipe.tuned, classifier.curves)

@@ -6,14 +6,17 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from partwise.checkpoint.network import Network
 from partwise.data import Sample
-from partwise.model.eyes import Eyes
+from partwise.features import cache
+from partwise.model.framing import Framing
 from partwise.model.partition import occurrence_loss
+from partwise.model.partitioner import Partitioner
+from partwise.model.pixels import normalise
+from partwise.recipes.schema import Schedule
 from partwise.runtime import hardware
-from partwise.training import cache
-from partwise.training.augment import random_views
-from partwise.training.cache import Tensors
-from partwise.training.loop import Objective, optimise
+from partwise.training.loop import Curves, Objective, optimise
+from partwise.training.pipeline import Batch, TrainingSet
 from partwise.training.seeding import seed_partition
 
 CLASSIFIER_WIDTH = 256
@@ -34,39 +37,37 @@ class Classifier(nn.Module):
 class PartitionLosses(Objective):
     terms = ("loss", "classification loss", "occurrence loss")
 
-    def __init__(self, eyes: Eyes, samples: Sequence[Sample], classes: int) -> None:
+    def __init__(self, partitioner: Partitioner, classes: int) -> None:
         super().__init__()
-        self.settings, self.samples = eyes.recipe.partition, samples
-        self.backbone, self.partition = eyes.backbone.requires_grad_(not self.settings.seeded), eyes.partition
-        self.classifier = Classifier(self.settings.concepts, eyes.backbone.width, classes)
+        self.settings, self.partition = partitioner.settings, partitioner.partition
+        self.backbone = partitioner.backbone.requires_grad_(not self.settings.seeded)
+        self.classifier = Classifier(self.settings.concepts, self.backbone.width, classes)
 
-    def forward(self, indices: Tensor, seeds: Tensor, progress: float) -> Tensor:
-        batch = [self.samples[index] for index in indices]
-        pixels, _ = random_views(batch, seeds, self.settings.size, self.settings.augment)
+    def extra_repr(self) -> str:
+        return f"occurrence_weight={self.settings.occurrence_weight}, seeded={self.settings.seeded}"
+
+    def forward(self, batch: Batch, elapsed: float) -> Tensor:
         with hardware.mixed_precision():
-            tokens, _ = self.backbone(pixels)
-        occurrence, pooled = self.partition(tokens)
-        labels = torch.tensor([sample.label for sample in batch], device=pixels.device)
-        l_cls, l_r = F.cross_entropy(self.classifier(pooled), labels), occurrence_loss(occurrence[:, :-1])
+            tokens, _ = self.backbone(normalise(batch.pixels))
+        parts = self.partition(tokens)
+        l_cls = F.cross_entropy(self.classifier(parts.pooled), batch.target)
+        l_r = occurrence_loss(parts.occurrence[:, :-1])
         return torch.stack([l_cls + self.settings.occurrence_weight * l_r, l_cls, l_r])
 
 
-def find_concepts(eyes: Eyes, samples: Sequence[Sample], classes: int) -> Tensors:
-    """Trains `eyes.partition` in place, and unless it is seeded, `eyes.backbone` too."""
-    settings, seed, data = eyes.recipe.partition, eyes.recipe.seed, cache.contents(samples)
+def find_concepts(network: Network, samples: Sequence[Sample], classes: int) -> Curves:
+    """Trains the partition in place, and unless it is seeded, its backbone too."""
+    recipe, partitioner, settings = network.recipe, network.partitioner, network.recipe.partition
     if settings.seeded:
-        name = cache.key("seeding", eyes.backbone, data, seed, settings.concepts, settings.size, settings.background)
-        seeded = cache.remembered(name, lambda: seed_partition(eyes.ready_copy(), samples).state_dict())
-        eyes.partition.load_state_dict(seeded)
+        choices = (recipe.seed, recipe.preparation, settings.concepts, settings.size, settings.background)
+        name = cache.key("seeding", partitioner.backbone, cache.contents(samples), *choices)
+        seeded = cache.remembered(name, lambda: seed_partition(network, samples).state_dict())
+        partitioner.partition.load_state_dict(seeded)
     if not settings.epochs:
         return {}
-    torch.manual_seed(seed)  # the classifier starts the same whether the seeding was computed or remembered
-    name = cache.key(
-        "concepts",
-        eyes.backbone,
-        eyes.partition,
-        data,
-        seed,
-        settings.model_dump(exclude={"names", "named_by"}),
-    )
-    return optimise("Learning concepts", name, PartitionLosses(eyes, samples, classes), len(samples), settings, seed)
+    torch.manual_seed(recipe.seed)  # the classifier starts the same whether the seeding was computed or remembered
+    # There is no partition yet, so each image is one patch, whole.
+    whole, count = Framing(side=1, patch=settings.size), len(samples)
+    images = TrainingSet(samples, classes, recipe.preparation, whole, torch.zeros(count, 2, 1, 1), torch.ones(count))
+    schedule = Schedule(**settings.model_dump(include=set(Schedule.model_fields)))
+    return optimise("Learning concepts", PartitionLosses(partitioner, classes), images, schedule, recipe.seed)

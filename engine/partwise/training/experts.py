@@ -4,15 +4,19 @@ import copy
 
 import torch
 from torch import Tensor, nn
-from tqdm import tqdm
 
+from partwise.features import cache
+from partwise.features.tables import FeatureTable
+from partwise.model.encoders import IsolatedEncoder
 from partwise.model.experts import Experts, expert_loss
 from partwise.recipes.schema import ExpertSettings
-from partwise.training import cache, discriminant
-from partwise.training.cache import Tensors
+from partwise.runtime import hardware, progress
+from partwise.training import discriminant
 from partwise.training.fitting import descend
+from partwise.training.pipeline import Views
 
 ADAPTING_IMAGES = 1024
+ADAPTING_VIEWS = 256
 SCALES = torch.logspace(-2, 1.5, 57)
 
 
@@ -21,18 +25,36 @@ def spread(rows: Tensor) -> slice:
     return slice(None, None, len(rows) // ADAPTING_IMAGES + 1)
 
 
-def standardise_on(experts: Experts, table: Tensors) -> None:
-    few = spread(table["label"])
-    experts.adapt(table["features"][few].float(), table["present"][few])
+def standardise_on(experts: Experts, table: FeatureTable) -> None:
+    few = table.rows(spread(table.label))
+    experts.adapt(few.features, few.present)
 
 
-def fit_experts(experts: Experts, table: Tensors, settings: ExpertSettings, rows: Tensor | None = None) -> list[float]:
+@torch.no_grad()
+def standardise_on_views(experts: Experts, encoder: IsolatedEncoder, views: Views) -> None:
+    """For experts that are about to be trained along with their encoder."""
+
+    def compute() -> cache.Tensors:
+        encoder.to(device := hardware.device())
+        with hardware.mixed_precision():
+            encoded = [encoder.read(b.pixels.to(device), b.owner.to(device)) for b in views.sample(ADAPTING_VIEWS)]
+        experts.adapt(*(torch.cat(column).cpu() for column in zip(*encoded, strict=True)))
+        return {"mean": experts.mean, "scale": experts.scale}
+
+    name = cache.key("standardising", encoder, encoder.extra_repr(), views.images.key(), views.schedule)
+    experts.load_state_dict(cache.remembered(name, compute), strict=False)
+
+
+def fit_experts(
+    experts: Experts, table: FeatureTable, settings: ExpertSettings, rows: Tensor | None = None
+) -> list[float]:
     """Trains `experts` afresh, in place, on some rows of the table or on all. Returns the losses, if any."""
 
-    def loss(some: Tensor, progress: float) -> Tensor:
-        return expert_loss(experts(table["features"][some].float()), table["label"][some], table["present"][some])
+    def loss(some: Tensor, elapsed: float) -> Tensor:
+        features, present, labels = table.rows(some)
+        return expert_loss(experts(features), labels, present)
 
-    rows = torch.arange(len(table["label"])) if rows is None else rows
+    rows = torch.arange(len(table.label)) if rows is None else rows
     if settings.solver == "discriminant":
         discriminant.solve(experts, table, rows, settings)
         return []
@@ -41,34 +63,37 @@ def fit_experts(experts: Experts, table: Tensors, settings: ExpertSettings, rows
     return descend("Fitting the experts", experts.parameters(), loss, rows, settings)
 
 
-def out_of_fold_logits(experts: Experts, table: Tensors, settings: ExpertSettings, folds: int) -> Tensor:
+def out_of_fold_logits(experts: Experts, table: FeatureTable, settings: ExpertSettings, folds: int) -> Tensor:
     """Each image's logits from experts that never saw it. With one fold, from `experts` themselves.
 
     Experts are near perfect on their own training images, and a gate trained there learns nothing.
     """
-    labels = table["label"]
+    labels = table.label
     logits, folds = cache.on_disk(len(labels), experts.bias.detach()), min(folds, len(labels))
     fold_of = labels.argsort(stable=True).argsort() % folds  # deals each class out evenly
-    for fold in tqdm(range(folds), desc="Experts, out of fold", disable=folds == 1):
+    for fold in range(folds):
         blind = copy.deepcopy(experts)
         if folds > 1:
             fit_experts(blind, table, settings, (fold_of != fold).nonzero().flatten())
         for rows in (fold_of == fold).nonzero().flatten().split(512):
-            logits[rows] = blind(table["features"][rows].float()).detach()
+            logits[rows] = blind(table.features[rows].float()).detach()
+        progress.report("Experts, out of fold", fold + 1, folds)
     return logits
 
 
-def best_scales(logits: Tensor, table: Tensors) -> Tensor:
+def best_scales(logits: Tensor, labels: Tensor, present: Tensor) -> Tensor:
     """(concepts, 1): the factors on these logits that minimise l_ept, so that each expert is as sure as it is right.
 
     One image's worth is scored against another class: an expert that is always right would take any scale.
     """
     few = spread(logits)
-    logits, labels, present = logits[few], table["label"][few], table["present"][few]
-    doubt, others = 1 / (len(labels) + 2), (labels + 1) % logits.shape[-1]
+    logits, labels, present = logits[few], labels[few], present[few]
+    label_smoothing, others = 1 / (len(labels) + 2), (labels + 1) % logits.shape[-1]
 
     def loss(k: int, scale: Tensor) -> Tensor:
         own, there = logits[:, [k]] * scale, present[:, [k]]
-        return (1 - doubt) * expert_loss(own, labels, there) + doubt * expert_loss(own, others, there)
+        return (1 - label_smoothing) * expert_loss(own, labels, there) + label_smoothing * expert_loss(
+            own, others, there
+        )
 
     return torch.stack([min(SCALES, key=lambda scale: float(loss(k, scale))) for k in range(logits.shape[1])])[:, None]

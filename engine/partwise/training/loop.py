@@ -1,84 +1,86 @@
-"""Training on images: resumable at any step, and shared among the processes of a team."""
+"""Training on images: resumable at any step, and shared among the processes of a torchrun launch."""
 
 import json
-import math
 import time
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
-from tqdm import tqdm
 
 from partwise.errors import PartwiseError
+from partwise.features import cache
+from partwise.features.cache import Tensors
+from partwise.model.backbone import Backbone
 from partwise.recipes.schema import Schedule
-from partwise.runtime import hardware
-from partwise.training import cache, team
-from partwise.training.cache import Tensors
+from partwise.runtime import distributed, hardware, progress
 from partwise.training.optimisers import make_optimisers
+from partwise.training.pipeline import Batch, TrainingSet, Views
 
-SAVE_EVERY_SECONDS = 60.0
+SAVE_EVERY_SECONDS = 120.0
 WARM_UP = 0.04
 CURVE_POINTS = 50
+RECENT_STEPS = 50  # that the figures of a progress event are the mean of
+
+Curves = dict[str, list[float]]  # each term, from the first step to the last
 
 
 class Objective(nn.Module):
     """What to minimise. Pretrained layers go in `backbone`."""
 
-    backbone: nn.Module
+    backbone: Backbone
     terms: tuple[str, ...]  # the names of the numbers that `forward` returns
 
-    def forward(self, indices: Tensor, seeds: Tensor, progress: float) -> Tensor:
-        """The loss on these samples, then other figures to chart. All chance comes from each sample's seed."""
+    def forward(self, batch: Batch, elapsed: float) -> Tensor:
+        """The loss, then other figures to chart. `elapsed` runs from 0 to 1. All chance comes with the batch."""
         raise NotImplementedError
 
 
-def optimise(title: str, name: str, objective: Objective, count: int, schedule: Schedule, seed: int) -> Tensors:
-    """Train `objective` in place on `count` samples, and return its curves. `name` is its key in the cache."""
+def optimise(stage: str, objective: Objective, images: TrainingSet, schedule: Schedule, seed: int) -> Curves:
+    """Trains `objective` in place, unless the cache holds the outcome. Its `extra_repr` must give its settings."""
+    name = cache.key("training", objective, objective.extra_repr(), images.key(), schedule, seed)
     if (finished := cache.read(name)) is None:
-        _run(title, name, objective, count, schedule, seed)
+        _run(stage, name, objective, Views(images, schedule), seed)
         finished = cache.remembered(name, dict)
     objective.cpu().load_state_dict(_section(finished, "weights"), strict=False)
-    stretches = finished["history"].tensor_split(min(CURVE_POINTS, len(finished["history"])))
-    return dict(zip(objective.terms, torch.stack([some.mean(dim=0) for some in stretches]).T, strict=True))
+    spans = finished["history"].tensor_split(min(CURVE_POINTS, len(finished["history"])))
+    return dict(zip(objective.terms, torch.stack([span.mean(dim=0) for span in spans]).T.tolist(), strict=True))
 
 
-def _run(title: str, name: str, objective: Objective, count: int, schedule: Schedule, seed: int) -> None:
+def chained(runs: Sequence[Curves]) -> Curves:
+    """The curves of several runs, one after the other."""
+    return {term: [point for run in runs for point in run[term]] for term in (runs[0] if runs else ())}
+
+
+def _run(stage: str, name: str, objective: Objective, views: Views, seed: int) -> None:
+    schedule, processes, device = views.schedule, distributed.world_size(), hardware.device()
+    if views.batch < processes:
+        raise PartwiseError(f"A batch of {views.batch} cannot be shared among {processes} processes.")
     # Evaluation mode fixes batch-norm statistics, so the result does not depend on how a batch is shared out.
-    objective.to(hardware.device()).eval()
-    optimisers = make_optimisers(objective, objective.backbone, schedule)
-    batch = min(schedule.batch, count)
-    if batch < team.size():
-        raise PartwiseError(f"A batch of {batch} cannot be shared among {team.size()} processes.")
-    steps, unfinished = math.ceil(schedule.epochs * (count // batch)), cache.key(name, "unfinished")
+    objective.to(device).eval()
+    optimisers, unfinished = make_optimisers(objective, objective.backbone, schedule), cache.key(name, "unfinished")
     history = _restore(cache.read(unfinished), objective, optimisers)
-    shared = DistributedDataParallel(objective, find_unused_parameters=True) if team.size() > 1 else objective
+    shared = DistributedDataParallel(objective, find_unused_parameters=True) if processes > 1 else objective
     saved_at = time.monotonic()
-    with tqdm(desc=title, total=steps, initial=len(history), disable=not team.leads(), mininterval=2) as bar:
-        for step, (indices, seeds) in enumerate(islice(_batches(count, batch, seed), steps)):
-            if step < len(history):
-                continue
-            own = slice(team.rank(), None, team.size())
-            terms = shared(indices[own], seeds[own], step / steps)
-            if not terms[0].isfinite():
-                raise PartwiseError(f"{title} diverged at step {step}. Lower the recipe's learning_rate.")
-            (terms[0] * len(indices[own]) * team.size() / batch).backward()
-            nn.utils.clip_grad_norm_(objective.parameters(), 1.0 if schedule.optimiser != "sgd" else torch.inf)
-            for optimiser in optimisers:
-                for group in optimiser.param_groups:
-                    group["lr"] = group["peak"] * _pace(step, steps, schedule)
-                optimiser.step()
-                optimiser.zero_grad()
-            history.append(terms.tolist())
-            bar.set_postfix(
-                dict(zip(objective.terms, torch.tensor(history[-50:]).mean(0).tolist(), strict=True)), False
-            )
-            bar.update()
-            if team.leads() and time.monotonic() - saved_at > SAVE_EVERY_SECONDS:
-                cache.write(unfinished, _snapshot(objective, optimisers, history))
-                saved_at = time.monotonic()
-    if team.leads():
+    progress.report(stage, len(history), views.steps)
+    for step, batch in enumerate(views.loader(seed, len(history)), start=len(history)):
+        terms = shared(batch.to(device), step / views.steps)
+        if not terms[0].isfinite():
+            raise PartwiseError(f"{stage} diverged at step {step}. Lower the recipe's learning_rate.")
+        (terms[0] * len(batch.label) * processes / views.batch).backward()  # shares of a batch may be unequal
+        nn.utils.clip_grad_norm_(objective.parameters(), 1.0 if schedule.optimiser != "sgd" else torch.inf)
+        for optimiser in optimisers:
+            for group in optimiser.param_groups:
+                group["lr"] = group["peak"] * _pace(step, views.steps, schedule)
+            optimiser.step()
+            optimiser.zero_grad()
+        history.append(terms.tolist())
+        recent = torch.tensor(history[-RECENT_STEPS:]).mean(dim=0).tolist()
+        progress.report(stage, step + 1, views.steps, dict(zip(objective.terms, recent, strict=True)))
+        if distributed.is_main() and time.monotonic() - saved_at > SAVE_EVERY_SECONDS:
+            cache.write(unfinished, _snapshot(objective, optimisers, history))
+            saved_at = time.monotonic()
+    if distributed.is_main():
         cache.write(name, _snapshot(objective, [], history))
         cache.place(unfinished).unlink(missing_ok=True)
 
@@ -87,14 +89,6 @@ def _pace(step: int, steps: int, schedule: Schedule) -> float:
     if schedule.decay == "none":
         return 1.0
     return min((step + 1) / (WARM_UP * steps + 1), (steps - step) / (steps * (1 - WARM_UP)), 1.0)
-
-
-def _batches(count: int, batch: int, seed: int) -> Iterator[tuple[Tensor, Tensor]]:
-    generator = torch.Generator().manual_seed(seed)
-    while True:
-        order = torch.randperm(count, generator=generator)[: count // batch * batch]
-        for indices in order.split(batch):
-            yield indices, torch.randint(2**31, (batch,), generator=generator)
 
 
 def _snapshot(objective: Objective, optimisers: list[torch.optim.Optimizer], history: list[list[float]]) -> Tensors:

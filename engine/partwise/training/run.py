@@ -1,127 +1,125 @@
 """A whole training run, from a recipe and a data set to a model's folder."""
 
+import contextlib
 import hashlib
-import json
+import random
+from collections.abc import Sequence
 from pathlib import Path
 
 import safetensors.torch
 import torch
 
+from partwise.charts import pictures
 from partwise.checkpoint.card import CARD, Card
-from partwise.checkpoint.folder import check_destination, write_folder
-from partwise.checkpoint.weights import WEIGHTS, Network
-from partwise.data import SPLITS, Dataset
+from partwise.checkpoint.folder import REPORT, SHEET, SPLIT_TABLE, WEIGHTS, reserved, write_folder
+from partwise.checkpoint.network import Network
+from partwise.checkpoint.splits import split_file
+from partwise.checkpoint.weights import stored_weights
+from partwise.data import Dataset, Sample
 from partwise.evaluation import parts
 from partwise.evaluation.accuracy import compare
 from partwise.evaluation.health import partition_warnings
-from partwise.evaluation.report import REPORT, Report, image_key
+from partwise.evaluation.report import Report, image_key
 from partwise.evaluation.scores import score
+from partwise.explain.evidence import gather
 from partwise.hierarchy.names import name_forks
-from partwise.model.backbone import pinned
+from partwise.images import encode
+from partwise.model.pretrained import pinned
 from partwise.recipes.schema import Recipe
-from partwise.runtime import hardware
-from partwise.training import features, team
-from partwise.training.black_box import BlackBox, train_black_box
-from partwise.training.cache import Tensors
+from partwise.runtime import distributed, hardware
+from partwise.training.backbones import Extracted, train_backbones
 from partwise.training.calibration import left_out_warning_rate
-from partwise.training.concepts import find_concepts
-from partwise.training.head import Fitted, fit_head
-from partwise.training.measuring import SPLIT_TABLE, partition_sheet
+from partwise.training.gate import weights_by_gamma
+from partwise.training.head import finish_head, fit_mixture, grow_tree, tuned_mixture
 from partwise.training.naming import name_concepts
-from partwise.training.tuning import sample_stride, tune_experts
 
-SHEET = "partitions.jpg"
+SHEET_IMAGES = 40
 
 
-def train(recipe: Recipe, dataset: Dataset, out: Path, overwrite: bool = False) -> tuple[Card, Report] | None:
-    """Under torchrun, all share the backbone's work; then the leader finishes, and the others return None."""
-    check_destination(out, overwrite)
+def train(
+    recipe: Recipe, dataset: Dataset, out: Path, overwrite: bool = False, start: Path | None = None
+) -> tuple[Card, Report] | None:
+    """`start` is an earlier model to continue from. Under torchrun, all but the main process return None."""
     hardware.keep_freed_memory(1024)
-    recipe = recipe.model_copy(update={"backbone": pinned(recipe.backbone)})
-    torch.manual_seed(recipe.seed)
-    network = Network(recipe, len(dataset.classes))
-    with team.assembled():
-        curves, seen = _train_eyes(network, dataset)
-        black_box = train_black_box(network.eyes, dataset)
-        if not team.leads():
-            return None
+    with contextlib.ExitStack() as destination:
+        with distributed.process_group():
+            if distributed.is_main():
+                out = destination.enter_context(reserved(out, overwrite))
+            torch.manual_seed(recipe.seed)
+            network = Network(_pinned(recipe), len(dataset.classes))
+            extracted = train_backbones(network, dataset, start)
+            if not distributed.is_main():
+                return None
+        card, report, files = _finish(network, dataset, extracted, out.name)
+        write_folder(out, files, overwrite)
+    return card, report
 
+
+def _finish(
+    network: Network, dataset: Dataset, extracted: Extracted, folder_name: str
+) -> tuple[Card, Report, dict[str, bytes]]:
+    """Fits the small layers, measures the model, and gives the contents of its folder."""
+    recipe, (train, val, test, black_box, tree, curves) = network.recipe, extracted
     torch.manual_seed(recipe.seed)
-    fitted = fit_head(network.head, recipe, seen)
-    network.head = fitted.head
-    network.familiarity.fit(seen["train"]["summary"], seen["train"]["label"], seen["val"]["summary"])
-    known = None
+    mixture = (tuned_mixture if recipe.tuned else fit_mixture)(network.head, recipe, train.table)
+    by_gamma = weights_by_gamma(network.head, train.table, mixture.logits, test.table, recipe.gate)
+    tree = tree or grow_tree(network.head)
+    network.head, tree, supervision = finish_head(network.head, mixture, tree, recipe, train.table, val.table)
+    network.familiarity.fit(train.locations.summary, train.table.label, val.locations.summary)
+
+    landmarks = None
     if dataset.annotations is not None:
-        known = parts.landmarks(network.eyes, dataset.annotations, dataset.val, seen["val"]["occurrence"])
-    concepts, naming = name_concepts(recipe, dataset, seen["train"]["occurrence"], known)
-    weights = safetensors.torch.save(network.trained_weights())
+        landmarks = parts.landmarks(network.framing, dataset.annotations, dataset.val, val.locations.occurrence)
+    concepts, naming = name_concepts(recipe, dataset, train.locations.occurrence, landmarks)
+    weights = safetensors.torch.save(stored_weights(network))
     card = Card(
-        title=recipe.about.title or out.resolve().name,
+        title=recipe.about.title or folder_name,
         dataset=dataset.kind,
         classes=dataset.classes,
         labels=dataset.labels,
         concepts=concepts,
         concept_naming=naming,
-        merges=fitted.tree.merges,
-        nodes=name_forks(fitted.tree, dataset.labels),
+        merges=tree.merges,
+        nodes=name_forks(tree, dataset.labels),
         weights_sha256=hashlib.sha256(weights).hexdigest(),
         recipe=recipe,
     )
-    network.eyes.ready()
-    report = _report(network, card, dataset, seen, known, fitted, black_box, curves)
+
+    guesses = network.head.judge(test.table.features, test.table.present).logits.argmax(dim=1)
+    curves |= {"Black box": black_box.curves} | mixture.curves
+    occurrence_losses = curves.get("Concepts", {}).get("occurrence loss", [])
+    report = Report(
+        **dict(score(network, tree, dataset, "test", test, landmarks)),
+        black_box=compare(guesses == test.table.label, black_box.right, black_box.method, black_box.equal_training),
+        validation_accuracy=next(trial.rules["exact"] for trial in supervision if trial.chosen),
+        weights_by_gamma=by_gamma,
+        supervision=supervision,
+        left_out_warning_rate=left_out_warning_rate(train, val, test, len(card.classes)),
+        training_curves={stage: terms for stage, terms in curves.items() if terms},
+        warnings=partition_warnings(val.locations.occurrence, card.concepts, occurrence_losses),
+        skipped=list(dataset.skipped),
+        predictions={image_key(s.name): guess for s, guess in zip(dataset.test, guesses.tolist(), strict=True)},
+    )
+
     files = {
         WEIGHTS: weights,
         CARD: card.model_dump_json(indent=1).encode(),
         REPORT: report.model_dump_json().encode(),
-        SHEET: partition_sheet(network, card, dataset.test),
+        SHEET: partition_sheet(network.for_inference(), card, dataset.test),
     }
     if dataset.kind == "folders":
-        files[SPLIT_TABLE] = json.dumps({"version": 1} | dataset.split_table(), indent=1).encode()
-    write_folder(out, files)
-    return card, report
+        files[SPLIT_TABLE] = split_file(dataset)
+    return card, report, files
 
 
-def _train_eyes(network: Network, dataset: Dataset) -> tuple[dict[str, Tensors], dict[str, Tensors]]:
-    """Returns the stages' curves, and each split's features."""
-    tuned = network.eyes.recipe.tuning.epochs > 0
-    curves = {"Concepts": find_concepts(network.eyes, dataset.train, len(dataset.classes))}
-    if tuned:
-        curves["Tuning"] = tune_experts(network.eyes, network.head, dataset.train)
-    network.load_state_dict(network.trained_weights(), strict=False)  # measure the rounded weights that are saved
-    splits = {split: dataset.split(split) for split in SPLITS}
-    if tuned:
-        splits["train"] = dataset.train[:: sample_stride(dataset.train)]
-    eyes = network.eyes.ready_copy()
-    return curves, {split: features.sights(eyes, samples, split) for split, samples in splits.items()}
+def partition_sheet(network: Network, card: Card, samples: Sequence[Sample]) -> bytes:
+    """A JPEG of the partitions of images that nobody picked."""
+    chosen = random.Random(card.recipe.seed).sample(samples, min(SHEET_IMAGES, len(samples)))
+    painted = [pictures.paint(gather(network, sample.image()), 360) for sample in chosen]
+    return encode(pictures.sheet(painted, card.concepts))
 
 
-def _report(
-    network: Network,
-    card: Card,
-    dataset: Dataset,
-    seen: dict[str, Tensors],
-    known: parts.Landmarks | None,
-    fitted: Fitted,
-    black_box: BlackBox,
-    curves: dict[str, Tensors],
-) -> Report:
-    test = seen["test"]
-    guesses = network.head.judge(test["features"], test["present"]).logits.argmax(dim=1)
-    charted = {
-        stage: {term: values.tolist() for term, values in terms.items()}
-        for stage, terms in (curves | {"Black box": black_box.curves}).items()
-        if terms
-    }
-    occurrence_losses = charted.get("Concepts", {}).get("occurrence loss", [])
-    return Report(
-        **dict(score(network, fitted.tree, dataset, "test", test, known)),
-        black_box=compare(guesses == test["label"], black_box.right, black_box.method),
-        validation_accuracy=next(trial.rules["exact"] for trial in fitted.supervision if trial.chosen),
-        weights_by_gamma=fitted.weights_by_gamma,
-        supervision=fitted.supervision,
-        left_out_warning_rate=left_out_warning_rate(seen["train"], seen["val"], test, len(card.classes)),
-        training_curves=charted | fitted.curves,
-        warnings=partition_warnings(seen["val"]["occurrence"], card.concepts, occurrence_losses),
-        skipped=list(dataset.skipped),
-        predictions={image_key(s.name): guess for s, guess in zip(dataset.test, guesses.tolist(), strict=True)},
-    )
+def _pinned(recipe: Recipe) -> Recipe:
+    """The card must name the very weights that were used."""
+    teacher = pinned(recipe.teacher) if recipe.teacher.name else recipe.teacher
+    return recipe.model_copy(update={"backbone": pinned(recipe.backbone), "teacher": teacher})

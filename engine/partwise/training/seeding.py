@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from tqdm import tqdm
 
+from partwise.checkpoint.network import Network
 from partwise.data import Sample
-from partwise.model.eyes import Eyes
+from partwise.features.extraction import Extractor
 from partwise.model.partition import Partition
-from partwise.runtime import hardware
+from partwise.runtime import progress
 
 IMAGES = 600
 POINTS = 20_000  # tokens given to k-means
@@ -21,12 +21,15 @@ PROBE_SHARPNESS = 10.0
 PROBE_MARGIN = 0.05  # leans to the foreground, to keep thin bills and tails
 
 
-def seed_partition(eyes: Eyes, samples: Sequence[Sample]) -> Partition:
-    generator = torch.Generator().manual_seed(eyes.recipe.seed)
+def seed_partition(network: Network, samples: Sequence[Sample]) -> Partition:
+    generator = torch.Generator().manual_seed(network.recipe.seed)
     chosen = [samples[index] for index in torch.randperm(len(samples), generator=generator)[:IMAGES]]
-    passes = hardware.on_every_core(lambda sample: eyes.tokens(sample.image())[0].cpu(), chosen)
-    tokens = torch.cat(list(tqdm(passes, desc="Seeding concepts", total=len(chosen))))
-    return fit_partition(Partition(tokens.shape[-1], eyes.recipe.partition), tokens, generator)
+    tokens: list[Tensor] = []
+    for batch in Extractor(network).tokens(chosen):
+        tokens += batch.unbind()
+        progress.report("Seeding concepts", len(tokens), len(chosen))
+    partition = Partition(network.partitioner.backbone.width, network.recipe.partition)
+    return fit_partition(partition, torch.stack(tokens), generator)
 
 
 @torch.no_grad()

@@ -1,97 +1,89 @@
-"""Training the network that isolated experts read with, together with the experts and the gate."""
+"""Training the backbone that isolated experts read with, together with the experts and the gate."""
 
 import math
-from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
-from partwise.data import Sample
-from partwise.model.convnet import ConvNet
+from partwise.checkpoint.network import Network
+from partwise.checkpoint.weights import round_as_stored
+from partwise.features import cache
+from partwise.features.extraction import Extractor
+from partwise.hierarchy import losses
+from partwise.hierarchy.tree import Tree
+from partwise.model.encoders import IsolatedEncoder
 from partwise.model.experts import expert_loss
-from partwise.model.eyes import Eyes
-from partwise.model.framing import owners, presence, resample
 from partwise.model.gate import drop_concepts, gate_loss
-from partwise.model.head import Head
-from partwise.model.vit import BACKGROUND, VisionTransformer
+from partwise.recipes.schema import TuningSettings
 from partwise.runtime import hardware
-from partwise.training import cache, features
-from partwise.training.augment import noise, random_views
-from partwise.training.cache import Tensors
-from partwise.training.lookalikes import borrowed_masks
-from partwise.training.loop import Objective, optimise
-
-EXPERT_SHARE = 0.5  # of the mean expert's loss, beside the mixture's
-ADAPTING_IMAGES = 256
-SAMPLE = 2_000  # training images that lend their masks, and that are read again after tuning
+from partwise.training.experts import standardise_on_views
+from partwise.training.head import fit_mixture, grow_tree
+from partwise.training.loop import Curves, Objective, chained, optimise
+from partwise.training.pipeline import Batch, TrainingSet, Views
 
 
-class Mixture(Objective):
+class MixtureLoss(Objective):
+    """Eq. 4 on the mixture; each expert's own loss, so that it is a sound judge alone; and NBDT's tree loss."""
+
     terms = ("loss", "accuracy")
-    backbone: VisionTransformer | ConvNet
 
-    def __init__(self, eyes: Eyes, head: Head, samples: Sequence[Sample], occurrence: Tensor) -> None:
+    def __init__(self, network: Network, schedule: TuningSettings, tree: Tree | None) -> None:
         super().__init__()
-        assert isinstance(eyes.tuned, VisionTransformer | ConvNet)
-        self.backbone, self.head = eyes.tuned, head
-        self.recipe, self.samples, self.occurrence = eyes.recipe, samples, occurrence
+        assert isinstance(network.encoder, IsolatedEncoder)
+        self.backbone = network.encoder.backbone.unfreeze(schedule.frozen_blocks)
+        self.encoder, self.head, self.schedule, self.tree = network.encoder, network.head, schedule, tree
+        self.gate, self.tree_loss = network.recipe.gate, losses.TREE_LOSSES[network.recipe.hierarchy.loss]
 
-    def read(self, indices: Tensor, seeds: Tensor, progress: float) -> tuple[Tensor, Tensor]:
-        """Features of random views, and which concepts are in them."""
-        tuning, concepts = self.recipe.tuning, self.recipe.partition.concepts
-        sizes = tuning.sizes or (self.recipe.experts.size,)
-        size = sizes[int(progress * len(sizes))]
-        pixels, transforms = random_views([self.samples[i] for i in indices], seeds, size, tuning.augment)
-        side = size // self.recipe.patch
-        occurrence = resample(self.occurrence[indices].to(pixels), transforms, side, side)
-        owner = thin_out(occurrence, noise(seeds, 1, side**2), tuning.patch_share, self.recipe.experts.reach)
+    def extra_repr(self) -> str:
+        return repr((self.gate.gamma, self.gate.dropout, self.gate.mixing, self.tree, self.tree_loss.__name__))
+
+    def forward(self, batch: Batch, elapsed: float) -> Tensor:
+        drop_path = batch.drop_path(self.schedule.drop_path, len(self.backbone.blocks))
         with hardware.mixed_precision():
-            read = self.backbone.isolated(pixels, owner, concepts, self.recipe.experts.layers)
-        return read, presence(owner, concepts)
-
-    def forward(self, indices: Tensor, seeds: Tensor, progress: float) -> Tensor:
-        read, present = self.read(indices, seeds, progress)
-        gate, concepts = self.recipe.gate, present.shape[1]
-        labels = torch.tensor([self.samples[i].label for i in indices], device=read.device)
-        kept = drop_concepts(present, noise(seeds, 2, concepts), gate.dropout)
-        logits = self.head.experts(read)
-        verdict = self.head(read, kept, logits)
-        loss = gate_loss(verdict.logits, verdict.weights, labels, kept, gate.gamma)
-        loss = loss + EXPERT_SHARE * expert_loss(logits, labels, present) / concepts
-        return torch.stack([loss, (verdict.logits.argmax(dim=1) == labels).float().mean()])
+            features, present = self.encoder.read(batch.pixels, batch.owner, drop_path)
+        concepts = present.shape[1]
+        kept = drop_concepts(present, batch.concept_noise[:, :concepts], self.gate.dropout)
+        logits = self.head.experts(features)
+        verdict = self.head(features, kept, logits)
+        loss = gate_loss(verdict.logits, verdict.weights, batch.target, kept, self.gate.gamma)
+        loss = loss + self.schedule.expert_weight * expert_loss(logits, batch.target, present) / concepts
+        if self.tree and self.schedule.tree_weight:
+            _, omega = losses.schedule(elapsed, self.schedule.tree_weight)
+            loss = loss + omega * self.tree_loss(self.tree, verdict.logits, batch.label)
+        return torch.stack([loss, batch.accuracy(verdict.logits)])
 
 
-def thin_out(occurrence: Tensor, chance: Tensor, share: float, reach: float) -> Tensor:
-    """Owners of at most `share` of the patches, the surest foreground most often. It saves time and regularises."""
-    owner = owners(occurrence, reach)
-    doubt = occurrence[:, -1].flatten(1) + chance / 2
-    late = doubt.argsort(dim=1).argsort(dim=1) >= round(share * doubt.shape[1])
-    return owner.masked_fill(late.view_as(owner), BACKGROUND)
+def tune_experts(network: Network, images: TrainingSet, done: int, tree: Tree | None) -> tuple[Curves, Tree | None]:
+    """Trains the encoder and the head in place, through all but the first `done` stretches.
+
+    Returns their curves, and the tree that they were supervised with, if any. `tree` is that of the stretches done.
+    """
+    recipe, curves = network.recipe, []
+    schedules = recipe.tuning.schedules()
+    for number, schedule in list(enumerate(schedules))[done:]:
+        if schedule.tree_weight:
+            tree = tree or grow_tree(network.head)
+        stage = "Tuning the experts" + f", stretch {number + 1}" * (len(schedules) > 1)
+        curves.append(optimise(stage, MixtureLoss(network, schedule, tree), images, schedule, recipe.seed + number))
+        round_as_stored(network)  # so a run that continues from a saved model starts where an unbroken one does
+    return chained(curves), tree
 
 
-def sample_stride(samples: Sequence[Sample]) -> int:
-    return math.ceil(len(samples) / SAMPLE)
+def start_head(network: Network, images: TrainingSet) -> None:
+    """Makes a new head ready for tuning."""
+    recipe, head = network.recipe, network.head
+    if recipe.tuning.start == "fitted":
+        train = Extractor(network).extract(images.samples, "train").table
 
+        def fitted() -> cache.Tensors:
+            torch.manual_seed(recipe.seed)
+            fit_mixture(head, recipe, train)
+            return head.state_dict()
 
-def training_masks(eyes: Eyes, samples: Sequence[Sample]) -> Tensor:
-    stride = sample_stride(samples) if eyes.recipe.tuning.borrow_masks else 1
-    known = features.locations(eyes.ready_copy(), samples[::stride], "train")["occurrence"]
-    return known if stride == 1 else borrowed_masks(samples, known, stride)
-
-
-def tune_experts(eyes: Eyes, head: Head, samples: Sequence[Sample]) -> Tensors:
-    """Trains `eyes.tuned` and `head` in place."""
-    recipe = eyes.recipe
-    objective = Mixture(eyes, head, samples, training_masks(eyes, samples))
-    reading = (recipe.experts.size, recipe.experts.layers, recipe.experts.reach, recipe.partition.size)
-    mixing = (recipe.gate.gamma, recipe.gate.dropout, head.additive)
-    name = cache.key("tuning", eyes, cache.contents(samples), recipe.tuning, reading, mixing, recipe.seed)
-
-    @torch.no_grad()
-    def adapted() -> Tensors:
-        some = torch.linspace(0, len(samples) - 1, min(ADAPTING_IMAGES, len(samples))).long()
-        head.experts.adapt(*objective.to(hardware.device()).read(some, some, 0.0))
-        return head.state_dict()
-
-    head.load_state_dict(cache.remembered(cache.key(name, "start"), adapted))
-    return optimise("Tuning the experts", name, objective, len(samples), recipe.tuning, recipe.seed)
+        settings = (network.encoder.extra_repr(), recipe.experts, recipe.gate, recipe.seed)
+        name = cache.key("fitted start", network.encoder, images.key(), settings)
+        head.load_state_dict(cache.remembered(name, fitted))
+    else:
+        assert isinstance(network.encoder, IsolatedEncoder)
+        standardise_on_views(head.experts, network.encoder, Views(images, recipe.tuning.schedules()[0]))
+        head.log_temperature.data.fill_(-0.5 * math.log(recipe.partition.concepts))  # a mean is flatter than its terms

@@ -1,4 +1,4 @@
-"""The processes of a `torchrun` launch. Alone, a process is a team of one."""
+"""The processes of a `torchrun` launch. Without it, there is one."""
 
 import contextlib
 import datetime
@@ -10,28 +10,28 @@ import torch.distributed as dist
 
 from partwise.runtime import hardware
 
-PATIENCE = datetime.timedelta(hours=12)  # the others wait while the leader fits the small stages
+PATIENCE = datetime.timedelta(hours=12)  # the others wait while the main process fits the small stages
 
 
 def rank() -> int:
     return dist.get_rank() if dist.is_initialized() else 0
 
 
-def size() -> int:
+def world_size() -> int:
     return dist.get_world_size() if dist.is_initialized() else 1
 
 
-def leads() -> bool:
+def is_main() -> bool:
     return rank() == 0
 
 
-def meet() -> None:
+def barrier() -> None:
     if dist.is_initialized():
         dist.barrier()
 
 
 @contextlib.contextmanager
-def assembled() -> Iterator[None]:
+def process_group() -> Iterator[None]:
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield
         return

@@ -6,7 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from partwise.model.sites import Sites
+from partwise.legacy.sites import Sites
+from partwise.model.backbone import Backbone
 from partwise.recipes.schema import CELL
 from partwise.runtime import hardware
 
@@ -31,8 +32,8 @@ class Layer(nn.Module):
         return sites, x + y if self.skips else y
 
 
-class ConvNet(nn.Module):
-    width = 384
+class ConvNet(Backbone):
+    width, patch = 384, CELL
 
     def __init__(self) -> None:
         super().__init__()
@@ -41,12 +42,9 @@ class ConvNet(nn.Module):
         pooled = 2 * CHANNELS[-1]
         self.summary = nn.Sequential(nn.LayerNorm(pooled), nn.Linear(pooled, self.width), nn.GELU())
 
-    def whole(self, pixels: Tensor, layers: int = 1) -> Tensor:
-        """What a black box reads: the summary of an image that is all one concept."""
-        owner = torch.zeros_like(pixels[:, 0, ::CELL, ::CELL], dtype=torch.long)
-        return self.isolated(pixels, owner, 1, layers)[:, 0]
-
-    def isolated(self, pixels: Tensor, owner: Tensor, concepts: int, layers: int = 1) -> Tensor:
+    def isolated(
+        self, pixels: Tensor, owner: Tensor, concepts: int, layers: int = 1, drop_path: Tensor | None = None
+    ) -> Tensor:
         """As the transformer's: (batch, concepts, width), each of that concept's patches and nothing else."""
         fine = owner.repeat_interleave(CELL // STEP, dim=1).repeat_interleave(CELL // STEP, dim=2)
         sites = Sites(fine[:, None] == torch.arange(concepts, device=owner.device)[:, None, None])

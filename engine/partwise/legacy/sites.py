@@ -46,7 +46,7 @@ class Sites:
         """(places, offsets²): the numbers of the same concept's sites near each place."""
         strides, padded = places.new_tensor(self._numbers.stride()), offsets.to(places) + 1
         steps = padded[:, None] * strides[2] + padded
-        return self._numbers.take((places * strides).sum(dim=1, keepdim=True) + steps.flatten())
+        return self._numbers.flatten()[(places * strides).sum(dim=1, keepdim=True) + steps.flatten()]
 
 
 class _Convolve(torch.autograd.Function):

@@ -2,26 +2,25 @@
 
 import hashlib
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor, nn
-from tqdm import tqdm
 
 from partwise.data import Sample
 from partwise.disk.files import write_whole
 from partwise.disk.folders import cache_folder
-from partwise.runtime import hardware
-from partwise.training import team
+from partwise.runtime import distributed, hardware, progress
 
-Tensors = dict[str, Tensor]
+Tensors = dict[str, Tensor]  # an entry's file, by the names in it
+Table = TypeVar("Table", bound=NamedTuple)
 
-VERSION = 1  # raise it when a stage computes something else from the same inputs
-CHUNK = 128  # images to a file
+VERSION = 2  # raise it when a stage computes something else from the same inputs
 
 
 def key(*inputs: object) -> str:
@@ -51,42 +50,48 @@ def read(name: str) -> Tensors | None:
         return None
 
 
-def write(name: str, tensors: Mapping[str, Tensor]) -> None:
-    write_whole(place(name), save({k: v.detach().cpu().contiguous().clone() for k, v in tensors.items()}))
+def write(name: str, tensors: Mapping[str, Tensor], durable: bool = True) -> None:
+    """An entry that is quick to make again need not be `durable`, which spares the wait for the disk."""
+    contents = save({field: value.detach().cpu().contiguous().clone() for field, value in tensors.items()})
+    write_whole(place(name), contents, durable)
 
 
 def remembered(name: str, compute: Callable[[], Mapping[str, Tensor]]) -> Tensors:
-    """The leader computes it, unless an earlier run did."""
-    if team.leads() and read(name) is None:
+    """The main process computes it, unless an earlier run did."""
+    if distributed.is_main() and read(name) is None:
         write(name, compute())
-    team.meet()
+    distributed.barrier()
     return _required(name)
 
 
 def per_image(
-    title: str, name: str, samples: Sequence[Sample], compute: Callable[[int], Mapping[str, Tensor]]
-) -> Tensors:
-    """`compute(index)` for every sample, stacked. The team shares the work, and the result stays on disk."""
-    spans = [range(start, min(start + CHUNK, len(samples))) for start in range(0, len(samples), CHUNK)]
-    names = [key(name, *(samples[index].digest() for index in span)) for span in spans]
-    own = list(zip(spans, names, strict=True))[team.rank() :: team.size()]
-    missing = [(span, chunk) for span, chunk in own if read(chunk) is None]
-    with tqdm(desc=title, total=sum(len(span) for span, _ in missing), disable=not (missing and team.leads())) as bar:
-        for span, chunk in missing:
-            rows = []
-            for row in hardware.on_every_core(compute, span):
-                rows.append(row)
-                bar.update()
-            write(chunk, {field: torch.stack([row[field] for row in rows]) for field in rows[0]})
-    team.meet()
+    stage: str,
+    name: str,
+    samples: Sequence[Sample],
+    kind: type[Table],
+    compute: Callable[[list[int]], Iterable[tuple[list[int], Table]]],
+) -> Table:
+    """A row for every sample, kept under its contents, so that only new images are ever computed.
 
-    table: Tensors = {}
-    for span, chunk in zip(spans, names, strict=True):
-        for field, values in _required(chunk).items():
-            if field not in table:
-                table[field] = on_disk(len(samples), values[0])
-            table[field][span.start : span.stop] = values
-    return table
+    `compute` is given the missing samples' indices, and yields batches of indices and rows, in any order.
+    """
+    entries = [f"{name}/{sample.digest().hex()[:32]}" for sample in samples]
+    own = range(distributed.rank(), len(samples), distributed.world_size())
+    missing, done = [index for index in own if read(entries[index]) is None], 0
+    if missing:
+        progress.report(stage, 0, len(missing))
+        for indices, rows in compute(missing):
+            for index, *row in zip(indices, *rows, strict=True):
+                write(entries[index], dict(zip(kind._fields, row, strict=True)), durable=False)
+            done += len(indices)
+            progress.report(stage, done, len(missing))
+    distributed.barrier()
+
+    columns = {field: on_disk(len(samples), value) for field, value in _required(entries[0]).items()}
+    for index, entry in enumerate(entries):
+        for field, value in _required(entry).items():
+            columns[field][index] = value
+    return kind(**columns)  # type: ignore[call-overload]
 
 
 def on_disk(count: int, row: Tensor) -> Tensor:

@@ -6,10 +6,10 @@ import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
-from partwise.model import sites as module
-from partwise.model.convnet import ConvNet
-from partwise.model.sites import Sites
-from partwise.model.vit import BACKGROUND
+from partwise.legacy import sites as module
+from partwise.legacy.convnet import ConvNet
+from partwise.legacy.sites import Sites
+from partwise.model.framing import BACKGROUND
 
 layouts = given(seed=st.integers(0, 999), rows=st.integers(1, 7), columns=st.integers(1, 7))
 

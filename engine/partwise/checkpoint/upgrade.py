@@ -1,0 +1,33 @@
+"""Cards and weights of earlier versions, rewritten to mean the same today. One step for each version."""
+
+import re
+from typing import TYPE_CHECKING, Any
+
+from partwise.recipes.upgrade import upgrade_recipe
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+_RENAMED_IN_VERSION_2 = {
+    r"^eyes\.tuned\.": "encoder.backbone.",
+    r"^eyes\.": "partitioner.",
+    r"backbone\.stages\.": "backbone.blocks.",
+    r"(blocks\.\d+)\.out\.": r"\1.proj.",
+    r"(blocks\.\d+)\.(fc\d)\.": r"\1.mlp.\2.",
+}
+
+
+def upgrade_card(card: dict[str, Any]) -> dict[str, Any]:
+    """Only its recipe has changed since version 1."""
+    if card["version"] == 1:
+        card = card | {"version": 2}
+    return card | {"recipe": upgrade_recipe(card["recipe"])} if isinstance(card.get("recipe"), dict) else card
+
+
+def upgrade_weights(weights: "dict[str, Tensor]") -> "dict[str, Tensor]":
+    """Version 1 did not hold its version, had other names, and held no usual peaks, as every concept was visible."""
+    if "version" not in weights:
+        for pattern, replacement in _RENAMED_IN_VERSION_2.items():
+            weights = {re.sub(pattern, replacement, name): value for name, value in weights.items()}
+        weights["partitioner.usual_peak"] = 0 * weights["head.gate.scores.bias"]
+    return weights

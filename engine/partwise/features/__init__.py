@@ -1,0 +1,1 @@
+"""Running frozen backbones over a data set, once."""

@@ -1,0 +1,128 @@
+"""The two passes over a data set: decoded by a DataLoader, batched by grid, and cached."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+from torch.utils.data import BatchSampler, DataLoader, Dataset
+
+from partwise.checkpoint.network import Network
+from partwise.data import Sample
+from partwise.features import cache
+from partwise.features.tables import FeatureTable, SplitFeatures, labels_of
+from partwise.model.encoders import Crops, Encoded, Encoder
+from partwise.model.framing import Frame, Framing
+from partwise.model.inference import inference_copy
+from partwise.model.partitioner import Locations
+from partwise.model.pixels import prepare, square
+from partwise.recipes.schema import Preparation
+from partwise.runtime import hardware
+
+Result = TypeVar("Result")
+
+
+@dataclass
+class Squares(Dataset[tuple[Tensor, Tensor]]):
+    """What the partition pass takes."""
+
+    samples: Sequence[Sample]
+    preparation: Preparation
+    size: int
+
+    def __getitem__(self, index: int) -> tuple[Tensor, Tensor]:
+        return square(prepare(self.samples[index].image(), self.preparation), self.size)
+
+
+@dataclass
+class Framed(Dataset[Crops]):
+    """What an encoder takes."""
+
+    samples: Sequence[Sample]
+    preparation: Preparation
+    framing: Framing
+    locations: Locations
+
+    def frame(self, index: int) -> Frame:
+        return self.framing.frame(self.locations.occurrence[index], float(self.locations.aspect[index]))
+
+    def __getitem__(self, index: int) -> Crops:
+        image, frame = prepare(self.samples[index].image(), self.preparation), self.frame(index)
+        owner = self.framing.owner(self.locations.occurrence[index], frame)
+        return Crops(self.framing.pixels(image, frame), owner, self.locations.pooled[index])
+
+    def batches(self, indices: Sequence[int]) -> list[list[int]]:
+        """The images of a batch share a grid."""
+        by_grid = defaultdict(list)
+        for index in indices:
+            frame = self.frame(index)
+            by_grid[frame.rows, frame.columns].append(index)
+        size = hardware.batch_size(self.framing.side**2)
+        return [batch for group in by_grid.values() for batch in BatchSampler(group, size, drop_last=False)]
+
+
+class Extractor:
+    """Runs a copy of the network as it is now, so that training may go on with the original."""
+
+    def __init__(self, network: Network) -> None:
+        self.partitioner, self.encoder = inference_copy(nn.ModuleList([network.partitioner, network.encoder]))
+        self.preparation, self.framing = network.recipe.preparation, network.framing
+        settings, weights = self.partitioner.settings, (self.partitioner.backbone, self.partitioner.partition)
+        self._key = cache.key(
+            "partition", *weights, self.preparation, settings.size, settings.seeded, settings.concepts
+        )
+
+    def extract(self, samples: Sequence[Sample], what: str) -> SplitFeatures:
+        """`what` names the images in progress events."""
+        locations = self.locate(samples, what)
+        return SplitFeatures(locations, self.encode(samples, locations, f"Reading {what}", self.encoder, self.framing))
+
+    def tokens(self, samples: Sequence[Sample]) -> Iterator[Tensor]:
+        """The partition backbone's, in order and a batch at a time."""
+        batches = self._square_batches(range(len(samples)))
+        for _, tokens in _run(
+            lambda batch: self.partitioner.tokens(batch[0])[0].cpu(), self._squares(samples), batches
+        ):
+            yield tokens
+
+    def locate(self, samples: Sequence[Sample], what: str) -> Locations:
+        def compute(indices: list[int]) -> Iterator[tuple[list[int], Locations]]:
+            return _run(lambda batch: self.partitioner(*batch), self._squares(samples), self._square_batches(indices))
+
+        locations = cache.per_image(f"Partitioning {what}", self._key, samples, Locations, compute)
+        return locations._replace(occurrence=self.partitioner.visible_occurrence(locations))
+
+    def encode(
+        self, samples: Sequence[Sample], locations: Locations, stage: str, encoder: Encoder, framing: Framing
+    ) -> FeatureTable:
+        """`encoder` is ready for inference: the experts' own, a black box's or a teacher's."""
+        framed = Framed(samples, self.preparation, framing, locations)
+
+        def halved(crops: Crops) -> Encoded:
+            features, present = encoder(crops)
+            return Encoded(features.half(), present)
+
+        def compute(indices: list[int]) -> Iterator[tuple[list[int], Encoded]]:
+            return _run(halved, framed, framed.batches(indices))
+
+        thresholds = self.partitioner.settings.visibility * self.partitioner.usual_peak
+        name = cache.key("features", self._key, thresholds, framing, encoder, encoder.extra_repr())
+        return FeatureTable(*cache.per_image(stage, name, samples, Encoded, compute), labels_of(samples))
+
+    def _squares(self, samples: Sequence[Sample]) -> Squares:
+        return Squares(samples, self.preparation, self.partitioner.settings.size)
+
+    def _square_batches(self, indices: Sequence[int]) -> list[list[int]]:
+        return list(BatchSampler(indices, hardware.batch_size(self.partitioner.side**2), drop_last=False))
+
+
+def _run(
+    function: Callable[[Any], Result], dataset: Dataset[Any], batches: list[list[int]]
+) -> Iterator[tuple[list[int], Result]]:
+    loader = DataLoader(
+        dataset, batch_sampler=batches, num_workers=hardware.loader_workers(), generator=torch.Generator()
+    )
+    mapping = hardware.on_every_core if hardware.device().type == "cpu" else map
+    return zip(batches, mapping(function, loader), strict=True)

@@ -1,0 +1,55 @@
+"""The first of the two passes: where in an image each concept lies."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from partwise.model.backbone import Backbone
+from partwise.model.partition import Partition
+from partwise.model.pixels import normalise
+from partwise.recipes.schema import PartitionSettings
+
+
+class Locations(NamedTuple):
+    occurrence: Tensor  # (images, concepts + 1, rows, columns), with the background last
+    peak: Tensor  # (images, concepts): how like each concept its best token is
+    pooled: Tensor  # (images, concepts, width): what pooled experts read
+    summary: Tensor  # (images, width), of the whole image: for the unfamiliar warning, never for the verdict
+    aspect: Tensor  # (images,): width over height
+
+
+class Partitioner(nn.Module):
+    usual_peak: Tensor
+
+    def __init__(self, backbone: Backbone, settings: PartitionSettings) -> None:
+        super().__init__()
+        self.backbone, self.settings = backbone, settings
+        self.partition = Partition(backbone.width, settings)
+        self.register_buffer("usual_peak", torch.zeros(settings.concepts))  # the median over training images
+
+    @property
+    def side(self) -> int:
+        """Of an occurrence map, in tokens."""
+        return -(-self.settings.size // self.backbone.patch)
+
+    def tokens(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        return self.backbone(normalise(pixels.to(self.usual_peak.device)))
+
+    def forward(self, pixels: Tensor, aspect: Tensor) -> Locations:
+        """Takes what `pixels.square` gives, batched. The result is on the processor, and lists every concept."""
+        tokens, summary = self.tokens(pixels)
+        parts = self.partition(tokens)
+        return Locations(parts.occurrence.cpu(), parts.peak.cpu(), parts.pooled.cpu(), summary.cpu(), aspect)
+
+    def visible_occurrence(self, locations: Locations) -> Tensor:
+        """The occurrence maps, in which a concept that the image does not show has become background.
+
+        Eq. 1 gives every token to the nearest concept, however far that is. So a concept counts as visible only if
+        some token is nearly as like it as is usual.
+        """
+        if not self.settings.visibility:
+            return locations.occurrence
+        visible = locations.peak >= self.settings.visibility * self.usual_peak.cpu()
+        parts = locations.occurrence[:, :-1] * visible[..., None, None]
+        return torch.cat([parts, 1 - parts.sum(dim=1, keepdim=True)], dim=1)

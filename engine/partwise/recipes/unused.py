@@ -1,0 +1,58 @@
+"""Keys that a file sets, and that the rest of its recipe leaves without effect."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from partwise.faces import FACE_SIDE
+from partwise.recipes.schema import FineTuning, Fitting, Recipe, Schedule, TeacherSettings, TuningSettings
+
+
+def mismatches(recipe: Recipe, written: Mapping[str, Any]) -> Iterator[str]:
+    """A sentence for each. `written` is the file's own table, without its base."""
+    for section, keys, reason in _unused(recipe):
+        for key in keys:
+            if key in written.get(section, {}):
+                yield f"{section}.{key} has no effect, as {reason}."
+    preparation = recipe.preparation
+    like_found_faces = (preparation.size, preparation.grey) == (FACE_SIDE, True)
+    if recipe.finder == "faces" and preparation.equalise != "found faces" and not like_found_faces:
+        yield f'finder = "faces" needs preparation.size = {FACE_SIDE} and grey = true, as faces are cut out that way.'
+
+
+def _unused(recipe: Recipe) -> Iterator[tuple[str, Iterable[str], str]]:
+    """Each section's idle keys, and why."""
+    experts, tuning = recipe.experts, recipe.tuning
+    if not recipe.partition.epochs:
+        yield "partition", [*_but_epochs(Schedule), "occurrence_weight"], "partition.epochs is 0"
+    if recipe.expert_kind == "pooled":
+        yield "experts", ["size", "reach"], "the experts are not isolated"
+        yield "black_box", ["drop_path"], "the experts are not isolated"
+        yield "partition", ["visibility"], "the experts are not isolated"
+    if recipe.expert_kind == "convolutional":
+        yield "tuning", ["depth", "drop_path"], "the network is convolutional"
+        yield "black_box", ["drop_path"], "the network is convolutional"
+    if recipe.tuned and tuning.start == "zero":
+        yield "experts", [*Fitting.model_fields, "solver", "joint_ridges"], "the experts are tuned from zero"
+        yield "gate", ["folds"], "the gate is tuned from zero"
+    elif experts.solver == "discriminant":
+        yield "experts", Fitting.model_fields, "the discriminant is solved in closed form"
+    else:
+        yield "experts", ["joint_ridges"], "the experts are trained by descent"
+    if not recipe.tuned:
+        yield "tuning", _but_epochs(TuningSettings), "tuning has neither epochs nor stretches"
+        yield "teacher", TeacherSettings.model_fields, "only tuning has a teacher"
+        yield "black_box", ["like_experts"], "the experts are not tuned"
+    elif not recipe.teacher.name:
+        yield "teacher", set(TeacherSettings.model_fields) - {"name"}, "teacher.name is empty"
+    elif not recipe.teacher.epochs:
+        yield "teacher", _but_epochs(FineTuning), "teacher.epochs is 0"
+    if tuning.stretches:
+        yield "tuning", ["epochs"], "each stretch has its own"
+    if recipe.black_box.like_experts:
+        yield "black_box", FineTuning.model_fields, "black_box.like_experts is true"
+    elif not recipe.black_box.epochs:
+        yield "black_box", _but_epochs(FineTuning), "black_box.epochs is 0"
+
+
+def _but_epochs(section: type[Schedule]) -> list[str]:
+    return [key for key in section.model_fields if key not in ("epochs", "stretches")]

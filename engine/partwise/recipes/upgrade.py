@@ -1,0 +1,21 @@
+"""Recipes of earlier versions, rewritten to mean the same today. One step for each version."""
+
+from collections.abc import Callable
+from typing import Any
+
+Table = dict[str, Any]
+
+
+def _from_version_1(table: Table) -> Table:
+    """Version 1 had no [preparation]: it equalised the faces that it found in photos, and never a data set."""
+    implied = {"preparation": {"equalise": "found faces"}} if table.get("finder") == "faces" else {}
+    return implied | table | {"version": 2}
+
+
+_STEPS: dict[int, Callable[[Table], Table]] = {1: _from_version_1}
+
+
+def upgrade_recipe(table: Table) -> Table:
+    while step := _STEPS.get(table.get("version", 1)):
+        table = step(table)
+    return table

@@ -1,0 +1,29 @@
+"""Attention within groups of tokens, with the forbidden pairs never computed. For inference on a processor."""
+
+from collections.abc import Callable
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+LENGTH_STEP = 16  # oneDNN compiles a kernel for each length that it meets, so lengths are rounded up to this
+
+
+def block_diagonal_attention(groups: Tensor) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
+    """groups: (batch, tokens), sorted. The result takes and gives (batch, heads, tokens, width)."""
+    run_lengths = [row.unique_consecutive(return_counts=True)[1].tolist() for row in groups]
+
+    def attention(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+        runs = []
+        for image, lengths in enumerate(run_lengths):
+            pieces = (part[image : image + 1].split(lengths, dim=2) for part in (q, k, v))
+            runs += [_attend(*run).transpose(1, 2) for run in zip(*pieces, strict=True)]
+        return torch.cat(runs, dim=1).view(*groups.shape, q.shape[1], -1).transpose(1, 2)
+
+    return attention
+
+
+def _attend(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+    if q.dtype == torch.float32:
+        return F.scaled_dot_product_attention(q, k, v)
+    return ((q * q.shape[-1] ** -0.5) @ k.mT).softmax(dim=-1) @ v  # the fused kernel is slower in bfloat16

@@ -1,0 +1,60 @@
+"""Faster stand-ins for linear layers, for inference on x86 processors."""
+
+from collections.abc import Callable
+from functools import cache
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from partwise.runtime.integers import IntegerLinear
+from partwise.runtime.processor import supports
+
+USUAL_TOKENS = 256
+WORTH_ROUNDING = 400_000  # weights; in a smaller layer, rounding the tokens costs what integers save
+
+
+class PackedLinear(nn.Module):
+    """Weights laid out for oneDNN once, and not in every call. It can apply the GELU that follows, too."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self.weight, self.bias, self.activation = layer.weight, layer.bias, "none"
+        self._packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), USUAL_TOKENS)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.ops.mkldnn._linear_pointwise(x, self._packed, self.bias, self.activation, [], "none")
+
+
+def packing_pays(weight: Tensor) -> bool:
+    """With AVX2 alone, torch's own layer is as fast."""
+    return weight.is_cpu and supports("avx512" if weight.dtype == torch.float32 else "avx512_bf16")
+
+
+def replace_linear_layers(network: nn.Module, integers: bool) -> None:
+    """In place. A layer stays as it is where no stand-in is faster, or where this torch lacks the stand-in's calls."""
+    for parent in list(network.modules()):
+        for name, layer in parent.named_children():
+            if not isinstance(layer, nn.Linear):
+                continue
+            if integers and layer.weight.numel() >= WORTH_ROUNDING and works(IntegerLinear):
+                setattr(parent, name, IntegerLinear(layer))
+            elif packing_pays(layer.weight) and works(PackedLinear):
+                setattr(parent, name, PackedLinear(layer))
+        if isinstance(parent, nn.Sequential):
+            for (_, layer), (name, following) in pairwise(list(parent.named_children())):
+                if isinstance(layer, PackedLinear) and isinstance(following, nn.GELU):
+                    layer.activation = "gelu"
+                    setattr(parent, name, nn.Identity())
+
+
+@cache
+@torch.no_grad()
+def works(stand_in: Callable[[nn.Linear], nn.Module]) -> bool:
+    """A small trial, since private calls may change in any release of torch."""
+    with torch.random.fork_rng(devices=[]):
+        layer, x = nn.Linear(64, 64), torch.randn(1, 16, 64)
+    try:
+        return torch.allclose(stand_in(layer)(x), layer(x), atol=0.1)
+    except (AttributeError, RuntimeError, TypeError):
+        return False

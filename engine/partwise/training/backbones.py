@@ -1,0 +1,67 @@
+"""The stages that run a backbone: concepts, tuning, features, and the black box. Under torchrun, all share them."""
+
+import math
+from pathlib import Path
+from typing import NamedTuple
+
+from partwise.checkpoint.network import Network
+from partwise.checkpoint.weights import round_as_stored
+from partwise.data import Dataset
+from partwise.features.extraction import Extractor
+from partwise.features.tables import SplitFeatures
+from partwise.hierarchy.tree import Tree
+from partwise.training.black_box import BlackBox, train_black_box
+from partwise.training.concepts import find_concepts
+from partwise.training.continuing import Earlier, continue_from
+from partwise.training.lookalikes import borrowed_masks
+from partwise.training.loop import Curves
+from partwise.training.pipeline import TrainingSet
+from partwise.training.teacher import with_teacher
+from partwise.training.tuning import start_head, tune_experts
+
+SAMPLE = 2_000  # training images that are read again after tuning, and that lend their masks
+
+
+class Extracted(NamedTuple):
+    train: SplitFeatures  # after tuning, of a sample only
+    val: SplitFeatures
+    test: SplitFeatures
+    black_box: BlackBox
+    tree: Tree | None  # if tuning was supervised with one
+    curves: dict[str, Curves]
+
+
+def train_backbones(network: Network, dataset: Dataset, start: Path | None) -> Extracted:
+    """Trains all but the head's last stages, in place. `start` is an earlier model to continue from."""
+    recipe, curves, tree = network.recipe, {}, None
+    if start:
+        earlier = continue_from(start, network, dataset)
+    else:
+        earlier = Earlier(stretches=0, tree=None)
+        curves["Concepts"] = find_concepts(network, dataset.train, len(dataset.classes))
+        round_as_stored(network)
+    stride = math.ceil(len(dataset.train) / SAMPLE) if recipe.tuned else 1
+    images = _training_set(network, dataset, stride if recipe.tuning.borrow_masks else 1)
+    if recipe.tuned:
+        if recipe.teacher.name:
+            images = with_teacher(images, Extractor(network), recipe)
+        if not start:
+            start_head(network, images)
+        curves["Tuning"], tree = tune_experts(network, images, earlier.stretches, earlier.tree)
+    extractor = Extractor(network)
+    splits = {"train": dataset.train[::stride], "val": dataset.val, "test": dataset.test}
+    train, val, test = (extractor.extract(samples, split) for split, samples in splits.items())
+    return Extracted(train, val, test, train_black_box(network, extractor, dataset, images), tree, curves)
+
+
+def _training_set(network: Network, dataset: Dataset, stride: int) -> TrainingSet:
+    """Partitions every `stride`th training image, and learns from them how clearly each concept usually shows."""
+    samples, partitioner = dataset.train, network.partitioner
+    partitioner.usual_peak.zero_()
+    locations = Extractor(network).locate(samples[::stride], "train")
+    partitioner.usual_peak.copy_(locations.peak.median(dim=0).values)
+    occurrence = partitioner.visible_occurrence(locations)
+    if stride > 1:
+        occurrence = borrowed_masks(samples, occurrence, stride)
+    aspect = locations.aspect.repeat_interleave(stride)[: len(samples)]
+    return TrainingSet(samples, len(dataset.classes), network.recipe.preparation, network.framing, occurrence, aspect)

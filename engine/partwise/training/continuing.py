@@ -1,0 +1,50 @@
+"""Going on from a model that was trained earlier, instead of from the pretrained backbone."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from partwise.checkpoint.card import read_card
+from partwise.checkpoint.network import Network
+from partwise.checkpoint.weights import load_weights, read_weights
+from partwise.data import Dataset
+from partwise.errors import PartwiseError
+from partwise.hierarchy.tree import Tree
+from partwise.recipes.schema import Recipe
+
+# What a model's weights mean depends on these.
+_FIXED = {
+    "backbone": True,
+    "partition": {"concepts", "background", "seeded"},
+    "experts": {"isolated", "layers"},
+    "tuning": {"network", "depth"},
+}
+
+
+class Earlier(NamedTuple):
+    stretches: int  # of the recipe's, that it has been through
+    tree: Tree | None  # that it was supervised with
+
+
+def continue_from(folder: Path, network: Network, dataset: Dataset) -> Earlier:
+    """Loads that model's weights into `network`. Its stretches must be the first ones of the network's recipe."""
+    card, recipe = read_card(folder), network.recipe
+    if not (card.recipe.tuned and recipe.tuned):
+        raise PartwiseError("Only a tuned model can be continued, and only with a recipe that tunes.")
+    if card.classes != dataset.classes:
+        raise PartwiseError(f"{folder} knows other classes than this data set has.")
+    if key := _first_difference(card.recipe, recipe):
+        raise PartwiseError(f"{folder} cannot be continued with this recipe, which has another {key}.")
+    done = card.recipe.tuning.schedules()
+    if recipe.tuning.schedules()[: len(done)] != done:
+        raise PartwiseError(
+            f"The recipe does not begin with the tuning that {folder} has had. Keep [tuning] and its stretches as they "
+            "are in that model's card.json, and add stretches after them."
+        )
+    load_weights(network, read_weights(folder, card))
+    return Earlier(len(done), Tree(card.merges) if any(schedule.tree_weight for schedule in done) else None)
+
+
+def _first_difference(earlier: Recipe, later: Recipe) -> str | None:
+    before, after = (recipe.model_dump(include=_FIXED) for recipe in (earlier, later))  # type: ignore[arg-type]
+    changed = (f"{name}.{key}" for name, keys in before.items() for key in keys if keys[key] != after[name][key])
+    return next(changed, None)

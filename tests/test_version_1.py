@@ -1,0 +1,66 @@
+"""Models and recipes stored by the first release mean what they meant."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import partwise
+from partwise.evaluation.report import read_report
+from partwise.recipes.loading import load_recipe
+from support import tiny
+from support.explanations import SAMPLES
+
+STORED = Path(__file__).parent / "fixtures" / "v1" / "models"
+ANSWERS, RECIPES = (json.loads((STORED / f"{name}.json").read_bytes()) for name in ("answers", "recipes"))
+
+
+def assert_holds(now, then):
+    """All that was there then is the same now. Keys may have been added."""
+    if isinstance(then, dict):
+        for key in then:
+            assert_holds(now[key], then[key])
+    elif isinstance(then, list):
+        for pair in zip(now, then, strict=True):
+            assert_holds(*pair)
+    else:
+        assert now == (pytest.approx(then, abs=2e-3) if isinstance(then, float) else then)
+
+
+@pytest.fixture(autouse=True)
+def float32(monkeypatch):
+    monkeypatch.setenv("PARTWISE_PRECISION", "float32")
+
+
+@pytest.mark.parametrize("name", ["frozen", "tuned", "pooled"])
+def test_a_user_s_model_gives_the_same_answers_and_is_left_unchanged(name, backbones, tmp_path):
+    folder = shutil.copytree(STORED / name, tmp_path / name)
+    card = (folder / "card.json").read_text().replace("BACKBONES", backbones.as_posix())
+    (folder / "card.json").write_text(card)
+    model = partwise.load(folder)
+    for toy, answer in ANSWERS[name].items():
+        assert_holds(model.explain(tiny.toy(toy, 99)).to_json(), answer)
+    assert read_report(folder).images == 8
+    assert (folder / "card.json").read_text() == card
+
+
+def test_the_first_face_model_still_equalises_a_photo_and_gives_the_same_answer():
+    for photo, answer in ANSWERS["faces"].items():
+        assert_holds(partwise.load(STORED / "faces").explain(SAMPLES / photo).to_json(), answer)
+
+
+def test_the_bird_model_gives_the_same_answers():
+    model = partwise.load("birds")
+    for photo, answer in ANSWERS["birds"].items():
+        renamed_nodes = {"path": [{"probability": step["probability"]} for step in answer["path"]]}
+        assert_holds(model.explain(SAMPLES / photo).to_json(), answer | renamed_nodes)
+
+
+@pytest.mark.parametrize("version", ["", "version = 1"])
+@pytest.mark.parametrize("base", RECIPES)
+def test_a_base_in_a_version_1_recipe_is_the_first_release_s(base, version, tmp_path):
+    (tmp_path / "mine.toml").write_text(f'{version}\nbase = "{base}"')
+    recipe = load_recipe(str(tmp_path / "mine.toml"))
+    assert_holds(recipe.model_dump(mode="json"), RECIPES[base] | {"version": 2})
+    assert recipe.preparation.equalise == ("found faces" if "faces" in base else False)
