@@ -10,15 +10,16 @@ from pathlib import Path
 import common
 import torch
 
-from partwise.checkpoint.weights import Network, read_network
+from partwise.checkpoint.network import Network
+from partwise.checkpoint.weights import read_network
 from partwise.data import Dataset, open_dataset
 from partwise.evaluation.forks import rule_accuracy
+from partwise.features.extraction import Extractor
 from partwise.hierarchy.tree import Tree
 from partwise.model.framing import owners, presence
 from partwise.model.partition import occurrence_loss
 from partwise.recipes.loading import load_recipe
 from partwise.recipes.schema import Recipe
-from partwise.training import features
 from partwise.training.run import train
 from partwise.training.supervision import supervised
 
@@ -41,13 +42,13 @@ def scaled_down(dataset: Dataset) -> Dataset:
 
 
 def show_nbdt(network: Network, tree: Tree, dataset: Dataset) -> None:
-    seen, test = (features.sights(network.eyes, dataset.split(split), split) for split in ("train", "test"))
+    seen, test = (Extractor(network).extract(dataset.split(split), split).table for split in ("train", "test"))
     head = network.head.requires_grad_()
     for loss, weight in (("soft", 0), ("soft", 1), ("hard", 1)):
         torch.manual_seed(0)
-        settings = network.eyes.recipe.hierarchy.model_copy(update={"loss": loss})
-        logits = supervised(head, tree, seen, settings, weight).judge(test["features"], test["present"]).logits
-        rules = ", ".join(f"{rule} {right:.1%}" for rule, right in rule_accuracy(tree, logits, test["label"]).items())
+        settings = network.recipe.hierarchy.model_copy(update={"loss": loss})
+        logits = supervised(head, tree, seen, settings, weight).judge(test.features, test.present).logits
+        rules = ", ".join(f"{rule} {right:.1%}" for rule, right in rule_accuracy(tree, logits, test.label).items())
         print(f"  {loss} tree loss, weight {weight}: {rules}")
 
 
@@ -56,7 +57,7 @@ def run(recipe: Recipe, dataset: Dataset, out: Path) -> None:
     assert trained is not None
     card, report = trained
     network = read_network(out, card)
-    occurrence = features.locations(network.eyes.ready(), dataset.test, "test")["occurrence"]
+    occurrence = Extractor(network).locate(dataset.test, "test").occurrence
     appears = presence(owners(occurrence), len(card.concepts)).float().mean(dim=0)
     print(f"{out.name}: {report.accuracy:.1%} of {report.images}. {report.black_box.sentence}")
     print(

@@ -16,7 +16,6 @@ import common
 import torch
 from captum.attr import LayerGradCam, Occlusion
 from common import PARTWISE, SAMPLES, median_seconds, seconds, show
-from partwise.model.dense import Dense
 from PIL import Image
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
@@ -24,7 +23,8 @@ from torchvision.models import resnet101
 
 import partwise
 from partwise.images import load_photo
-from partwise.model.backbone import normalise, to_tensor
+from partwise.model import inference
+from partwise.model.pixels import crop, normalise
 from partwise.runtime import hardware
 
 ROUNDS = 3  # the two sides take turns, so that a busy moment hits both
@@ -60,7 +60,7 @@ def main() -> int:
     args = options.parse_args()
     photos, model, network = common.bird_photos(args.data, args.photos), partwise.load("birds"), resnet101().eval()
     hardware.keep_freed_memory(256)  # for both sides, as the command does for itself
-    pixels = [normalise(to_tensor(load_photo(photo), PAPER_SIZE, PAPER_SIZE))[None] for photo in photos[:8]]
+    pixels = [normalise(crop(load_photo(photo), PAPER_SIZE, PAPER_SIZE))[None] for photo in photos[:8]]
     precision = "int8" if hardware.explains_in_integers() else hardware.precision()
     print(f"{torch.get_num_threads()} threads, {precision}, torch {torch.__version__}")
 
@@ -81,7 +81,7 @@ def main() -> int:
     show("Times faster than the bare pass: one photo", bare / single)
     show("Times faster than the bare pass: many photos", bare / streaming, over=3)
 
-    with mock.patch.object(Dense, "pack"):  # the counter only knows torch's plain layers
+    with mock.patch.object(inference, "replace_linear_layers"):  # the counter only knows torch's plain layers
         plain = partwise.load("birds")
     with FlopCounterMode(display=False) as counter, sdpa_kernel(SDPBackend.MATH):
         for photo in photos[:10]:
