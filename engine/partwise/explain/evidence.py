@@ -1,35 +1,34 @@
 """What the backbone took from a photo. Every later question is answered from this alone."""
 
-import logging
-import math
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from PIL import Image
 from torch import Tensor
 
-from partwise.checkpoint.network import Network
-from partwise.faces import face_crop
+from partwise.errors import PartwiseError
 from partwise.images import Box
-from partwise.model.encoders import Crops
-from partwise.model.pixels import prepare, square
-from partwise.runtime import hardware
-
-log = logging.getLogger(__name__)
+from partwise.model.framing import BACKGROUND, Frame
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
     photo: Image.Image
     face: Box | None  # in the photo's pixels, for a model that reads faces
+    region: Box  # what was partitioned: the whole photo, the face, or a closer look
+    frame: Frame  # the crop, within that region
     seen: Image.Image  # the crop that the experts' patches were cut from
-    box: Box  # where that crop lies in the photo
     owner: np.ndarray  # (rows, columns) over the crop: each patch's concept, or -1
     features: Tensor  # (1, concepts, width)
     logits: Tensor  # (1, concepts, classes), from each expert
     present: Tensor  # (concepts,)
     unfamiliar: bool
+    notes: tuple[str, ...] = ()  # what was done to the photo, or left out of it
+
+    @property
+    def box(self) -> Box:
+        """Where the crop lies in the photo."""
+        return within(self.region, self.frame.box)
 
     def area(self, concept: int) -> float:
         """The share of the photo that the concept's patches cover."""
@@ -38,37 +37,33 @@ class Evidence:
         heights = np.diff(np.linspace(self.box.top, self.box.bottom, rows + 1).clip(0, self.photo.height))
         return float(heights @ (self.owner == concept) @ widths / (self.photo.width * self.photo.height))
 
+    def mask(self) -> np.ndarray:
+        """(height, width) of the photo: the concept whose expert read each pixel, or -1."""
+        patches = self._patch_numbers()
+        return np.where(patches < 0, BACKGROUND, self.owner.ravel()[patches])
 
-@torch.no_grad()
-def gather(network: Network, image: Image.Image, face: Box | None = None) -> Evidence:
-    """The two backbone passes: all the real work."""
-    log.debug("Running the backbone on a photo of %d × %d pixels.", *image.size)
-    preparation, partitioner, framing = network.recipe.preparation, network.partitioner, network.framing
-    subject = image if face is None else face_crop(image, face, equalise=preparation.equalise == "found faces")
-    subject = prepare(subject, preparation)
-    with hardware.device_lock():
-        pixels, aspect = square(subject, partitioner.settings.size)
-        locations = partitioner(pixels[None], aspect[None])
-        occurrence = partitioner.visible_occurrence(locations)[0]
-        frame = framing.frame(occurrence, float(aspect))
-        owner = framing.owner(occurrence, frame)
-        features, present = network.encoder(Crops(framing.pixels(subject, frame)[None], owner[None], locations.pooled))
-    features = features.to(network.head.experts.weight)
-    left, top, right, bottom = _within(Box(0, 0, *subject.size), frame.box)
-    return Evidence(
-        photo=image,
-        face=face,
-        seen=subject.crop((math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom))),
-        box=_within(face or Box(0, 0, *image.size), frame.box),
-        owner=owner.numpy(),
-        features=features,
-        logits=network.head.experts(features),
-        present=present[0],
-        unfamiliar=bool(network.familiarity.unfamiliar(locations.summary)) or not present.any(),
-    )
+    def owner_from(self, mask: np.ndarray) -> np.ndarray:
+        """Each patch goes to what most of its pixels have in an edited `mask`. Paint outside the crop is not read."""
+        mask, concepts, shape = np.asarray(mask), len(self.present), self.photo.size[::-1]
+        if mask.shape != shape:
+            raise PartwiseError(f"The mask has the shape {mask.shape}, and needs that of Explanation.mask, {shape}.")
+        if mask.dtype.kind not in "iuf" or not np.isin(mask, range(BACKGROUND, concepts)).all():
+            raise PartwiseError(f"A mask holds whole numbers: a concept's index from 0 to {concepts - 1}, or -1.")
+        patches, choices = self._patch_numbers(), concepts + 1
+        ballots = (patches * choices + mask.astype(int) - BACKGROUND)[patches >= 0]
+        votes = np.bincount(ballots, minlength=self.owner.size * choices).reshape(*self.owner.shape, choices)
+        return np.where(votes.any(axis=-1), votes.argmax(axis=-1) + BACKGROUND, self.owner)
+
+    def _patch_numbers(self) -> np.ndarray:
+        """(height, width): the patch under each pixel's centre, counted along the rows, or -1 outside the crop."""
+        (rows, columns), (left, top, right, bottom) = self.owner.shape, self.box
+        column = np.floor((np.arange(self.photo.width) + 0.5 - left) / (right - left) * columns)[None]
+        row = np.floor((np.arange(self.photo.height) + 0.5 - top) / (bottom - top) * rows)[:, None]
+        inside = (row >= 0) & (row < rows) & (column >= 0) & (column < columns)
+        return np.where(inside, row * columns + column, -1).astype(int)
 
 
-def _within(outer: Box, shares: tuple[float, float, float, float]) -> Box:
+def within(outer: Box, shares: tuple[float, float, float, float]) -> Box:
     width, height = outer.right - outer.left, outer.bottom - outer.top
     left, top, right, bottom = shares
     return Box(

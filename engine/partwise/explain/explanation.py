@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
@@ -91,6 +92,11 @@ class Explanation:
             "No concept is left to look at, so every class is equally likely.": not self.decided,
         }
         return tuple(sentence for sentence, applies in warnings.items() if applies)
+
+    @property
+    def mask(self) -> np.ndarray:
+        """Of the photo's height and width: the index of the concept whose expert read each pixel, or else -1."""
+        return self.evidence.mask()
 
     @cached_property
     def concepts(self) -> tuple[Concept, ...]:

@@ -107,8 +107,9 @@ class Extractor:
         def compute(indices: list[int]) -> Iterator[tuple[list[int], Encoded]]:
             return _run(halved, framed, framed.batches(indices))
 
-        thresholds = self.partitioner.settings.visibility * self.partitioner.usual_peak
-        name = cache.key("features", self._key, thresholds, framing, encoder, encoder.extra_repr())
+        settings = self.partitioner.settings
+        visibility = (settings.visibility * self.partitioner.usual_peak, *["one object"] * settings.one_object)
+        name = cache.key("features", self._key, *visibility, framing, encoder, encoder.extra_repr())
         return FeatureTable(*cache.per_image(stage, name, samples, Encoded, compute), labels_of(samples))
 
     def _squares(self, samples: Sequence[Sample]) -> Squares:

@@ -41,6 +41,11 @@ def occurrence_loss(occurrence: Tensor) -> Tensor:
     return (peak + DELTA).log().abs().mean()
 
 
+def with_background(parts: Tensor) -> Tensor:
+    """(..., concepts, rows, columns), and as a last channel all that they leave."""
+    return torch.cat([parts, 1 - parts.sum(dim=-3, keepdim=True)], dim=-3)
+
+
 class Parts(NamedTuple):
     occurrence: Tensor  # (batch, concepts + 1, rows, columns)
     peak: Tensor  # (batch, concepts): the cosine between each centre and the foreground token most like it
@@ -81,4 +86,4 @@ class Partition(nn.Module):
         pooled = residual_pool(described, parts, self.centres[:concepts], self.smoothing[:concepts])
         cosines = F.normalize(described, dim=-1) @ F.normalize(self.centres[:concepts], dim=-1).T
         peak = cosines.masked_fill(foreground < 0.5, -1).amax(dim=(1, 2))
-        return Parts(torch.cat([parts, 1 - parts.sum(dim=1, keepdim=True)], dim=1), peak, pooled)
+        return Parts(with_background(parts), peak, pooled)

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from partwise.model.backbone import Backbone
-from partwise.model.partition import Partition
+from partwise.model.objects import without_other_objects
+from partwise.model.partition import Partition, with_background
 from partwise.model.pixels import normalise
 from partwise.recipes.schema import PartitionSettings
 
@@ -43,13 +44,15 @@ class Partitioner(nn.Module):
         return Locations(parts.occurrence.cpu(), parts.peak.cpu(), parts.pooled.cpu(), summary.cpu(), aspect)
 
     def visible_occurrence(self, locations: Locations) -> Tensor:
-        """The occurrence maps, in which a concept that the image does not show has become background.
+        """The occurrence maps, with a concept that the image does not show, and any second object, as background.
 
         Eq. 1 gives every token to the nearest concept, however far that is. So a concept counts as visible only if
         some token is nearly as like it as is usual.
         """
-        if not self.settings.visibility:
-            return locations.occurrence
-        visible = locations.peak >= self.settings.visibility * self.usual_peak.cpu()
-        parts = locations.occurrence[:, :-1] * visible[..., None, None]
-        return torch.cat([parts, 1 - parts.sum(dim=1, keepdim=True)], dim=1)
+        occurrence = locations.occurrence
+        if self.settings.one_object:
+            occurrence = torch.stack([without_other_objects(one) for one in occurrence])
+        if self.settings.visibility:
+            visible = locations.peak >= self.settings.visibility * self.usual_peak.cpu()
+            occurrence = with_background(occurrence[:, :-1] * visible[..., None, None])
+        return occurrence

@@ -75,6 +75,7 @@ class PartitionSettings(Schedule):
     occurrence_weight: Weight = 1.0
     # A concept is not visible where its best token is less like it than this share of what is usual. 0: always visible.
     visibility: Probability = 0
+    one_object: bool = False  # a second object, or a reflection, becomes background
     names: tuple[str, ...] = ()  # empty: from keypoints, or else from where each concept lies
     named_by: str = "given in the recipe"
 

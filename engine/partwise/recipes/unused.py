@@ -27,7 +27,7 @@ def _unused(recipe: Recipe) -> Iterator[tuple[str, Iterable[str], str]]:
     if recipe.expert_kind == "pooled":
         yield "experts", ["size", "reach"], "the experts are not isolated"
         yield "black_box", ["drop_path"], "the experts are not isolated"
-        yield "partition", ["visibility"], "the experts are not isolated"
+        yield "partition", ["visibility", "one_object"], "the experts are not isolated"
     if recipe.expert_kind == "convolutional":
         yield "tuning", ["depth", "drop_path"], "the network is convolutional"
         yield "black_box", ["drop_path"], "the network is convolutional"

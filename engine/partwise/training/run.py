@@ -21,7 +21,7 @@ from partwise.evaluation.accuracy import compare
 from partwise.evaluation.health import partition_warnings
 from partwise.evaluation.report import Report, image_key
 from partwise.evaluation.scores import score
-from partwise.explain.evidence import gather
+from partwise.explain.reading import gather
 from partwise.hierarchy.names import name_forks
 from partwise.images import encode
 from partwise.model.pretrained import pinned

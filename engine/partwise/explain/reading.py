@@ -1,0 +1,114 @@
+"""From a photo to its evidence: the two backbone passes, which are all the real work."""
+
+import dataclasses
+import logging
+import math
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from partwise.checkpoint.network import Network
+from partwise.errors import PartwiseError
+from partwise.explain.evidence import Evidence, within
+from partwise.explain.zoom import Enlarge, closer_look, cut_region
+from partwise.faces import face_crop
+from partwise.images import Box
+from partwise.model.encoders import Crops, Encoded
+from partwise.model.framing import Frame
+from partwise.model.objects import find_objects
+from partwise.model.partitioner import Locations
+from partwise.model.pixels import prepare, square
+from partwise.runtime import hardware
+
+log = logging.getLogger(__name__)
+
+
+class Located(NamedTuple):
+    """One region of a photo, after the partition pass."""
+
+    region: Box
+    subject: Image.Image  # that region, prepared
+    locations: Locations
+    novelty: float  # its distance from the training images
+
+
+@torch.no_grad()
+def gather(
+    network: Network,
+    image: Image.Image,
+    face: Box | None = None,
+    region: Box | None = None,
+    enlarge: Enlarge | None = None,
+) -> Evidence:
+    """Reads the `face`, or else the `region`, or else the whole photo, with a closer look if its subject is small."""
+    log.debug("Running the backbone on a photo of %d × %d pixels.", *image.size)
+    recipe, notes = network.recipe, []
+    located = _locate(network, image, face, face or region or Box(0, 0, *image.size), enlarge)
+    if not (face or region) and recipe.partition.background == "probe" and network.framing.around_object:
+        if closer := closer_look(located.locations.occurrence[0], image, recipe.partition.size):
+            zoomed = _locate(network, image, None, closer, enlarge)
+            if zoomed.novelty < located.novelty:
+                located = zoomed
+                notes.append(f"The {recipe.about.subject} is small in this photo, so the model zoomed in on it.")
+    region, subject, locations, novelty = located
+    if recipe.partition.background == "probe" and find_objects(locations.occurrence[0]).others.any():
+        fate = "It was left out." if recipe.partition.one_object else "Draw a box around one, to have it read alone."
+        notes.append(f"There seems to be a second {recipe.about.subject}, or a reflection. {fate}")
+
+    occurrence = network.partitioner.visible_occurrence(locations)[0]
+    frame = network.framing.frame(occurrence, float(locations.aspect))
+    owner = network.framing.owner(occurrence, frame)
+    features, present = _encode(network, subject, frame, owner, locations.pooled)
+    left, top, right, bottom = within(Box(0, 0, *subject.size), frame.box)
+    return Evidence(
+        photo=image,
+        face=face,
+        region=region,
+        frame=frame,
+        seen=subject.crop((math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom))),
+        owner=owner.numpy(),
+        features=features,
+        logits=network.head.experts(features),
+        present=present[0],
+        unfamiliar=novelty > float(network.familiarity.threshold) or not present.any(),
+        notes=tuple(notes),
+    )
+
+
+@torch.no_grad()
+def repaint(network: Network, evidence: Evidence, owner: np.ndarray, enlarge: Enlarge | None = None) -> Evidence:
+    """The experts read the same crop again, with its patches dealt out as `owner` says."""
+    if network.recipe.expert_kind == "pooled":
+        raise PartwiseError("This model's experts are not isolated, so its partition cannot be repainted.")
+    log.debug("Running the backbone on a repainted crop.")
+    subject = _subject(network, evidence.photo, evidence.face, evidence.region, enlarge)
+    features, present = _encode(network, subject, evidence.frame, torch.tensor(owner).long(), torch.empty(0))
+    logits = network.head.experts(features)
+    return dataclasses.replace(evidence, owner=owner, features=features, logits=logits, present=present[0])
+
+
+def _subject(
+    network: Network, image: Image.Image, face: Box | None, region: Box, enlarge: Enlarge | None
+) -> Image.Image:
+    preparation = network.recipe.preparation
+    if face:
+        return prepare(face_crop(image, face, equalise=preparation.equalise == "found faces"), preparation)
+    return prepare(cut_region(image, region, enlarge), preparation)
+
+
+def _locate(network: Network, image: Image.Image, face: Box | None, region: Box, enlarge: Enlarge | None) -> Located:
+    subject = _subject(network, image, face, region, enlarge)
+    pixels, aspect = square(subject, network.recipe.partition.size)
+    with hardware.device_lock():
+        locations = network.partitioner(pixels[None], aspect[None])
+    return Located(region, subject, locations, float(network.familiarity(locations.summary)))
+
+
+def _encode(network: Network, subject: Image.Image, frame: Frame, owner: Tensor, pooled: Tensor) -> Encoded:
+    crops = Crops(network.framing.pixels(subject, frame)[None], owner[None], pooled)
+    with hardware.device_lock():
+        features, present = network.encoder(crops)
+    return Encoded(features.to(network.head.experts.weight), present)
