@@ -80,7 +80,8 @@ def test_a_small_bird_is_zoomed_into_from_the_full_size_photo():
     frame.paste(bird, (2600, 700))
     explanation = partwise.load("birds").explain(frame)
     assert explanation.label == "Mallard" and "zoomed in" in explanation.evidence.notes[0]
-    assert max(explanation.evidence.seen.size) > 250  # the loaded photo has 154 pixels there
+    left, _, right, _ = explanation.evidence.box
+    assert explanation.evidence.seen.width > 1.5 * (right - left)  # more pixels than the loaded photo has there
     down, across = np.argwhere(explanation.mask >= 0).mean(axis=0) * 4000 / 1024
     assert 2600 < across < 2600 + bird.width and 700 < down < 700 + bird.height
 

@@ -47,14 +47,15 @@ def gather(
     log.debug("Running the backbone on a photo of %d × %d pixels.", *image.size)
     recipe, notes = network.recipe, []
     located = _locate(network, image, face, face or region or Box(0, 0, *image.size), enlarge)
-    if not (face or region) and recipe.partition.background == "probe" and network.framing.around_object:
-        if closer := closer_look(located.locations.occurrence[0], image, recipe.partition.size):
-            zoomed = _locate(network, image, None, closer, enlarge)
-            if zoomed.novelty < located.novelty:
-                located = zoomed
-                notes.append(f"The {recipe.about.subject} is small in this photo, so the model zoomed in on it.")
+    on_a_ground = recipe.partition.background == "probe"
+    may_zoom = on_a_ground and network.framing.around_object and not (face or region)
+    if may_zoom and (closer := closer_look(located.locations.occurrence[0], image, recipe.partition.size)):
+        zoomed = _locate(network, image, None, closer, enlarge)
+        if zoomed.novelty < located.novelty:
+            located = zoomed
+            notes.append(f"The {recipe.about.subject} is small in this photo, so the model zoomed in on it.")
     region, subject, locations, novelty = located
-    if recipe.partition.background == "probe" and find_objects(locations.occurrence[0]).others.any():
+    if on_a_ground and find_objects(locations.occurrence[0]).others.any():
         fate = "It was left out." if recipe.partition.one_object else "Draw a box around one, to have it read alone."
         notes.append(f"There seems to be a second {recipe.about.subject}, or a reflection. {fate}")
 
