@@ -5,14 +5,14 @@ import os
 import sys
 from collections.abc import Sequence
 
-from partwise.cli import dashboard, evaluate, explain, study, train
+from partwise.cli import cache, dashboard, evaluate, explain, study, train
 from partwise.errors import PartwiseError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("partwise", description="Image recognition that decides by looking at parts.")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for command in (dashboard, explain, evaluate, train, study):
+    for command in (dashboard, explain, evaluate, train, study, cache):
         command.register(commands)
     args = parser.parse_args(argv)
     try:
