@@ -84,7 +84,14 @@ def in_turn(work: Callable[[], Result]) -> Result:
 
 def dataset(model: "Model") -> Dataset | None:
     """The images given with --data that the model has classes for, split as in training; or else its own samples."""
-    return _dataset(model.folder, model.fingerprint, model.card)
+    given = _given(model.folder, model.fingerprint, model.card)
+    return given if isinstance(given, Dataset) else _samples(model.folder, model.fingerprint, model.card)
+
+
+def why_no_data(model: "Model") -> str | None:
+    """Why --data does not serve this model, if it was given and does not."""
+    given = _given(model.folder, model.fingerprint, model.card)
+    return given if isinstance(given, str) else None
 
 
 def _folder(key: str) -> Path:
@@ -133,9 +140,16 @@ def _report(folder: Path, stamp: Stamp, original: tuple[str, ...], renamed: tupl
 
 
 @st.cache_resource(show_spinner="Opening the data set…", max_entries=LOADED)
-def _dataset(folder: Path, weights_sha256: str, _card: Card) -> Dataset | None:
+def _given(folder: Path, weights_sha256: str, _card: Card) -> Dataset | str | None:
+    if (data := settings().data) is None:
+        return None
     try:
-        given = open_as_trained(data, folder, _card) if (data := settings().data) else None
-    except DataError:
-        given = None
-    return given if given and given.test else read_samples(folder, _card)
+        found = open_as_trained(data, folder, _card)
+    except DataError as error:
+        return str(error)
+    return found if found.test else f"{data} holds no test images for this model."
+
+
+@st.cache_resource(show_spinner=False, max_entries=LOADED)
+def _samples(folder: Path, weights_sha256: str, _card: Card) -> Dataset | None:
+    return read_samples(folder, _card)

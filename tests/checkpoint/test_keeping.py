@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from partwise import PartwiseError
-from partwise.charts.sheet_key import redraw_key
+from partwise.charts.sheet import redraw_key
 from partwise.checkpoint import library
 from partwise.checkpoint.card import read_card
 from partwise.checkpoint.folder import SAMPLES, SHEET, check_destination, reserved, write_folder

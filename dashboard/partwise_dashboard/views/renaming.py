@@ -6,7 +6,7 @@ from typing import Literal
 
 import streamlit as st
 
-from partwise.charts.sheet_key import redraw_key
+from partwise.charts.sheet import redraw_key
 from partwise.checkpoint.card import Card, read_card
 from partwise.checkpoint.names import rename
 from partwise.errors import PartwiseError

@@ -1,10 +1,11 @@
-"""samples.zip: small copies of some of a model's test photos, so that it can be shown without its data set."""
+"""samples.zip: small copies of some of a model's photos, so that it can be shown without its data set."""
 
 import io
 import itertools
 import json
 import zipfile
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 
 from partwise.checkpoint.card import Card, CheckpointError
@@ -14,39 +15,42 @@ from partwise.data.splits import by_class
 from partwise.images import encode
 
 VERSION = 1
-COUNT, SIDE = 48, 640
+COUNTS = {"test": 48, "train": 240}  # training photos serve the search for a part's lookalikes
+PER_CLASS, SIDE = 12, 512
 _INDEX = "samples.json"
 
 
 def sample_file(dataset: Dataset) -> bytes:
-    """The classes take turns, so that a rare one has its sample too."""
-    turns = itertools.zip_longest(*by_class(dataset.test).values())
-    chosen = [sample for turn in turns for sample in turn if sample is not None][:COUNT]
+    chosen = [(split, sample) for split, count in COUNTS.items() for sample in _in_turns(dataset.split(split))[:count]]
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        index = {"version": VERSION, "samples": [[sample.name, sample.label] for sample in chosen]}
-        archive.writestr(_INDEX, json.dumps(index))
-        for number, sample in enumerate(chosen):
+        rows = [[split, sample.name, sample.label] for split, sample in chosen]
+        archive.writestr(_INDEX, json.dumps({"version": VERSION, "samples": rows}))
+        for number, (_, sample) in enumerate(chosen):
             archive.writestr(f"{number}.jpg", encode(sample.image(SIDE)))
     return buffer.getvalue()
 
 
 def read_samples(folder: Path, card: Card) -> Dataset | None:
-    """A data set of test images only, if the model brings any."""
+    """A small data set with no validation images, if the model brings one."""
     if not (folder / SAMPLES).is_file():
         return None
+    splits: dict[str, list[Sample]] = {split: [] for split in COUNTS}
     try:
         with zipfile.ZipFile(folder / SAMPLES) as archive:
-            if sum(info.file_size for info in archive.infolist()) > ROOM_BYTES:
+            if sum(info.file_size for info in archive.infolist()) > 2 * ROOM_BYTES:
                 raise ValueError("too large")
-            index = json.loads(archive.read(_INDEX))
+            index, labels = json.loads(archive.read(_INDEX)), range(len(card.classes))
             if index["version"] > VERSION:
                 raise CheckpointError(f"{folder / SAMPLES} is from a newer Partwise. Upgrade to open it.")
-            labels = range(len(card.classes))
-            test = tuple(
-                Sample(str(name), labels[label], archive.read(f"{number}.jpg"))
-                for number, (name, label) in enumerate(index["samples"][:COUNT])
-            )
+            for number, (split, name, label) in enumerate(index["samples"]):
+                splits[split].append(Sample(str(name), labels[label], archive.read(f"{number}.jpg")))
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, LookupError, TypeError, ValueError) as error:
         raise CheckpointError(f"{folder / SAMPLES} is damaged. Delete it to use the model without samples.") from error
-    return Dataset("folders", card.classes, card.labels, (), (), test)
+    return Dataset("folders", card.classes, card.labels, tuple(splits["train"]), (), tuple(splits["test"]))
+
+
+def _in_turns(samples: Sequence[Sample]) -> list[Sample]:
+    """The classes take turns, so that a rare one has its sample too."""
+    turns = itertools.islice(itertools.zip_longest(*by_class(samples).values()), PER_CLASS)
+    return [sample for turn in turns for sample in turn if sample is not None]

@@ -1,7 +1,16 @@
 """partwise train"""
 
 import argparse
+import sys
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from partwise.checkpoint.card import Card
+    from partwise.evaluation.report import Report
+
+LISTED_CLASSES = 20
 
 
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -24,10 +33,13 @@ def run(args: argparse.Namespace) -> int:
     from partwise.checkpoint.folder import SHEET
     from partwise.cli.bars import progress_bars
     from partwise.data import open_dataset
+    from partwise.data.listing import some_of
     from partwise.recipes.loading import load_recipe
 
     recipe = load_recipe(args.recipe)
     dataset = open_dataset(args.data, recipe.dataset, recipe.seed, args.classes_from)
+    if dataset.reading:
+        print(f"Classes: {some_of(list(dataset.labels), 10)}. {dataset.reading}", file=sys.stderr)
     start = find_model(args.start) if args.start else None
 
     from partwise.cli.evaluate import describe
@@ -39,9 +51,24 @@ def run(args: argparse.Namespace) -> int:
         return 0  # under torchrun, the main process reports
     card, report = trained
     print(describe(card, report))
-    print(report.black_box.sentence)
+    print(*_certainty(card, report), report.black_box.sentence, sep="\n")
     for line in [f"Skipped {file}" for file in report.skipped] + [f"Warning: {text}" for text in report.warnings]:
         print(line)
     print(f"Partitions of random test images: {args.out / SHEET}")
     print(f"To explore it: partwise dashboard --model {args.out}")
     return 0
+
+
+def _certainty(card: "Card", report: "Report") -> Iterator[str]:
+    """The intervals, and the classes from the weakest up."""
+    from partwise.evaluation.confidence import overall, summary, tallies
+
+    yield summary(report.confusion, f"On the {report.images:,} test images")
+    confusion = report.confusion
+    if crossed := report.cross_validation:
+        confusion = crossed.confusion
+        yield summary(confusion, f"In {crossed.folds}-fold cross-validation on {overall(confusion).images:,} images")
+    weakest = sorted(tallies(confusion).items(), key=lambda item: item[1].estimate.share)[:LISTED_CLASSES]
+    width = max(len(card.labels[label]) for label, _ in weakest)
+    for label, tally in weakest:
+        yield f"  {card.labels[label]:{width}}  {tally.right} of {tally.images} right: {tally.estimate}"

@@ -16,8 +16,13 @@ from partwise.data.splits import HELD_OUT_SHARE, complete_splits
 
 def read_folders(root: Path, seed: int, answer: str | None = None) -> Dataset:
     listing = list_images(root, answer)
+    check_classes(root, listing)
+    return read_listing(listing, seed)
+
+
+def read_listing(listing: Listing, seed: int) -> Dataset:
+    """Leaves out what cannot be decoded, and makes the splits that are missing."""
     classes = listing.classes
-    _check_classes(root, listing)
     label_of = {name: label for label, name in enumerate(classes)}
     samples = [Sample(entry.name, label_of[entry.class_name], entry.path) for entry in listing.entries]
     broken = find_broken(samples)
@@ -85,7 +90,7 @@ def _splits(listing: Listing) -> set[str]:
     return {entry.split or "train" for entry in listing.entries}
 
 
-def _check_classes(root: Path, listing: Listing) -> None:
+def check_classes(root: Path, listing: Listing) -> None:
     if len(classes := listing.classes) < 2:
         found = f"only the class {classes[0]!r}" if classes else "no class folder with images"
         unreadable = (f" {name}: {cause}" for name, cause in listing.skipped.items() if "readable" in cause)

@@ -10,6 +10,7 @@ from partwise.checkpoint.card import CheckpointError, read_versioned
 from partwise.checkpoint.folder import REPORT
 
 VERSION = 1
+WIDEST_MATCH = 10  # points: a wider interval around zero shows nothing
 
 
 class Comparison(BaseModel):
@@ -30,6 +31,8 @@ class Comparison(BaseModel):
     def sentence(self) -> str:
         low, high = (100 * end for end in self.interval)
         gap = f"{100 * self.difference:+.1f} points, with a paired 95% interval of {low:+.1f} to {high:+.1f}."
+        if self.outcome == "matches" and high - low > WIDEST_MATCH:
+            return f"The test images are too few to tell it from the black box's {self.accuracy:.1%}: the gap is {gap}"
         if self.equal_training:
             return f"It {self.outcome} the black box's {self.accuracy:.1%}: the difference is {gap}"
         return (
@@ -114,10 +117,18 @@ class Scores(BaseModel):
     traits: Traits | None
 
 
+class CrossValidation(BaseModel):
+    """Over all distinct images of all splits."""
+
+    folds: int
+    confusion: list[tuple[int, int, int]]
+
+
 class Report(Scores):
     """The test scores, with what only training can know."""
 
     black_box: Comparison
+    cross_validation: CrossValidation | None = None  # where the test images are few
     validation_accuracy: float
     weights_by_gamma: dict[str, list[float]]
     supervision: list[Supervision]

@@ -1,8 +1,10 @@
 """Results on disk, keyed by all that they depend on."""
 
+import contextlib
 import hashlib
+import os
 import tempfile
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -15,6 +17,7 @@ from torch import Tensor, nn
 from partwise.data import Sample
 from partwise.disk.files import write_whole
 from partwise.disk.folders import cache_folder
+from partwise.errors import PartwiseError
 from partwise.runtime import distributed, hardware, progress
 
 Tensors = dict[str, Tensor]  # an entry's file, by the names in it
@@ -45,15 +48,23 @@ def place(name: str) -> Path:
 
 def read(name: str) -> Tensors | None:
     try:
-        return load(place(name).read_bytes())
+        tensors = load(place(name).read_bytes())
     except (FileNotFoundError, SafetensorError):  # a damaged entry is made again
         return None
+    with contextlib.suppress(OSError):
+        os.utime(place(name))  # what was used least lately is the first to go
+    return tensors
+
+
+def image_entry(name: str, sample: Sample) -> str:
+    return f"{name}/{sample.digest().hex()[:32]}"
 
 
 def write(name: str, tensors: Mapping[str, Tensor], durable: bool = True) -> None:
     """An entry that is quick to make again need not be `durable`, which spares the wait for the disk."""
     contents = save({field: value.detach().cpu().contiguous().clone() for field, value in tensors.items()})
-    write_whole(place(name), contents, durable)
+    with _naming_the_cache():
+        write_whole(place(name), contents, durable)
 
 
 def remembered(name: str, compute: Callable[[], Mapping[str, Tensor]]) -> Tensors:
@@ -75,7 +86,7 @@ def per_image(
 
     `compute` is given the missing samples' indices, and yields batches of indices and rows, in any order.
     """
-    entries = [f"{name}/{sample.digest().hex()[:32]}" for sample in samples]
+    entries = [image_entry(name, sample) for sample in samples]
     own = range(distributed.rank(), len(samples), distributed.world_size())
     missing, done = [index for index in own if read(entries[index]) is None], 0
     if missing:
@@ -97,12 +108,23 @@ def per_image(
 def on_disk(count: int, row: Tensor) -> Tensor:
     """Room for `count` such rows, mapped from a nameless file."""
     cache_folder().mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryFile(dir=cache_folder()) as file:
+    with _naming_the_cache(), tempfile.TemporaryFile(dir=cache_folder()) as file:
         zeros = bytes(row.numel() * row.element_size())
         for _ in range(count):  # written now, so that a full disk is an error and not a crash later
             file.write(zeros)
         file.flush()
         return torch.from_numpy(np.memmap(file, row.numpy().dtype, "r+", shape=(count, *row.shape)))
+
+
+@contextlib.contextmanager
+def _naming_the_cache() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise PartwiseError(
+            f"The cache in {cache_folder()} cannot be written: {error.strerror}. Make room, or set PARTWISE_CACHE to "
+            "another folder, and train again to resume."
+        ) from error
 
 
 def _required(name: str) -> Tensors:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -22,6 +22,14 @@ from partwise.recipes.schema import Preparation
 from partwise.runtime import hardware
 
 Result = TypeVar("Result")
+
+
+class Tokens(NamedTuple):
+    """The partition pass, up to where the concepts come in."""
+
+    tokens: Tensor  # (images, rows, columns, width)
+    summary: Tensor
+    aspect: Tensor
 
 
 @dataclass
@@ -69,27 +77,38 @@ class Extractor:
     def __init__(self, network: Network) -> None:
         self.partitioner, self.encoder = inference_copy(nn.ModuleList([network.partitioner, network.encoder]))
         self.preparation, self.framing = network.recipe.preparation, network.framing
-        settings, weights = self.partitioner.settings, (self.partitioner.backbone, self.partitioner.partition)
-        self._key = cache.key(
-            "partition", *weights, self.preparation, settings.size, settings.seeded, settings.concepts
-        )
+        settings, partition = self.partitioner.settings, self.partitioner.partition
+        self._tokens_key = cache.key("tokens", self.partitioner.backbone, self.preparation, settings.size)
+        self._key = cache.key("partition", self._tokens_key, partition, settings.seeded, settings.concepts)
 
     def extract(self, samples: Sequence[Sample], what: str) -> SplitFeatures:
         """`what` names the images in progress events."""
         locations = self.locate(samples, what)
         return SplitFeatures(locations, self.encode(samples, locations, f"Reading {what}", self.encoder, self.framing))
 
-    def tokens(self, samples: Sequence[Sample]) -> Iterator[Tensor]:
-        """The partition backbone's, in order and a batch at a time."""
-        batches = self._square_batches(range(len(samples)))
-        for _, tokens in _run(
-            lambda batch: self.partitioner.tokens(batch[0])[0].cpu(), self._squares(samples), batches
-        ):
-            yield tokens
+    def tokens(self, samples: Sequence[Sample], stage: str) -> Tensor:
+        """The partition backbone's. They are kept, so that `locate` and other seedings need not run it again."""
+
+        def passed(batch: tuple[Tensor, Tensor]) -> Tokens:
+            tokens, summary = self.partitioner.tokens(batch[0])
+            return Tokens(tokens.cpu(), summary.cpu(), batch[1])
+
+        def compute(indices: list[int]) -> Iterator[tuple[list[int], Tokens]]:
+            return _run(passed, self._squares(samples), self._square_batches(indices))
+
+        return cache.per_image(stage, self._tokens_key, samples, Tokens, compute).tokens
 
     def locate(self, samples: Sequence[Sample], what: str) -> Locations:
         def compute(indices: list[int]) -> Iterator[tuple[list[int], Locations]]:
-            return _run(lambda batch: self.partitioner(*batch), self._squares(samples), self._square_batches(indices))
+            unseen = []
+            for index in indices:
+                if kept := cache.read(cache.image_entry(self._tokens_key, samples[index])):
+                    yield [index], self._located(Tokens(**{field: value[None] for field, value in kept.items()}))
+                else:
+                    unseen.append(index)
+            yield from _run(
+                lambda batch: self.partitioner(*batch), self._squares(samples), self._square_batches(unseen)
+            )
 
         locations = cache.per_image(f"Partitioning {what}", self._key, samples, Locations, compute)
         return locations._replace(occurrence=self.partitioner.visible_occurrence(locations))
@@ -111,6 +130,10 @@ class Extractor:
         visibility = (settings.visibility * self.partitioner.usual_peak, *["one object"] * settings.one_object)
         name = cache.key("features", self._key, *visibility, framing, encoder, encoder.extra_repr())
         return FeatureTable(*cache.per_image(stage, name, samples, Encoded, compute), labels_of(samples))
+
+    def _located(self, kept: Tokens) -> Locations:
+        parts = self.partitioner.partition(kept.tokens.to(hardware.device()))
+        return Locations(parts.occurrence.cpu(), parts.peak.cpu(), parts.pooled.cpu(), kept.summary, kept.aspect)
 
     def _squares(self, samples: Sequence[Sample]) -> Squares:
         return Squares(samples, self.preparation, self.partitioner.settings.size)

@@ -72,6 +72,8 @@ class PartitionSettings(Schedule):
     size: Size = 224
     background: Literal["probe", "cluster", "none"] = "probe"
     seeded: bool = True  # false: the centres start at random, and the backbone trains with them
+    seed_images: int = Field(default=600, ge=1, le=10_000)  # the most that seeding looks at
+    reuse: bool = False  # keep the concepts of an earlier run on nearly the same images, and so its cached features
     occurrence_weight: Weight = 1.0
     # A concept is not visible where its best token is less like it than this share of what is usual. 0: always visible.
     visibility: Probability = 0
@@ -99,6 +101,7 @@ class ExpertSettings(Fitting):
     solver: Literal["discriminant", "descent"] = "discriminant"  # only descent uses the optimiser's settings
     # One per concept, larger for the weaker: the discriminants are then solved together, and not one by one.
     joint_ridges: tuple[Annotated[float, Field(ge=0.01, le=1e3)], ...] = ()
+    balanced: bool = False  # every class weighs the same, however few its images
     mirror: bool = False  # each expert also reads its patches mirrored, and takes the mean
     refit: bool = False  # once the choices are made, fit on training and validation data together
 
@@ -153,6 +156,7 @@ class TeacherSettings(FineTuning):
 class BlackBoxSettings(FineTuning):
     """With no epochs, a linear probe."""
 
+    crop: bool = True  # false: the probe reads the partition pass's summary of the whole image, which costs no pass
     like_experts: bool = False  # train it from the pretrained backbone, by [tuning] and with the teacher
 
 

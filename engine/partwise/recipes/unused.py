@@ -48,6 +48,12 @@ def _unused(recipe: Recipe) -> Iterator[tuple[str, Iterable[str], str]]:
         yield "teacher", _but_epochs(FineTuning), "teacher.epochs is 0"
     if tuning.stretches:
         yield "tuning", ["epochs"], "each stretch has its own"
+    if not recipe.partition.seeded:
+        yield "partition", ["seed_images", "reuse"], "partition.seeded is false"
+    if recipe.tuned and tuning.start == "zero":
+        yield "experts", ["balanced"], "the experts are tuned from zero"
+    if recipe.black_box.like_experts or recipe.black_box.epochs:
+        yield "black_box", ["crop"], "the black box is not a linear probe"
     if recipe.black_box.like_experts:
         yield "black_box", FineTuning.model_fields, "black_box.like_experts is true"
     elif not recipe.black_box.epochs:

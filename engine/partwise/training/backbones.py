@@ -38,7 +38,7 @@ def train_backbones(network: Network, dataset: Dataset, start: Path | None) -> E
         earlier = continue_from(start, network, dataset)
     else:
         earlier = Earlier(stretches=0, tree=None)
-        curves["Concepts"] = find_concepts(network, dataset.train, len(dataset.classes))
+        curves["Concepts"] = find_concepts(network, dataset)
         round_as_stored(network)
     stride = math.ceil(len(dataset.train) / SAMPLE) if recipe.tuned else 1
     images = _training_set(network, dataset, stride if recipe.tuning.borrow_masks else 1)

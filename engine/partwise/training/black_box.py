@@ -5,12 +5,13 @@ import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
 from partwise.checkpoint.network import Network, untuned_backbone
 from partwise.data import Dataset, Sample
 from partwise.features.extraction import Extractor
-from partwise.features.tables import FeatureTable
+from partwise.features.tables import FeatureTable, labels_of
 from partwise.model.encoders import PlainEncoder
 from partwise.model.inference import for_inference
 from partwise.training.loop import Curves
@@ -30,6 +31,8 @@ def train_black_box(network: Network, extractor: Extractor, dataset: Dataset, im
     recipe, settings = network.recipe, network.recipe.black_box
     like_experts = settings.like_experts and recipe.tuned
     is_probe = not (like_experts or settings.epochs)
+    if is_probe and not settings.crop:
+        return _probe_summaries(network, extractor, dataset)
     from_experts = is_probe or (recipe.tuned and not like_experts)
     backbone = copy.deepcopy(network.expert_backbone) if from_experts else untuned_backbone(recipe)
     encoder = PlainEncoder(backbone, recipe.experts.layers, recipe.experts.mirror, is_probe and recipe.experts.isolated)
@@ -55,3 +58,15 @@ def train_black_box(network: Network, extractor: Extractor, dataset: Dataset, im
     test = read(dataset.test, "test")
     right = classifier.logits(test).argmax(dim=1) == test.label
     return BlackBox(right, method, like_experts or not recipe.tuned, classifier.curves)
+
+
+def _probe_summaries(network: Network, extractor: Extractor, dataset: Dataset) -> BlackBox:
+    def read(samples: Sequence[Sample], split: str) -> FeatureTable:
+        summary = extractor.locate(samples, split).summary[:, None]
+        return FeatureTable(summary, torch.ones(len(samples), 1, dtype=torch.bool), labels_of(samples))
+
+    settings = network.recipe.experts.model_copy(update={"layers": 1, "joint_ridges": ()})
+    table = read(dataset.train + dataset.val * settings.refit, "train")
+    classifier, test = probe(table, len(dataset.classes), settings, network.recipe.seed), read(dataset.test, "test")
+    method = "a linear probe on the same backbone's summary of the whole image, with no crop"
+    return BlackBox(classifier.logits(test).argmax(dim=1) == test.label, method, True, {})

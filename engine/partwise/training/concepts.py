@@ -1,14 +1,11 @@
 """The first stage: finding the concepts, by seeding, by the paper's two losses, or by both."""
 
-from collections.abc import Sequence
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from partwise.checkpoint.network import Network
-from partwise.data import Sample
-from partwise.features import cache
+from partwise.data import Dataset
 from partwise.model.framing import Framing
 from partwise.model.partition import occurrence_loss
 from partwise.model.partitioner import Partitioner
@@ -55,17 +52,15 @@ class PartitionLosses(Objective):
         return torch.stack([l_cls + self.settings.occurrence_weight * l_r, l_cls, l_r])
 
 
-def find_concepts(network: Network, samples: Sequence[Sample], classes: int) -> Curves:
+def find_concepts(network: Network, dataset: Dataset) -> Curves:
     """Trains the partition in place, and unless it is seeded, its backbone too."""
     recipe, partitioner, settings = network.recipe, network.partitioner, network.recipe.partition
     if settings.seeded:
-        choices = (recipe.seed, recipe.preparation, settings.concepts, settings.size, settings.background)
-        name = cache.key("seeding", partitioner.backbone, cache.contents(samples), *choices)
-        seeded = cache.remembered(name, lambda: seed_partition(network, samples).state_dict())
-        partitioner.partition.load_state_dict(seeded)
+        partitioner.partition.load_state_dict(seed_partition(network, dataset))
     if not settings.epochs:
         return {}
     torch.manual_seed(recipe.seed)  # the classifier starts the same whether the seeding was computed or remembered
+    samples, classes = dataset.train, len(dataset.classes)
     # There is no partition yet, so each image is one patch, whole.
     whole, count = Framing(side=1, patch=settings.size), len(samples)
     images = TrainingSet(samples, classes, recipe.preparation, whole, torch.zeros(count, 2, 1, 1), torch.ones(count))

@@ -15,9 +15,12 @@ EARLIEST = 0.4  # how far the earliest layer's features are trusted, beside the 
 SLICE = 512
 
 
-class Moments(NamedTuple):
-    products: Tensor  # (width, width): XᵀX
-    sums: Tensor  # (classes, width)
+class Fisher(NamedTuple):
+    """Fisher's weights: the class means, through the inverse of the covariance within classes."""
+
+    weights: Tensor  # (classes, width)
+    means: Tensor  # (classes, width), about the centre
+    centre: Tensor  # (width,)
     counts: Tensor  # (classes,)
 
 
@@ -33,7 +36,9 @@ def solve(experts: Experts, table: FeatureTable, rows: Tensor, settings: ExpertS
     concept_ridges = torch.tensor(settings.joint_ridges[:concepts] or [1.0])
     ridge = torch.outer(concept_ridges, layer_ridges(width, settings.layers)).flatten()
     for group in groups:
-        weights, centre = discriminant(moments(experts, table, rows, group), ridge, SHRINKAGE * len(group))
+        shown = rows[table.present[rows][:, group].any(dim=1)]
+        fisher = fisher_from_rows if len(shown) < min(len(ridge), SLICE) else fisher_from_moments
+        weights, centre = refined(fisher(experts, table, shown, group, ridge), SHRINKAGE * len(group))
         weights, centre = weights.unflatten(1, (-1, width)), centre.view(-1, width)  # (classes, group, width)
         experts.weight[group] = weights.transpose(0, 1)
         experts.bias[group] = -(weights * centre).sum(dim=-1).T
@@ -45,40 +50,60 @@ def layer_ridges(width: int, layers: int) -> Tensor:
     return RIDGE * trust.mean() / trust
 
 
-def moments(experts: Experts, table: FeatureTable, rows: Tensor, group: list[int]) -> Moments:
-    """Of those concepts' standardised features side by side, in the images that show any of them."""
-    _, classes, width = experts.weight.shape
-    width *= len(group)
+def fisher_from_moments(experts: Experts, table: FeatureTable, rows: Tensor, group: list[int], ridge: Tensor) -> Fisher:
+    """A slice of the images at a time, so that memory stays flat."""
+    classes, width = experts.weight.shape[1], len(ridge)
     products, sums, counts = torch.zeros(width, width), torch.zeros(classes, width), torch.zeros(classes)
-    shown = table.present[rows][:, group].any(dim=1)
-    for some in rows[shown].split(SLICE):
-        features, present, labels = table.rows(some)
-        features = (experts.standardise(features) * present[..., None])[:, group].flatten(1)
+    for some in rows.split(SLICE):
+        features, labels = _side_by_side(experts, table, some, group)
         products.addmm_(features.T, features)
         sums.index_add_(0, labels, features)
         counts += labels.bincount(minlength=classes)
-    return Moments(products, sums, counts)
+    means = sums / counts.clamp(min=1)[:, None]
+    within = products.addmm(means.T, sums, alpha=-1).div_(counts.sum().clamp(min=1))  # (width, width)
+    within.diagonal().add_(ridge * within.diagonal().mean().clamp(min=1e-2))
+    means, centre = _centred(means, counts)
+    return Fisher(torch.cholesky_solve(means.T, torch.linalg.cholesky(within)).T, means, centre, counts)
 
 
-def discriminant(moments: Moments, ridge: Tensor, shrinkage: float) -> tuple[Tensor, Tensor]:
+def fisher_from_rows(experts: Experts, table: FeatureTable, rows: Tensor, group: list[int], ridge: Tensor) -> Fisher:
+    """The same by Woodbury's identity, which with fewer images than features inverts a far smaller matrix."""
+    classes, total = experts.weight.shape[1], max(len(rows), 1)
+    features, labels = _side_by_side(experts, table, rows, group)
+    counts = labels.bincount(minlength=classes).float()
+    means = torch.zeros(classes, len(ridge)).index_add_(0, labels, features) / counts.clamp(min=1)[:, None]
+    residuals = (features - means[labels]) / total**0.5  # (images, width), whose Gram matrix is the covariance
+    diagonal = ridge * residuals.square().sum(dim=0).mean().clamp(min=1e-2)
+    means, centre = _centred(means, counts)
+    scaled = residuals / diagonal
+    inner = torch.eye(len(rows)) + scaled @ residuals.T  # (images, images)
+    return Fisher(means / diagonal - torch.linalg.solve(inner, scaled @ means.T).T @ scaled, means, centre, counts)
+
+
+def refined(fisher: Fisher, shrinkage: float) -> tuple[Tensor, Tensor]:
     """Weights (classes, width), and the point (width,) where all logits are 0."""
-    products, sums, counts = moments
+    weights, means, centre, counts = fisher
     seen, total = counts[:, None] > 0, counts.sum().clamp(min=1)
 
-    # 1. Fisher's weights: the class means, through the inverse of the covariance within classes.
-    means = sums / counts.clamp(min=1)[:, None]  # (classes, width)
-    within = products.addmm(means.T, sums, alpha=-1).div_(total)  # (width, width)
-    within.diagonal().add_(ridge * within.diagonal().mean().clamp(min=1e-2))
-    centre = means.sum(dim=0) / seen.sum().clamp(min=1)
-    means = (means - centre) * seen
-    weights = torch.cholesky_solve(means.T, torch.linalg.cholesky(within)).T
-
-    # 2. A mean of few images is noisy: keep each direction by the share of its variance that is signal.
+    # 1. A mean of few images is noisy: keep each direction by the share of its variance that is signal.
     variance, directions = torch.linalg.eigh(weights @ means.T)  # (classes,), (classes, classes)
     variance, noise = variance.clamp(min=0), shrinkage * len(counts) ** 2 / total
     shrink = directions * (variance / (variance + noise)) @ directions.T
     weights, means = shrink @ weights, shrink @ means
 
-    # 3. A part seen badly lies near the centre. With rows of equal length, it does not favour the plainest class.
+    # 2. A part seen badly lies near the centre. With rows of equal length, it does not favour the plainest class.
     lengths = (weights * means).sum(dim=1, keepdim=True).clamp(min=1e-12).sqrt()
     return weights / lengths * seen, centre
+
+
+def _side_by_side(experts: Experts, table: FeatureTable, rows: Tensor, group: list[int]) -> tuple[Tensor, Tensor]:
+    """Those concepts' standardised features, and the labels."""
+    features, present, labels = table.rows(rows)
+    return (experts.standardise(features) * present[..., None])[:, group].flatten(1), labels
+
+
+def _centred(means: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
+    """About their own mean, in which every class that has images weighs the same."""
+    seen = counts[:, None] > 0
+    centre = means.sum(dim=0) / seen.sum().clamp(min=1)
+    return (means - centre) * seen, centre

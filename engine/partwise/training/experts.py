@@ -3,6 +3,7 @@
 import copy
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from partwise.features import cache
@@ -63,6 +64,28 @@ def fit_experts(
     return descend("Fitting the experts", experts.parameters(), loss, rows, settings)
 
 
+def deal_folds(labels: Tensor, folds: int) -> Tensor:
+    """Each image's fold. Each class is dealt out evenly."""
+    return labels.argsort(stable=True).argsort() % folds
+
+
+def balanced_rows(labels: Tensor) -> Tensor:
+    """About as many rows as there are images, with each class in equal number."""
+    members = [(labels == label).nonzero().flatten() for label in labels.unique()]
+    each = torch.arange(-(-len(labels) // len(members)))
+    return torch.cat([own[each * len(own) // len(each)] for own in members])
+
+
+def class_offsets(logits: Tensor, labels: Tensor, present: Tensor) -> Tensor:
+    """(concepts, classes): each expert's mean logits on images that it never saw, with all classes weighing the same.
+
+    A fair expert's are zero. But the mean of a rare class lies far out, by chance, and new images fall short of it.
+    """
+    counts = torch.zeros(logits.shape[-1], present.shape[1]).index_add_(0, labels, present.float())
+    shares = F.normalize(present / counts[labels].clamp(min=1), p=1, dim=0)  # (images, concepts)
+    return torch.einsum("nk,nkc->kc", shares, logits)
+
+
 def out_of_fold_logits(experts: Experts, table: FeatureTable, settings: ExpertSettings, folds: int) -> Tensor:
     """Each image's logits from experts that never saw it. With one fold, from `experts` themselves.
 
@@ -70,7 +93,7 @@ def out_of_fold_logits(experts: Experts, table: FeatureTable, settings: ExpertSe
     """
     labels = table.label
     logits, folds = cache.on_disk(len(labels), experts.bias.detach()), min(folds, len(labels))
-    fold_of = labels.argsort(stable=True).argsort() % folds  # deals each class out evenly
+    fold_of = deal_folds(labels, folds)
     for fold in range(folds):
         blind = copy.deepcopy(experts)
         if folds > 1:

@@ -14,8 +14,10 @@ from partwise.training.experts import best_scales, spread
 from partwise.training.fitting import descend
 
 
-def fit_gate(head: Head, table: FeatureTable, logits: Tensor, settings: GateSettings) -> list[float]:
-    """Trains a new gate for `head`, in place."""
+def fit_gate(
+    head: Head, table: FeatureTable, logits: Tensor, settings: GateSettings, rows: Tensor | None = None
+) -> list[float]:
+    """Trains a new gate for `head`, in place, on some rows of the table or on all."""
 
     def loss(some: Tensor, elapsed: float) -> Tensor:
         features, present, labels = table.rows(some)
@@ -23,17 +25,18 @@ def fit_gate(head: Head, table: FeatureTable, logits: Tensor, settings: GateSett
         verdict = head(features, kept, logits[some])
         return gate_loss(verdict.logits, verdict.weights, labels, kept, settings.gamma)
 
+    rows = torch.arange(len(logits)) if rows is None else rows
     head.gate = Gate(*head.experts.mean.shape)
     parameters = list(head.gate.parameters())
     # Mixed logits are flatter than each expert's. With a temperature to learn, the gate need not make up for it.
     if head.mixing.additive:
-        few = spread(logits)
+        few = rows[spread(rows)]
         equal = F.normalize(table.present[few].float(), p=1, dim=1)
         mixed = head.mixing.terms(equal, logits[few]).sum(dim=1, keepdim=True)
         everywhere = torch.ones(len(mixed), 1, dtype=torch.bool)
         head.log_temperature.data = -best_scales(mixed, table.label[few], everywhere).log().squeeze()
         parameters.append(head.log_temperature)
-    return descend("Fitting the gate", parameters, loss, torch.arange(len(logits)), settings)
+    return descend("Fitting the gate", parameters, loss, rows, settings)
 
 
 def weights_by_gamma(

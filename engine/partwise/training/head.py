@@ -11,7 +11,15 @@ from partwise.hierarchy.tree import Tree, induce
 from partwise.model.head import Head
 from partwise.recipes.schema import Recipe
 from partwise.training.calibration import fit_temperature
-from partwise.training.experts import best_scales, fit_experts, out_of_fold_logits, standardise_on
+from partwise.training.experts import (
+    balanced_rows,
+    best_scales,
+    class_offsets,
+    fit_experts,
+    out_of_fold_logits,
+    spread,
+    standardise_on,
+)
 from partwise.training.gate import fit_gate
 from partwise.training.loop import Curves
 from partwise.training.supervision import supervised, try_weights
@@ -21,7 +29,8 @@ class Mixture(NamedTuple):
     """What fitting the experts and the gate leaves, besides the head itself."""
 
     logits: Tensor  # (training images, concepts, classes), which a gate can be fitted on
-    scales: Tensor  # (concepts, 1), by which the experts were multiplied after they were solved
+    offsets: Tensor  # (concepts, classes), which were taken from the experts' logits after they were solved
+    scales: Tensor  # (concepts, 1), by which they were then multiplied
     curves: dict[str, Curves]
 
 
@@ -38,18 +47,25 @@ def fit_mixture(head: Head, recipe: Recipe, train: FeatureTable) -> Mixture:
     if losses := fit_experts(head.experts, train, recipe.experts):
         curves["Experts"] = {"loss": losses}
     logits = out_of_fold_logits(head.experts, train, recipe.experts, recipe.gate.folds)
+    offsets, rows = torch.zeros_like(head.experts.bias), None
+    if recipe.experts.balanced:
+        unfair, rows = class_offsets(logits, train.label, train.present), balanced_rows(train.label)
+        logits -= unfair
+        offsets = unfair * (1 - 1 / recipe.gate.folds)  # the final experts had more images, so their means stray less
+        head.experts.bias.data -= offsets
     if recipe.experts.solver == "discriminant":
-        scales = best_scales(logits, train.label, train.present)
+        some = slice(None) if rows is None else rows[spread(rows)]
+        scales = best_scales(logits[some], train.label[some], train.present[some])
         head.experts.rescale(scales)
         logits *= scales
-    curves["Gate"] = {"loss": fit_gate(head, train, logits, recipe.gate)}
-    return Mixture(logits, scales, curves)
+    curves["Gate"] = {"loss": fit_gate(head, train, logits, recipe.gate, rows)}
+    return Mixture(logits, offsets, scales, curves)
 
 
 def tuned_mixture(head: Head, recipe: Recipe, train: FeatureTable) -> Mixture:
     """Experts and a gate that were tuned with their backbone stay as they are."""
     logits = out_of_fold_logits(head.experts, train, recipe.experts, folds=1)
-    return Mixture(logits, torch.ones(recipe.partition.concepts, 1), {})
+    return Mixture(logits, torch.zeros_like(head.experts.bias), torch.ones(recipe.partition.concepts, 1), {})
 
 
 def grow_tree(head: Head) -> Tree:
@@ -66,6 +82,7 @@ def finish_head(
     if recipe.experts.refit:  # the gate and the temperature stay, as no data is left to choose them on
         both, temperature = train.joined(val), final.log_temperature
         fit_experts(head.experts, both, recipe.experts)
+        head.experts.bias.data -= mixture.offsets
         head.experts.rescale(mixture.scales)
         tree = grow_tree(head)
         final = supervised(head, tree, both, recipe.hierarchy, weight)

@@ -2,46 +2,55 @@
 
 import contextlib
 import hashlib
-import random
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import safetensors.torch
 import torch
 
-from partwise.charts import pictures
+from partwise.charts.sheet import sheet
 from partwise.checkpoint.card import CARD, Card
 from partwise.checkpoint.folder import REPORT, SHEET, SPLIT_TABLE, WEIGHTS, reserved, write_folder
 from partwise.checkpoint.network import Network
 from partwise.checkpoint.splits import split_file
 from partwise.checkpoint.weights import stored_weights
-from partwise.data import Dataset, Sample
+from partwise.data import Dataset
+from partwise.disk import cache_size
 from partwise.evaluation import parts
 from partwise.evaluation.accuracy import compare
+from partwise.evaluation.confidence import accuracy_warnings
 from partwise.evaluation.health import partition_warnings
-from partwise.evaluation.report import Report, image_key
+from partwise.evaluation.report import CrossValidation, Report, image_key
 from partwise.evaluation.scores import score
-from partwise.explain.reading import gather
 from partwise.hierarchy.names import name_forks
-from partwise.images import encode
 from partwise.model.pretrained import pinned
 from partwise.recipes.schema import Recipe
 from partwise.runtime import distributed, hardware
+from partwise.training import cross_validation, sheets
 from partwise.training.backbones import Extracted, train_backbones
 from partwise.training.calibration import left_out_warning_rate
 from partwise.training.gate import weights_by_gamma
 from partwise.training.head import finish_head, fit_mixture, grow_tree, tuned_mixture
 from partwise.training.naming import name_concepts
+from partwise.training.seeding import NO_OBJECTS, shows_objects
 
 SHEET_IMAGES = 40
 
 
 def train(
-    recipe: Recipe, dataset: Dataset, out: Path, overwrite: bool = False, start: Path | None = None
+    recipe: Recipe,
+    dataset: Dataset,
+    out: Path,
+    overwrite: bool = False,
+    start: Path | None = None,
+    extras: Mapping[str, bytes] | None = None,
 ) -> tuple[Card, Report] | None:
-    """`start` is an earlier model to continue from. Under torchrun, all but the main process return None."""
+    """`start` is an earlier model to continue from, and `extras` are more files for the folder.
+
+    Under torchrun, all but the main process return None.
+    """
     hardware.keep_freed_memory(1024)
-    with contextlib.ExitStack() as destination:
+    with cache_size.in_use(), contextlib.ExitStack() as destination:
         with distributed.process_group():
             if distributed.is_main():
                 out = destination.enter_context(reserved(out, overwrite))
@@ -51,7 +60,7 @@ def train(
             if not distributed.is_main():
                 return None
         card, report, files = _finish(network, dataset, extracted, out.name)
-        write_folder(out, files, overwrite)
+        write_folder(out, {**files, **(extras or {})}, overwrite)
     return card, report
 
 
@@ -88,35 +97,48 @@ def _finish(
     guesses = network.head.judge(test.table.features, test.table.present).logits.argmax(dim=1)
     curves |= {"Black box": black_box.curves} | mixture.curves
     occurrence_losses = curves.get("Concepts", {}).get("occurrence loss", [])
+    scores = score(network, tree, dataset, "test", test, landmarks)
+    crossed = _cross_validated(network, dataset, extracted)
+    warnings = partition_warnings(val.locations.occurrence, card.concepts, occurrence_losses)
+    if not shows_objects(val.locations.occurrence):
+        warnings = [NO_OBJECTS]
+    if dataset.kind == "folders":
+        warnings += accuracy_warnings(card.labels, scores.confusion, crossed.confusion if crossed else None)
     report = Report(
-        **dict(score(network, tree, dataset, "test", test, landmarks)),
+        **dict(scores),
+        cross_validation=crossed,
         black_box=compare(guesses == test.table.label, black_box.right, black_box.method, black_box.equal_training),
         validation_accuracy=next(trial.rules["exact"] for trial in supervision if trial.chosen),
         weights_by_gamma=by_gamma,
         supervision=supervision,
         left_out_warning_rate=left_out_warning_rate(train, val, test, len(card.classes)),
         training_curves={stage: terms for stage, terms in curves.items() if terms},
-        warnings=partition_warnings(val.locations.occurrence, card.concepts, occurrence_losses),
+        warnings=warnings,
         skipped=list(dataset.skipped),
         predictions={image_key(s.name): guess for s, guess in zip(dataset.test, guesses.tolist(), strict=True)},
     )
 
+    shown = sheets.painted(network, dataset.test, test.locations, sheets.draw(dataset.test, SHEET_IMAGES, recipe.seed))
     files = {
         WEIGHTS: weights,
         CARD: card.model_dump_json(indent=1).encode(),
         REPORT: report.model_dump_json().encode(),
-        SHEET: partition_sheet(network.for_inference(), card, dataset.test),
+        SHEET: sheet(shown, card.concepts),
     }
     if dataset.kind == "folders":
         files[SPLIT_TABLE] = split_file(dataset)
     return card, report, files
 
 
-def partition_sheet(network: Network, card: Card, samples: Sequence[Sample]) -> bytes:
-    """A JPEG of the partitions of images that nobody picked."""
-    chosen = random.Random(card.recipe.seed).sample(samples, min(SHEET_IMAGES, len(samples)))
-    painted = [pictures.paint(gather(network, sample.image()), 360) for sample in chosen]
-    return encode(pictures.sheet(painted, card.concepts))
+def _cross_validated(network: Network, dataset: Dataset, extracted: Extracted) -> CrossValidation | None:
+    """Not for tuned experts, whose features have seen the labels."""
+    samples = dataset.train + dataset.val + dataset.test
+    if network.recipe.tuned or not cross_validation.is_due(
+        extracted.test.table.label, len(dataset.classes), len(samples)
+    ):
+        return None
+    table = extracted.train.table.joined(extracted.val.table).joined(extracted.test.table)
+    return cross_validation.cross_validate(network.head, network.recipe, samples, table)
 
 
 def _pinned(recipe: Recipe) -> Recipe:

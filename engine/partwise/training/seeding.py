@@ -7,29 +7,70 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from partwise.checkpoint.network import Network
-from partwise.data import Sample
+from partwise.data import Dataset, Sample
+from partwise.features import cache
 from partwise.features.extraction import Extractor
 from partwise.model.partition import Partition
-from partwise.runtime import progress
+from partwise.recipes.schema import Recipe
 
-IMAGES = 600
+NEARLY_THE_SAME = 0.7  # the share of training images that two runs have in common
 POINTS = 20_000  # tokens given to k-means
 RESTARTS = 6
 SMOOTHING = 0.14  # Eq. 1's α for unit-length tokens: borders about one token wide
 LIKE_THE_BORDER = 0.65  # cosine to some border token, above which a token is perch or scenery
 PROBE_SHARPNESS = 10.0
 PROBE_MARGIN = 0.05  # leans to the foreground, to keep thin bills and tails
+SMALLEST_OBJECT = 0.02  # of an image
+
+NO_OBJECTS = (
+    "No parts were found, as most images show no object against a ground. "
+    'Try partition.background = "none", which gives the experts all of each image.'
+)
 
 
-def seed_partition(network: Network, samples: Sequence[Sample]) -> Partition:
-    generator = torch.Generator().manual_seed(network.recipe.seed)
-    chosen = [samples[index] for index in torch.randperm(len(samples), generator=generator)[:IMAGES]]
-    tokens: list[Tensor] = []
-    for batch in Extractor(network).tokens(chosen):
-        tokens += batch.unbind()
-        progress.report("Seeding concepts", len(tokens), len(chosen))
-    partition = Partition(network.partitioner.backbone.width, network.recipe.partition)
-    return fit_partition(partition, torch.stack(tokens), generator)
+def seed_partition(network: Network, dataset: Dataset) -> cache.Tensors:
+    """The partition's weights, from the cache where possible."""
+    recipe, settings = network.recipe, network.recipe.partition
+    choices = (recipe.seed, recipe.preparation, settings.concepts, settings.size, settings.background)
+    method = cache.key("seeding", network.partitioner.backbone, settings.seed_images, *choices)
+    name = cache.key(method, settings.reuse, cache.contents(dataset.train))
+    if (done := cache.read(name)) is not None:
+        return done
+    family, images = cache.key(method, dataset.classes), _fingerprints(dataset.train)
+    earlier = cache.read(family) if settings.reuse else None
+    if earlier is not None and _overlap(earlier.pop("images"), images) >= NEARLY_THE_SAME:
+        return cache.remembered(name, lambda: earlier)
+
+    tokens = Extractor(network).tokens(seeding_samples(recipe, dataset.train), "Seeding concepts")
+
+    def fitted() -> cache.Tensors:
+        generator = torch.Generator().manual_seed(recipe.seed)
+        torch.randperm(len(dataset.train), generator=generator)  # the draw that chose the images
+        weights = fit_partition(Partition(tokens.shape[-1], settings), tokens, generator).state_dict()
+        if settings.reuse:
+            cache.write(family, weights | {"images": images})
+        return weights
+
+    return cache.remembered(name, fitted)
+
+
+def seeding_samples(recipe: Recipe, samples: Sequence[Sample]) -> list[Sample]:
+    order = torch.randperm(len(samples), generator=torch.Generator().manual_seed(recipe.seed))
+    return [samples[index] for index in order[: recipe.partition.seed_images]]
+
+
+def shows_objects(occurrence: Tensor) -> bool:
+    """Whether most images have any foreground to speak of. In textures and scenery, the probe finds none."""
+    shares = (occurrence[:, -1] < 0.5).float().mean(dim=(1, 2))
+    return bool(shares.median() >= SMALLEST_OBJECT)
+
+
+def _fingerprints(samples: Sequence[Sample]) -> Tensor:
+    return torch.tensor([int.from_bytes(sample.digest()[:7]) for sample in samples]).unique()
+
+
+def _overlap(first: Tensor, second: Tensor) -> float:
+    return int(torch.isin(first, second).sum()) / max(len(first), len(second))
 
 
 @torch.no_grad()

@@ -1,0 +1,43 @@
+"""With few images, the test split says little. Cross-validation scores every image, by a head that never saw it."""
+
+import copy
+from collections.abc import Sequence
+
+import torch
+
+from partwise.data import Sample
+from partwise.evaluation.accuracy import confusion
+from partwise.evaluation.confidence import FEW_IN_CLASS, FEW_TESTS
+from partwise.evaluation.report import CrossValidation
+from partwise.features.tables import FeatureTable
+from partwise.model.head import Head
+from partwise.recipes.schema import Recipe
+from partwise.runtime import progress
+from partwise.training.experts import deal_folds
+from partwise.training.head import fit_mixture
+
+FOLDS = 5
+MAX_IMAGES = 2_000  # above this, fitting the head five more times would cost more than it tells
+STAGE = "Cross-validating"
+
+
+def is_due(test_labels: torch.Tensor, classes: int, images: int) -> bool:
+    few = len(test_labels) < FEW_TESTS or test_labels.bincount(minlength=classes).min() < FEW_IN_CLASS
+    return bool(few) and images <= MAX_IMAGES
+
+
+def cross_validate(head: Head, recipe: Recipe, samples: Sequence[Sample], table: FeatureTable) -> CrossValidation:
+    """Experts and gate are fitted afresh for each fold. The partition, which knows no labels, stays."""
+    distinct = {sample.digest(): row for row, sample in enumerate(samples)}  # a copy would give its twin away
+    table = table.rows(torch.tensor(sorted(distinct.values())))
+    fold_of, guesses = deal_folds(table.label, FOLDS), torch.empty_like(table.label)
+    torch.manual_seed(recipe.seed)
+    for fold in range(FOLDS):
+        progress.report(STAGE, fold, FOLDS)
+        blind, held_out = copy.deepcopy(head), fold_of == fold
+        with progress.listening(lambda event: None):
+            fit_mixture(blind, recipe, table.rows(~held_out))
+        features, present, _ = table.rows(held_out)
+        guesses[held_out] = blind.judge(features, present).logits.argmax(dim=1)
+    progress.report(STAGE, FOLDS, FOLDS)
+    return CrossValidation(folds=FOLDS, confusion=confusion(table.label, guesses))

@@ -1,0 +1,46 @@
+"""Sheets of partitions, painted from the occurrence maps that training has computed anyway."""
+
+import random
+from collections.abc import Sequence
+
+import torch
+from PIL import Image
+from torch import Tensor
+
+from partwise.charts import pictures
+from partwise.checkpoint.network import Network
+from partwise.data import Sample
+from partwise.explain.evidence import Evidence
+from partwise.images import Box
+from partwise.model.partitioner import Locations
+from partwise.model.pixels import prepare
+
+SIDE = 240
+
+
+def draw(samples: Sequence[Sample], count: int, seed: int) -> list[int]:
+    """The indices of images that nobody picked."""
+    return random.Random(seed).sample(range(len(samples)), min(count, len(samples)))
+
+
+def painted(network: Network, samples: Sequence[Sample], locations: Locations, rows: list[int]) -> list[Image.Image]:
+    return [_paint(network, samples[row], locations.occurrence[row], float(locations.aspect[row])) for row in rows]
+
+
+def _paint(network: Network, sample: Sample, occurrence: Tensor, aspect: float) -> Image.Image:
+    """Exactly the patches that the experts are given. Painting needs nothing that they make of them."""
+    photo = prepare(sample.image(2 * SIDE), network.recipe.preparation)
+    frame, unread = network.framing.frame(occurrence, aspect), torch.empty(0)
+    evidence = Evidence(
+        photo=photo,
+        face=None,
+        region=Box(0, 0, *photo.size),
+        frame=frame,
+        seen=photo,
+        owner=network.framing.owner(occurrence, frame).numpy(),
+        features=unread,
+        logits=unread,
+        present=unread,
+        unfamiliar=False,
+    )
+    return pictures.paint(evidence, SIDE)
