@@ -19,6 +19,7 @@ MODULES = {
     "Evaluation": "views.evaluation",
     "Gallery": "views.gallery",
     "Present": "views.present",
+    "Train": "train.page",
     "Studies": "study.researcher",
 }
 

@@ -1,0 +1,58 @@
+"""What the page's parts share: telling of a problem after a rerun, and taking in files."""
+
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+
+from partwise.errors import PartwiseError
+from partwise_dashboard import intake
+from partwise_dashboard.study import sign_in, visitor
+from partwise_dashboard.text import plain
+
+PROBLEMS = "train-problems"
+LISTED = 8
+
+
+def attempt(action: Callable[..., object], *args: object, about: str = "") -> None:
+    """Also serves as a widget's callback, which runs before the page has asked for the password."""
+    try:
+        if visitor.may_be_remote() and not sign_in.may_manage():
+            raise PartwiseError("Sign in first.")
+        action(*args)
+    except PartwiseError as error:
+        named = f"{about}: {error}" if about and about not in str(error) else str(error)
+        st.session_state.setdefault(PROBLEMS, []).append(named)
+
+
+def on_click(action: Callable[..., object], *args: object) -> dict[str, Any]:
+    return {"on_click": attempt, "args": (action, *args)}
+
+
+def on_change(key: str, value: object, action: Callable[..., object], *args: object) -> dict[str, Any]:
+    """A widget's arguments, to show `value` and hand a new one to `action`. Other reruns spare what is being typed."""
+    if st.session_state.get(key) != value:
+        st.session_state[key] = value
+    return {"key": key, "on_change": lambda: attempt(action, *args, st.session_state[key])}
+
+
+def show_problems() -> None:
+    problems = st.session_state.pop(PROBLEMS, [])
+    for problem in problems[:LISTED]:
+        st.error(plain(problem))
+    if more := problems[LISTED:]:
+        st.error(plain(" ".join(more)))
+
+
+def drop_box(label: str, name: str, take: Callable[[str, bytes], object], several: bool = False) -> None:
+    """Hands each file to `take`, and then swaps the box for an empty one."""
+    turn = st.session_state.get(f"{name}-turn", 0)
+    given = st.file_uploader(label, accept_multiple_files=several, key=f"{name}-{turn}", label_visibility="collapsed")
+    if not (files := given if isinstance(given, list) else [given] if given else []):
+        return
+    with st.spinner("Reading…"):
+        for file in files:
+            attempt(lambda file=file: take(file.name, intake.contents(file)), about=file.name)
+    intake.release(files)
+    st.session_state[f"{name}-turn"] = turn + 1
+    st.rerun()

@@ -1,0 +1,93 @@
+"""A run under way: its progress, and the parts to look at and name while it goes on."""
+
+import streamlit as st
+
+from partwise.charts.theme import concept_colour
+from partwise.errors import PartwiseError
+from partwise.training.projects import project, runs
+from partwise.training.projects.runs import Parts, Request
+from partwise_dashboard.text import plain
+from partwise_dashboard.train import actions
+from partwise_dashboard.views import blocks
+
+FEWEST, MOST = 2, 8
+
+
+def show(asked: Request) -> None:
+    st.subheader(plain(f"Training {project.current().title or project.UNTITLED}"), anchor=False)
+    _show_progress(_phase(asked))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if runs.status(asked).error:
+            st.button("Try again", type="primary", **actions.on_click(runs.try_again))
+        st.button("Cancel", help="Ends the run, and removes the uploaded copies.", **actions.on_click(_cancel))
+        st.button("Stop, and change the photos", type="tertiary", **actions.on_click(runs.stop))
+    if parts := runs.parts(asked):
+        _show_parts(asked, parts)
+    else:
+        blocks.note("The parts appear here first. You may leave this page or close it: training goes on.")
+
+
+def _phase(asked: Request | None) -> tuple[object, ...]:
+    """All that the page shows, but for the bar."""
+    if asked is None:
+        return ()
+    return asked.token, runs.results(asked), asked.accepted, bool(runs.parts(asked)), runs.status(asked).error
+
+
+@st.fragment(run_every=1)
+def _show_progress(drawn: tuple[object, ...]) -> None:
+    try:
+        runs.carry_on()
+    except PartwiseError as error:
+        st.error(plain(str(error)))
+    if (asked := runs.request()) is None or _phase(asked) != drawn:
+        st.rerun()
+    status = runs.status(asked)
+    if status.error:
+        st.error(plain(status.error))
+    elif runs.is_trained(asked):
+        st.progress(1.0, "Trained. It waits for you to accept the parts.")
+    else:
+        st.progress(status.share, plain(f"{status.stage}…{_time_left(status.seconds_left)}"))
+
+
+def _time_left(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    rounded = f"{seconds / 60:.0f} minutes" if seconds > 90 else f"{5 * (seconds // 5 + 1):.0f} seconds"
+    return f" About {rounded} left."
+
+
+def _show_parts(asked: Request, parts: Parts) -> None:
+    st.subheader("Are these good parts?" if parts.has_objects else "No parts were found", anchor=False)
+    if asked.whole:
+        blocks.note("Each image is divided whole, so the colours may be regions rather than parts that have names.")
+    elif parts.has_objects:
+        blocks.note("Each colour should be the same part in every photo. One expert will read each, and no other.")
+    else:
+        blocks.note("Most of these photos show no object against a ground. The model can read them whole instead.")
+    for warning in parts.warnings:
+        st.warning(plain(warning))
+    pictures = "".join(f'<img src="{url}" alt="A photo, with each part in its colour">' for url in parts.pictures)
+    st.html(f'<div class="train-sheet">{pictures}</div>')
+    with st.container(horizontal=True):
+        for concept, name in enumerate(parts.names):
+            with st.container(width=170, gap="xxsmall"):
+                st.html(f'<div class="train-swatch" style="background: {concept_colour(concept)}"></div>')
+                key = f"train-part-{asked.concepts}-{concept}"
+                naming = actions.on_change(key, asked.names.get(concept, ""), runs.name_part, concept)
+                st.text_input(f"Part {concept + 1}", placeholder=name, max_chars=40, disabled=asked.accepted, **naming)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        using, switching = ("primary", "tertiary") if parts.has_objects else ("secondary", "primary")
+        st.button("Use these parts", type=using, disabled=asked.accepted, **actions.on_click(runs.accept))
+        for label, count in (("Fewer parts", asked.concepts - 1), ("More parts", asked.concepts + 1)):
+            st.button(label, disabled=not FEWEST <= count <= MOST, **actions.on_click(runs.ask_for, count, asked.whole))
+        other = "Leave out the background" if asked.whole else "Use the whole image"
+        st.button(other, type=switching, **actions.on_click(runs.ask_for, asked.concepts, not asked.whole))
+    if asked.accepted:
+        blocks.note("The model opens as soon as it is ready.")
+
+
+def _cancel() -> None:
+    runs.stop()
+    project.discard()

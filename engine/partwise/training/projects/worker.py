@@ -1,0 +1,88 @@
+"""What the training process does: show the parts first, then train on them, until the user wants others."""
+
+import time
+
+from partwise.checkpoint.folder import SAMPLES
+from partwise.checkpoint.network import Network
+from partwise.checkpoint.samples import sample_file
+from partwise.data import Dataset
+from partwise.disk import cache_size
+from partwise.errors import PartwiseError
+from partwise.evaluation.health import partition_warnings
+from partwise.features.extraction import Extractor
+from partwise.images import data_url
+from partwise.recipes.loading import load_recipe
+from partwise.recipes.schema import Recipe
+from partwise.runtime.progress import Progress, listening
+from partwise.training import sheets
+from partwise.training.concepts import find_concepts
+from partwise.training.naming import name_concepts
+from partwise.training.projects import project, runs
+from partwise.training.projects.estimate import Estimator
+from partwise.training.projects.runs import Parts, Request, Status
+from partwise.training.run import train
+from partwise.training.seeding import seeding_samples, shows_objects
+
+SHEET_IMAGES = 18
+REPORT_SECONDS = 0.5
+
+
+class _Superseded(Exception):
+    """The user has asked for other parts."""
+
+
+def work() -> None:
+    dataset = None
+    while (asked := runs.request()) and not runs.is_trained(asked) and not runs.status(asked).error:
+        try:
+            recipe = _recipe(asked)
+            dataset = dataset or project.current().open(recipe.seed)
+            with cache_size.in_use(), listening(_Reporter(asked, recipe, dataset)):
+                if runs.parts(asked) is None:
+                    _show_parts(asked, recipe, dataset)
+                train(recipe, dataset, runs.model(asked), extras={SAMPLES: sample_file(dataset)})
+        except _Superseded:
+            continue
+        except (PartwiseError, OSError) as error:
+            Status(error=str(error)).write(runs.results(asked) / "status.json")
+    runs.deliver()
+
+
+def _recipe(asked: Request) -> Recipe:
+    recipe = load_recipe(runs.RECIPE)
+    about = recipe.about.model_copy(update={"title": project.current().title.strip() or project.UNTITLED})
+    choices = {"concepts": asked.concepts, "background": "none" if asked.whole else "probe"}
+    return recipe.model_copy(update={"about": about, "partition": recipe.partition.model_copy(update=choices)})
+
+
+def _show_parts(asked: Request, recipe: Recipe, dataset: Dataset) -> None:
+    """On the images that seeded them, whose tokens are at hand. Training then finds all of this in the cache."""
+    network, samples = Network(recipe, len(dataset.classes)), seeding_samples(recipe, dataset.train)
+    find_concepts(network, dataset)
+    locations = Extractor(network).locate(samples, "train")
+    rows = sorted(sheets.draw(samples, SHEET_IMAGES, recipe.seed), key=lambda row: samples[row].label)
+    pictures = [data_url(picture) for picture in sheets.painted(network, samples, locations, rows)]
+    names, _ = name_concepts(recipe, dataset, locations.occurrence, None)
+    has_objects = shows_objects(locations.occurrence)
+    numbers = [str(number) for number in range(1, len(names) + 1)]
+    findings = partition_warnings(locations.occurrence, numbers) if has_objects else []
+    warnings = [text.partition(" Try ")[0].replace("The concept", "Part") for text in findings]  # without recipe keys
+    parts = Parts(names=list(names), pictures=pictures, warnings=warnings, has_objects=has_objects)
+    parts.write(runs.results(asked) / "parts.json")
+
+
+class _Reporter:
+    """Turns progress events into the status that the page shows, and notices a change of mind."""
+
+    def __init__(self, asked: Request, recipe: Recipe, dataset: Dataset) -> None:
+        self.results, self.reported = runs.results(asked), 0.0
+        self.estimator = Estimator(dataset, recipe.partition.seed_images)
+
+    def __call__(self, event: Progress) -> None:
+        status = self.estimator.update(event, now := time.monotonic())
+        if now - self.reported < REPORT_SECONDS:
+            return
+        self.reported = now
+        if (asked := runs.request()) is None or runs.results(asked) != self.results:
+            raise _Superseded
+        status.write(self.results / "status.json")

@@ -1,0 +1,116 @@
+"""The Train page's photos and its run, without a browser."""
+
+import io
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from partwise import PartwiseError
+from partwise.checkpoint import library
+from partwise.checkpoint.names import named_card
+from partwise.data import open_dataset
+from partwise.data.copies import describe_copies
+from partwise.images import encode
+from partwise.runtime.progress import Progress
+from partwise.training.projects import project, runs
+from partwise.training.projects.estimate import FITTING, Estimator
+from support import tiny
+from support.datasets import write_classes
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("PARTWISE_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture
+def processes(monkeypatch):
+    """Those that were started. Each is a real process, which fails at once."""
+    started, popen = [], subprocess.Popen
+    monkeypatch.setattr(runs, "_child", None)
+    monkeypatch.setattr(
+        subprocess, "Popen", lambda *_, **__: started.append(popen([sys.executable, "-c", "exit(1)"])) or started[-1]
+    )
+    return started
+
+
+def photo(seed):
+    return encode(tiny.toy("red toy", seed), "PNG")
+
+
+def test_dropped_photos_add_to_a_folder_s_class_and_never_touch_the_folder(tmp_path):
+    folder = write_classes(tmp_path / "pets", tabby_cat=5, dog=5)
+    project.use_folder(folder)
+    project.name_class("1", " Tabby cat ")
+    for name, seed in (("../a.png", 1), ("../a.png", 1), ("../a.png", 2)):
+        project.add_photo("1", name, photo(seed))
+    dataset = project.current().open()
+    added = {s.name: dataset.classes[s.label] for s in dataset.train + dataset.val + dataset.test if "added" in s.name}
+    assert added == {"added/1/_a.png": "tabby_cat", "added/1/_a (2).png": "tabby_cat"}
+    project.discard()
+    assert len(list(folder.rglob("*.jpg"))) == 10 and not project.home().exists()
+
+
+def test_a_refused_zip_leaves_the_earlier_one_and_a_good_one_replaces_it(tmp_path):
+    packed = shutil.make_archive(tmp_path / "pets", "zip", write_classes(tmp_path / "pets", cat=5, dog=5))
+    for _ in range(2):
+        with (tmp_path / packed).open("rb") as stream:
+            project.use_zip(stream, "pets.zip")
+    with pytest.raises(PartwiseError, match="not a zip"):
+        project.use_zip(io.BytesIO(b"junk"), "junk.zip")
+    assert project.current().open().classes == ("cat", "dog") and len(list(project.home().glob("zips/*"))) == 1
+
+
+def test_copies_that_would_mislead_are_told_first(tmp_path):
+    write_classes(tmp_path, cat=6, dog=6)
+    shutil.copy(tmp_path / "cat" / "0.jpg", tmp_path / "cat" / "twin.jpg")
+    shutil.copy(tmp_path / "cat" / "1.jpg", tmp_path / "dog" / "stray.jpg")
+    assert describe_copies(open_dataset(tmp_path)) == [
+        "cat/1.jpg, dog/stray.jpg are the same image, in different classes.",
+        "cat/0.jpg, cat/twin.jpg are the same image.",
+    ]
+
+
+def test_a_process_that_dies_is_reported_and_started_again_only_on_request(processes):
+    runs.start(3)
+    processes[0].wait()
+    for _ in range(2):
+        runs.carry_on()
+    assert "failed" in runs.status(runs.request()).error and len(processes) == 1
+    runs.try_again()
+    runs.carry_on()
+    runs.stop()
+    assert len(processes) == 2 and not runs.folder().exists()
+
+
+def test_a_model_joins_the_library_once_it_is_trained_and_accepted(toy_folder, processes):
+    runs.start(3)
+    shutil.copytree(toy_folder, runs.model(asked := runs.request()))
+    runs.Parts(names=["a", "b", "c"], pictures=[], warnings=[], has_objects=True).write(
+        runs.results(asked) / "parts.json"
+    )
+    runs.name_part(0, "B")
+    with pytest.raises(PartwiseError, match="both be called"):
+        runs.accept()
+    runs.carry_on()
+    assert not library.kept()
+    runs.name_part(0, "hat")
+    runs.accept()
+    for _ in range(2):
+        runs.carry_on()
+    assert [named_card(folder).concepts for folder in library.kept().values()] == [("hat", "b", "c")]
+    assert project.current().trained == (asked.token, "toys") and not runs.folder().exists()
+
+
+def test_the_time_left_is_the_passes_to_come_at_the_pace_so_far(tmp_path):
+    estimator = Estimator(open_dataset(write_classes(tmp_path, a=10, b=10)), seed_images=200)
+    assert estimator.update(Progress("Seeding concepts", 0, 12), 100).seconds_left is None
+    status = estimator.update(Progress("Seeding concepts", 10, 12), 105)
+    assert status.seconds_left == 0.5 * (2 * 20 - 10 + FITTING) and status.share == pytest.approx(10 / (40 + FITTING))
+
+
+def test_watching_a_run_needs_no_torch():
+    code = "import sys, partwise.training.projects.process; print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
