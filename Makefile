@@ -1,13 +1,21 @@
-PYTHON ?= $(shell command -v python3.11 || command -v python3)
+# The first that runs and is new enough. Failing that, the script says what is needed.
+NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
+PYTHON ?= $(shell for name in python3.11 python3 python3.12 python3.13 python3.14; do \
+	$$name -c '$(NEW_ENOUGH)' 2>/dev/null && echo $$name && exit; done; echo python3)
 BIN := .venv/bin
 
-.PHONY: run test lint bench screenshots
+.PHONY: run test test-lowest lint bench screenshots
 
 run: .venv/installed-run
 	$(BIN)/partwise dashboard $(ARGS)
 
 test: .venv/installed-dev
 	$(BIN)/pytest $(ARGS)
+
+# The same tests, at the lowest versions that pyproject.toml allows.
+test-lowest:
+	$(PYTHON) scripts/install.py --extra dev --lowest --venv .venv-lowest
+	.venv-lowest/bin/pytest $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -21,13 +29,10 @@ bench: .venv/installed-bench
 screenshots: .venv/installed-dev
 	$(BIN)/python docs/screenshots.py
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
-
-.venv/installed-run: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -r requirements.txt
+.venv/installed-run: pyproject.toml
+	$(PYTHON) scripts/install.py
 	touch $@
 
-.venv/installed-dev .venv/installed-bench: .venv/installed-%: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -e ".[$*]"
+.venv/installed-dev .venv/installed-bench: .venv/installed-%: pyproject.toml
+	$(PYTHON) scripts/install.py --extra $*
 	touch $@

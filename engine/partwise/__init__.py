@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from partwise.explain.explanation import Explanation
     from partwise.explain.model import Model
 
+__version__ = "0.1.0"
 __all__ = ["Explanation", "Model", "PartwiseError", "load"]
 
 

@@ -14,7 +14,12 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     parser = commands.add_parser("dashboard", help="open the dashboard in a browser")
     parser.add_argument("--host", default="localhost", help="address to listen on (default: localhost)")
     parser.add_argument("--port", type=int, help="default: 8501, or the next free one")
-    parser.add_argument("--data", type=Path, metavar="DIR", help="a data set, for the gallery and example crops")
+    parser.add_argument(
+        "--data",
+        type=Path,
+        metavar="DIR",
+        help="a data set, for the gallery and example crops (default: what `download` fetched)",
+    )
     parser.add_argument(
         "--model",
         type=Path,
@@ -28,6 +33,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 def run(args: argparse.Namespace) -> int:
     from partwise.checkpoint.card import read_card
+    from partwise.disk.downloads import downloaded
 
     if args.data and not args.data.exists():
         raise PartwiseError(f"--data {args.data} does not exist.")
@@ -35,9 +41,10 @@ def run(args: argparse.Namespace) -> int:
         raise PartwiseError(f"--port must be from 1 to 65535, not {args.port}.")
     for folder in args.model:
         read_card(folder)
+    data = args.data or downloaded("cub")
     settings = {
         "host": args.host,
-        "data": args.data and str(args.data.resolve()),
+        "data": data and str(data.resolve()),
         "models": [str(folder.resolve()) for folder in args.model],
     }
     options = {"server.address": args.host} | ({"server.port": args.port} if args.port else {})

@@ -1,0 +1,131 @@
+"""Fetching a public data set into the user's data folder: resumable, checked, and never left half unpacked."""
+
+import hashlib
+import http.client
+import shutil
+import tarfile
+import urllib.error
+import urllib.request
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import filelock
+
+from partwise.disk.folders import user_folder
+from partwise.errors import PartwiseError
+
+Progress = Callable[[int, int | None], None]  # bytes so far, and in all if that is known
+
+_TIMEOUT_SECONDS = 60
+_MAX_FRUITLESS = 3  # attempts in a row that got no further
+
+
+class Archive(NamedTuple):
+    title: str
+    url: str
+    md5: str
+    terms: str
+
+
+ARCHIVES = {
+    "cub": Archive(
+        "CUB-200-2011",
+        "https://data.caltech.edu/records/65de6-vp158/files/CUB_200_2011.tgz",
+        "97eceeb196236b17998738112f37df78",
+        "Its images are for non-commercial research and education.",
+    )
+}
+
+
+def downloaded(name: str) -> Path | None:
+    """The folder that holds the data set, once it is whole."""
+    folder = _folder(name)
+    return folder if folder.is_dir() and any(folder.iterdir()) else None
+
+
+def download(name: str, url: str, progress: Progress) -> Path:
+    folder = _folder(name)
+    part = folder.with_suffix(".part")
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(folder.with_suffix(".lock"), blocking=False):
+            if not downloaded(name):
+                if not _matches(part, ARCHIVES[name].md5):
+                    _fetch(url, part, progress)
+                    _check(part, ARCHIVES[name])
+                _unpack(part, folder)
+                part.unlink()
+    except filelock.Timeout as error:
+        raise PartwiseError(f"Another command is already downloading into {folder}.") from error
+    except OSError as error:
+        cause = error.strerror or error
+        raise PartwiseError(f"{folder.parent} cannot be written ({cause}). What has been fetched is kept.") from error
+    return folder
+
+
+def _folder(name: str) -> Path:
+    return user_folder() / "data" / name
+
+
+def _fetch(url: str, part: Path, progress: Progress) -> None:
+    part.touch()
+    furthest, fruitless = part.stat().st_size, 0
+    while cause := _attempt(url, part, progress):
+        length = part.stat().st_size
+        furthest, fruitless = max(furthest, length), 0 if length > furthest else fruitless + 1
+        if fruitless >= _MAX_FRUITLESS:
+            raise PartwiseError(f"{url} could not be fetched ({cause}). Run the command again to go on from here.")
+
+
+def _attempt(url: str, part: Path, progress: Progress) -> str | None:
+    """Add what is missing to `part`. Returns what went wrong on the network, if anything."""
+    done = part.stat().st_size
+    headers = {"User-Agent": "partwise"} | ({"Range": f"bytes={done}-"} if done else {})
+    try:
+        response = urllib.request.urlopen(urllib.request.Request(url, headers=headers), timeout=_TIMEOUT_SECONDS)
+    except urllib.error.HTTPError as error:
+        return None if error.code == http.HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE else str(error)
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        return str(getattr(error, "reason", error))
+    if response.status != http.HTTPStatus.PARTIAL_CONTENT:  # this server starts again
+        done = 0
+    announced = response.headers.get("Content-Length", "")
+    total = done + int(announced) if announced.isdecimal() else None
+    with response, part.open("ab" if done else "wb") as file:
+        while True:
+            progress(done, total)
+            try:
+                chunk = response.read(1 << 16)
+            except (OSError, http.client.HTTPException) as error:
+                return str(error)
+            if not chunk:
+                return "the connection broke off" if total and done < total else None
+            done += file.write(chunk)
+
+
+def _matches(part: Path, md5: str) -> bool:
+    if not part.exists():
+        return False
+    with part.open("rb") as file:
+        return hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest() == md5
+
+
+def _check(part: Path, archive: Archive) -> None:
+    if not _matches(part, archive.md5):
+        part.unlink()
+        raise PartwiseError(f"What arrived is not {archive.title}: its checksum differs. It was deleted; try again.")
+
+
+def _unpack(part: Path, folder: Path) -> None:
+    draft = folder.with_suffix(".unpacking")
+    shutil.rmtree(draft, ignore_errors=True)
+    try:
+        with tarfile.open(part) as archive:
+            archive.extraction_filter = getattr(tarfile, "data_filter", None)  # from Python 3.11.4
+            archive.extractall(draft)
+        if folder.is_dir():
+            folder.rmdir()  # emptied by hand
+        draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
