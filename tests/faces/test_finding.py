@@ -1,6 +1,6 @@
 import io
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,12 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
-from partwise.faces import face_crop, find_faces
+from partwise.faces import face_crop, find_faces, search
 from partwise.images import Box, PhotoError, load_photo
-
-SAMPLES = Path(__file__).parents[1] / "dashboard" / "partwise_dashboard" / "samples"
-PORTRAIT = load_photo(SAMPLES / "faces" / "eileen-collins.jpg")
-FACE = (177, 66, 272, 161)  # where OpenCV's Haar cascade puts it, rounded
+from support.portraits import FACE, HEAD, HEAD_FACE, PORTRAIT, SAMPLES, crowd
 
 
 def assert_frames(box, expected):
@@ -94,6 +91,43 @@ def test_a_tight_colour_crop_is_taken_whole():
 )
 def test_an_image_without_a_face_gives_nothing(image):
     assert find_faces(image) == []
+
+
+def test_small_faces_are_found_in_the_full_size_photo_even_behind_a_large_one():
+    photo, frames = crowd(80, 12)
+    photo.paste(HEAD.resize((800, 800)), (0, 2200))
+    found = search(load_photo(photo), partial(load_photo, photo))
+    assert (len(found.faces), found.note) == (13, None)
+    for box, frame in zip(sorted(found.faces[1:]), sorted(frames), strict=True):
+        assert_frames(Box(*(edge * 4000 / 1024 for edge in box)), frame)
+
+
+def test_an_ordinary_photo_is_never_loaded_at_full_size():
+    assert len(search(PORTRAIT.resize((1024, 1024)), lambda _: pytest.fail("It was enlarged.")).faces) == 1
+
+
+def test_faces_that_are_too_small_are_mentioned_and_a_photo_without_any_states_the_limit():
+    photo, _ = crowd(19, 3, (900, 700))
+    photo.paste(HEAD, (680, 480))
+    found = search(photo)
+    assert len(found.faces) == 1 and "Some faces were too small to be looked for" in found.note
+    assert "under 24 pixels" in search(Image.new("RGB", (64, 48))).note
+
+
+@pytest.mark.parametrize("light", [0.1, 0.04])
+@pytest.mark.parametrize("lamp", [False, True])
+def test_a_face_is_found_in_poor_light(light, lamp):
+    dim = PORTRAIT.point(lambda shade: round(shade * light))
+    if lamp:
+        dim.paste("white", (400, 0, 512, 200))
+    (box,) = find_faces(dim)
+    assert_frames(box, FACE)
+
+
+@pytest.mark.parametrize("angle", [90, 180, 270])
+def test_a_face_is_found_whichever_way_up_it_is(angle):
+    (box,) = find_faces(HEAD.rotate(angle))
+    assert_frames(box, HEAD_FACE)
 
 
 def test_threads_do_not_disturb_each_other():
