@@ -21,6 +21,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # make bench DATA=folder, where the folder holds CUB-200-2011 and FER-2013
 bench: .venv/installed-bench

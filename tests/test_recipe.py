@@ -41,6 +41,11 @@ def test_a_file_from_notepad_can_change_one_key_of_a_built_in_recipe(tmp_path):
         ('[tuning]\nnetwork = "convolutional"', "needs tuning.epochs"),
         ('base = "bird"', "Did you mean birds?"),
         ("version = 3", "needs a newer Partwise"),
+        ("version = 0", "write version = 2"),
+        ("[[tuning.stretches]]\nepoch = 1", "Did you mean tuning.stretches.epochs?"),
+        ('version = 2\nbase = "faces"\n[experts]\nsolver = "descent"', "experts.solver has no effect"),
+        ("version = 2\n[tuning]\ndrop_path = 0.1", "tuning.drop_path has no effect"),
+        ('version = 2\nfinder = "faces"', "needs preparation.size = 48"),
         ("concepts: 3", "not valid TOML"),
     ],
 )
@@ -48,3 +53,24 @@ def test_a_wrong_key_or_value_is_named_with_the_nearest_valid_one(tmp_path, text
     with pytest.raises(PartwiseError) as caught:
         loaded(tmp_path, text)
     assert message in str(caught.value)
+
+
+def test_an_unused_key_in_a_version_1_recipe_is_only_a_warning(tmp_path, caplog):
+    assert loaded(tmp_path, 'base = "faces"\n[gate]\nfolds = 3').gate.folds == 3
+    assert "gate.folds has no effect" in caplog.text
+
+
+def test_another_backbone_does_not_inherit_the_base_s_revision(tmp_path):
+    assert loaded(tmp_path, 'base = "quick"\nbackbone.name = "facebook/dinov2-base"').backbone.revision == "main"
+    assert loaded(tmp_path, 'base = "quick"\nbackbone.name = "facebook/dinov2-small"').backbone.revision != "main"
+
+
+def test_a_stretch_takes_what_it_leaves_out_from_tuning(tmp_path):
+    stretches = "stretches = [{ epochs = 1 }, { epochs = 2, batch = 4 }]"
+    first, second = loaded(tmp_path, f"version = 2\n[tuning]\nbatch = 9\n{stretches}").tuning.schedules()
+    assert [(each.epochs, each.batch) for each in (first, second)] == [(1, 9), (2, 4)]
+
+
+def test_epochs_take_the_place_of_the_base_s_stretches(tmp_path):
+    (only,) = loaded(tmp_path, 'version = 2\nbase = "faces"\ntuning.epochs = 7').tuning.schedules()
+    assert only.epochs == 7

@@ -39,7 +39,7 @@ def test_nmi_and_ari_on_hand_worked_tables():
 
 def test_keypoint_error_is_the_distance_left_after_a_linear_fit():
     centroids = np.random.default_rng(0).random((20, 2))
-    fitted = parts.Landmarks(None, centroids, (2 * centroids + 1)[:, None], np.ones((20, 1), bool))
+    fitted = parts.Landmarks(None, centroids, (2 * centroids + 1)[:, None], np.ones((20, 1), bool), None, None)
     assert parts.keypoint_error(
         fitted, fitted._replace(keypoints=fitted.keypoints + np.array([0.3, 0.4]))
     ) == pytest.approx(0.5)

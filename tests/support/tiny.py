@@ -63,6 +63,35 @@ epochs = 2
 batch = 8
 """
 
+STRETCHES = """
+version = 2
+[backbone]
+name = '{backbones}/vit'
+[partition]
+concepts = 3
+size = 112
+[experts]
+size = 70
+layers = 1
+[teacher]
+name = '{backbones}/vit'
+size = 56
+[black_box]
+like_experts = true
+[tuning]
+start = "fitted"
+batch = 8
+layer_decay = 0.8
+drop_path = 0.1
+tree_weight = 0.5
+[[tuning.stretches]]
+epochs = 1
+sizes = [56]
+[[tuning.stretches]]
+epochs = 1
+frozen_blocks = 1
+"""
+
 CONVOLUTIONAL = """
 [backbone]
 name = '{backbones}/vit'

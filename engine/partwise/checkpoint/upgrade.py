@@ -1,5 +1,6 @@
 """Cards and weights of earlier versions, rewritten to mean the same today. One step for each version."""
 
+import math
 import re
 from typing import TYPE_CHECKING, Any
 
@@ -25,9 +26,10 @@ def upgrade_card(card: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgrade_weights(weights: "dict[str, Tensor]") -> "dict[str, Tensor]":
-    """Version 1 did not hold its version, had other names, and held no usual peaks, as every concept was visible."""
+    """Version 1 did not hold its version, had other names, saw every concept, and warned by one distance alone."""
     if "version" not in weights:
         for pattern, replacement in _RENAMED_IN_VERSION_2.items():
             weights = {re.sub(pattern, replacement, name): value for name, value in weights.items()}
         weights["partitioner.usual_peak"] = 0 * weights["head.gate.scores.bias"]
+        weights["familiarity.relative_threshold"] = weights["head.log_temperature"] + math.inf
     return weights

@@ -22,11 +22,13 @@ class Landmarks(NamedTuple):
     centroids: np.ndarray  # (images, concepts * 2)
     keypoints: np.ndarray  # (images, keypoints, 2)
     visible: np.ndarray  # (images, keypoints)
+    present: np.ndarray  # (images, concepts)
+    outside: np.ndarray  # (images,): the share of the painted patches that lie outside the box
 
 
 def landmarks(framing: Framing, annotations: Annotations, samples: Sequence[Sample], occurrences: Tensor) -> Landmarks:
     counts = np.zeros((occurrences.shape[1], len(annotations.keypoint_names)))
-    centroids, keypoints, visible = [], [], []
+    centroids, keypoints, visible, present, outside = [], [], [], [], []
     for sample, occurrence in zip(samples, occurrences, strict=True):
         image, points, box = (
             sample.image(NO_LIMIT),
@@ -43,7 +45,11 @@ def landmarks(framing: Framing, annotations: Annotations, samples: Sequence[Samp
         centroids.append(((_centroids(occurrence[:-1].numpy()) * image.size - box[:2]) / box[2:]).ravel())
         keypoints.append((points[:, :2] - box[:2]) / box[2:])
         visible.append(seen)
-    return Landmarks(counts, np.array(centroids), np.array(keypoints), np.array(visible))
+        present.append(np.isin(range(len(occurrence) - 1), owner))
+        painted = np.argwhere(owner != BACKGROUND)[:, ::-1] - 0.5  # (patches, x and y), less the padding
+        places = (start + painted / (frame.columns, frame.rows) * (end - start)) * image.size
+        outside.append(((places < box[:2]) | (places > box[:2] + box[2:])).any(axis=1).sum() / max(len(places), 1))
+    return Landmarks(counts, *map(np.array, (centroids, keypoints, visible, present, outside)))
 
 
 def _centroids(maps: np.ndarray) -> np.ndarray:
@@ -74,9 +80,14 @@ def keypoint_error(fitted_on: Landmarks, measured_on: Landmarks) -> float:
     return float(np.concatenate(distances).mean())
 
 
-def part_quality(fitted_on: Landmarks, measured_on: Landmarks) -> PartQuality:
+def part_quality(fitted_on: Landmarks, measured_on: Landmarks, keypoint_names: Sequence[str]) -> PartQuality:
+    is_leg = np.array([name.endswith("leg") for name in keypoint_names])
+    found = measured_on.present[:, fitted_on.counts[:-1, is_leg].sum(axis=1).argmax()]
+    legs_shown = measured_on.visible[:, is_leg].sum(axis=1)
     return PartQuality(
         nmi=normalised_mutual_information(measured_on.counts),
         ari=adjusted_rand_index(measured_on.counts),
         keypoint_error=keypoint_error(fitted_on, measured_on),
+        outside_box=float(measured_on.outside.mean()),
+        legs_found={legs: float(found[legs_shown == legs].mean()) for legs in np.unique(legs_shown).tolist()},
     )

@@ -70,6 +70,8 @@ class PartQuality(BaseModel):
     nmi: float
     ari: float
     keypoint_error: float
+    outside_box: float | None = None  # the mean share of the paint; reports of the first release lack it
+    legs_found: dict[int, float] = {}  # how often the legs' concept is, by the number of legs that the photo shows
 
 
 class Trait(BaseModel):

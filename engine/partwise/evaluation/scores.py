@@ -50,7 +50,7 @@ def score(
     quality = traits = None
     if known is not None and dataset.annotations is not None:
         found = parts.landmarks(network.framing, dataset.annotations, samples, locations.occurrence)
-        quality = parts.part_quality(known, found)
+        quality = parts.part_quality(known, found, dataset.annotations.keypoint_names)
         class_weights = np.array([concept.class_weights for concept in concepts], dtype=float).T
         if len(dataset.classes) == tree.classes and not np.isnan(class_weights).any():
             traits = species_traits(dataset.annotations, known.counts, class_weights)

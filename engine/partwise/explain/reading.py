@@ -54,7 +54,7 @@ def gather(
         if zoomed.novelty < located.novelty:
             located = zoomed
             notes.append(f"The {recipe.about.subject} is small in this photo, so the model zoomed in on it.")
-    region, subject, locations, novelty = located
+    region, subject, locations, _ = located
     if on_a_ground and find_objects(locations.occurrence[0]).others.any():
         fate = "It was left out." if recipe.partition.one_object else "Draw a box around one, to have it read alone."
         notes.append(f"There seems to be a second {recipe.about.subject}, or a reflection. {fate}")
@@ -74,7 +74,7 @@ def gather(
         features=features,
         logits=network.head.experts(features),
         present=present[0],
-        unfamiliar=novelty > float(network.familiarity.threshold) or not present.any(),
+        unfamiliar=bool(network.familiarity.unfamiliar(locations.summary)) or not present.any(),
         notes=tuple(notes),
     )
 

@@ -7,26 +7,43 @@ from torch import Tensor, nn
 SHRINKAGE = 0.05
 FALSE_ALARMS = 0.03  # the share of validation photos that draw the warning
 FEW_PHOTOS_MARGIN = 1.1  # over the farthest validation photo, where there are too few for that share
+MANY_CLASSES = 50  # with fewer, the class means span too little of the space for the relative distance to tell much
 
 
 class Familiarity(nn.Module):
-    """The Mahalanobis distance from the partition pass's summary to the nearest class."""
+    """Two Mahalanobis distances of the partition pass's summary, either of which can draw the warning.
+
+    The distance to the nearest class is large for another kind of thing. For an unknown class of the same kind it
+    is not, but it is large beside the distance to all the classes together (Ren et al., 2021).
+    """
 
     whiten: Tensor
     means: Tensor
     threshold: Tensor
+    relative_threshold: Tensor
 
     def __init__(self, width: int, classes: int) -> None:
         super().__init__()
         self.register_buffer("whiten", torch.eye(width))
         self.register_buffer("means", torch.zeros(classes, width))
         self.register_buffer("threshold", torch.tensor(torch.inf))
+        self.register_buffer("relative_threshold", torch.tensor(torch.inf))
 
     def forward(self, summaries: Tensor) -> Tensor:
-        return torch.cdist(F.normalize(summaries, dim=-1) @ self.whiten, self.means).amin(dim=-1)
+        """The distance to the nearest class."""
+        return torch.cdist(self._whitened(summaries), self.means).amin(dim=-1)
+
+    def relative(self, summaries: Tensor) -> Tensor:
+        """That, over the distance under one Gaussian of all classes."""
+        covariance = torch.cov(self.means.T) + torch.eye(self.means.shape[1])  # between classes, and within them
+        offsets = self._whitened(summaries) - self.means.mean(dim=0)
+        return self(summaries) / (torch.linalg.solve(covariance, offsets.T).T * offsets).sum(dim=-1).sqrt()
 
     def unfamiliar(self, summaries: Tensor) -> Tensor:
-        return self(summaries) > self.threshold
+        far = self(summaries) > self.threshold
+        return (
+            far | (self.relative(summaries) > self.relative_threshold) if self.relative_threshold < torch.inf else far
+        )
 
     def fit(self, summaries: Tensor, labels: Tensor, validation: Tensor) -> "Familiarity":
         unit, width = F.normalize(summaries, dim=-1), summaries.shape[1]
@@ -38,7 +55,17 @@ class Familiarity(nn.Module):
         values = (1 - shrinkage) * values.clamp(min=0) + shrinkage * values.mean() + 1e-12
         self.whiten[:] = vectors * values.rsqrt()
         self.means[:] = means @ self.whiten
-        distances = self(validation)
-        enough = len(distances) * FALSE_ALARMS >= 1
-        self.threshold.copy_(distances.quantile(1 - FALSE_ALARMS) if enough else distances.max() * FEW_PHOTOS_MARGIN)
+        both = len(self.means) >= MANY_CLASSES
+        self.threshold.copy_(_threshold(self(validation), FALSE_ALARMS / 3 if both else FALSE_ALARMS))
+        self.relative_threshold.fill_(
+            _threshold(self.relative(validation), FALSE_ALARMS * 2 / 3) if both else torch.inf
+        )
         return self
+
+    def _whitened(self, summaries: Tensor) -> Tensor:
+        return F.normalize(summaries, dim=-1) @ self.whiten
+
+
+def _threshold(distances: Tensor, false_alarms: float) -> Tensor:
+    enough = len(distances) * false_alarms >= 1
+    return distances.quantile(1 - false_alarms) if enough else distances.max() * FEW_PHOTOS_MARGIN

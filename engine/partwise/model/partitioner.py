@@ -47,12 +47,14 @@ class Partitioner(nn.Module):
         """The occurrence maps, with a concept that the image does not show, and any second object, as background.
 
         Eq. 1 gives every token to the nearest concept, however far that is. So a concept counts as visible only if
-        some token is nearly as like it as is usual.
+        its peak, beside its usual one, is nearly as high as that of the image's clearest concept.
         """
         occurrence = locations.occurrence
         if self.settings.one_object:
             occurrence = torch.stack([without_other_objects(one) for one in occurrence])
         if self.settings.visibility:
-            visible = locations.peak >= self.settings.visibility * self.usual_peak.cpu()
+            usual = self.usual_peak.cpu()
+            clarity = torch.where(usual > 0, locations.peak / usual, 1)  # (images, concepts)
+            visible = clarity >= self.settings.visibility * clarity.amax(dim=1, keepdim=True)
             occurrence = with_background(occurrence[:, :-1] * visible[..., None, None])
         return occurrence

@@ -75,7 +75,7 @@ class PartitionSettings(Schedule):
     seed_images: int = Field(default=600, ge=1, le=10_000)  # the most that seeding looks at
     reuse: bool = False  # keep the concepts of an earlier run on nearly the same images, and so its cached features
     occurrence_weight: Weight = 1.0
-    # A concept is not visible where its best token is less like it than this share of what is usual. 0: always visible.
+    # A concept is not visible if it shows less than this share as clearly as the image's clearest. 0: it always is.
     visibility: Probability = 0
     one_object: bool = False  # a second object, or a reflection, becomes background
     names: tuple[str, ...] = ()  # empty: from keypoints, or else from where each concept lies

@@ -1,0 +1,64 @@
+"""Seeding, visibility, the temperature and the warning, each on made-up data whose answer is known."""
+
+import math
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+from partwise.features.tables import FeatureTable
+from partwise.model.familiarity import Familiarity
+from partwise.model.framing import owners
+from partwise.model.head import Head
+from partwise.model.partition import Partition
+from partwise.model.partitioner import Locations, Partitioner
+from partwise.model.pretrained import from_published
+from partwise.recipes.schema import PartitionSettings
+from partwise.training.calibration import fit_temperature
+from partwise.training.seeding import fit_partition
+from support import tiny
+
+
+def test_seeding_finds_the_planted_parts_from_top_to_bottom_whatever_each_object_s_own_look():
+    torch.manual_seed(0)
+    layout = torch.full((16, 16), -1)
+    layout[3:7, 4:12], layout[7:10, 4:12], layout[10:13, 4:12] = 0, 1, 2
+    looks, inside = 3 * torch.randn(4, 64), (layout >= 0)[..., None]
+    tokens = looks[layout] + inside * 3 * (torch.randn(64) + torch.randn(40, 1, 1, 64)) + torch.randn(40, 16, 16, 64)
+    partition = fit_partition(Partition(64, PartitionSettings(concepts=3)), tokens, torch.Generator().manual_seed(0))
+    assert (owners(partition(tokens).occurrence) == layout).float().mean() > 0.99
+
+
+def test_a_concept_that_shows_far_less_clearly_than_the_others_becomes_background():
+    partitioner = Partitioner(from_published(tiny.vit_weights()), PartitionSettings(concepts=2, visibility=0.7))
+    partitioner.usual_peak[:] = torch.tensor([0.8, 0.4])
+    peaks = torch.tensor([[0.8, 0.4], [0.8, 0.2], [0.4, 0.2]])  # as usual; one faint; the whole photo faint
+    occurrence = torch.eye(3).view(1, 3, 1, 3).expand(3, -1, -1, -1)
+    visible = partitioner.visible_occurrence(Locations(occurrence, peaks, None, None, None))
+    assert owners(visible)[:, 0].tolist() == [[0, 1, -1], [0, -1, -1], [0, 1, -1]]
+
+
+def test_the_temperature_undoes_a_known_overconfidence():
+    torch.manual_seed(0)
+    true_logits, head = 1.5 * torch.randn(8000, 4), Head(1, 4, 4).requires_grad_(False)
+    head.experts.weight[0] = 3 * torch.eye(4)
+    labels = torch.multinomial(true_logits.softmax(dim=1), 1)[:, 0]
+    fit_temperature(head, FeatureTable(true_logits[:, None], torch.ones(8000, 1, dtype=torch.bool), labels))
+    assert math.exp(head.log_temperature) == pytest.approx(3, rel=0.07)
+
+
+def test_an_unknown_class_of_the_same_kind_draws_the_warning_though_it_is_not_far():
+    torch.manual_seed(0)
+    means = F.pad(1.5 * torch.randn(80, 12), (0, 244)) + 3  # classes differ in a few directions only
+
+    def photos(labels):
+        noise = torch.randn(len(labels), 256)
+        noise[:, 12:] *= 0.3 * torch.randn(len(labels), 1).mul(0.25).exp()  # some photos are much noisier than others
+        noise[:, :12] *= 0.3
+        return means[labels] + noise
+
+    known = torch.arange(3000) % 60
+    warning = Familiarity(256, 60).fit(photos(known), known, photos(known))
+    unknown = photos(torch.arange(400) % 20 + 60)
+    assert warning.unfamiliar(photos(known)).float().mean() < 0.05
+    assert warning.unfamiliar(unknown).float().mean() > 0.2 + (warning(unknown) > warning.threshold).float().mean()

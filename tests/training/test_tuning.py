@@ -1,0 +1,96 @@
+"""Stretches, the teacher, and how a tuned backbone is stored."""
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.torch import load_file
+
+import partwise
+from partwise import PartwiseError
+from partwise.checkpoint.network import Network
+from partwise.checkpoint.rounding import restore_change, round_change
+from partwise.data import open_dataset
+from partwise.evaluation.report import read_report
+from partwise.features.extraction import Extractor
+from partwise.model.pretrained import from_published
+from partwise.recipes.loading import load_recipe
+from partwise.recipes.schema import Schedule
+from partwise.runtime.progress import listening
+from partwise.training.optimisers import make_optimisers
+from partwise.training.pipeline import TrainingSet
+from partwise.training.run import train
+from partwise.training.teacher import with_teacher
+from support import tiny
+
+FIRST_STRETCH = tiny.STRETCHES.rpartition("[[tuning.stretches]]")[0]
+
+
+@pytest.fixture(scope="module")
+def first(backbones, toys, tmp_path_factory):
+    return tiny.trained(FIRST_STRETCH, backbones, toys, tmp_path_factory.mktemp("first") / "model")
+
+
+def recipe_of(text, backbones, tmp_path):
+    return load_recipe(str(tiny.write_recipe(text, backbones, tmp_path / "recipe.toml")))
+
+
+def test_a_run_continues_from_a_saved_model_with_the_stretches_that_are_left(first, backbones, toys, tmp_path):
+    with listening((events := []).append):
+        train(recipe_of(tiny.STRETCHES, backbones, tmp_path), open_dataset(toys), tmp_path / "second", start=first)
+    steps = [(event.stage, event.done, event.total) for event in events if "Tuning" in event.stage]
+    assert steps == [("Tuning the experts, stretch 2", done, 4) for done in range(5)]
+    earlier, later = (partwise.load(folder) for folder in (first, tmp_path / "second"))
+    assert later.card.merges == earlier.card.merges  # the tree that both stretches were supervised with
+    before, after = (model.network.encoder.backbone.blocks for model in (earlier, later))
+    frozen, tuned = ((before[n].qkv.weight - after[n].qkv.weight).abs().max() for n in (0, 1))
+    assert frozen < 1e-7 and tuned > 1e-5
+    report = read_report(tmp_path / "second")
+    assert report.accuracy > 0.8 and report.black_box.equal_training and "for 2 epochs" in report.black_box.method
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [("concepts = 3", "concepts = 4", "another partition.concepts"), ("batch = 8", "batch = 4", "does not begin with")],
+)
+def test_another_recipe_cannot_continue_it(first, backbones, toys, tmp_path, old, new, cause):
+    recipe = recipe_of(tiny.STRETCHES.replace(old, new), backbones, tmp_path)
+    with pytest.raises(PartwiseError, match=cause):
+        train(recipe, open_dataset(toys), tmp_path / "second", start=first)
+
+
+def test_a_tuned_backbone_is_stored_in_about_four_bits_a_weight(first):
+    stored = load_file(first / "weights.safetensors")
+    size = sum(
+        value.nbytes for name, value in stored.items() if name.startswith("encoder.backbone.blocks.1.qkv.weight")
+    )
+    assert size * 8 / (3 * tiny.WIDTH**2) == 4.25
+
+
+@given(st.integers(0, 999), st.integers(1, 40), st.integers(1, 40), st.sampled_from([0, 1e-4, 1]))
+def test_a_rounded_change_is_within_half_a_step_and_rounding_it_again_changes_nothing(seed, rows, columns, size):
+    change = size * torch.randn(rows, columns, generator=torch.Generator().manual_seed(seed))
+    codes, steps = round_change(change)
+    restored = restore_change(codes, steps, change.shape)
+    assert (restored - change).abs().max() <= 1.001 * change.abs().max() / 14
+    assert torch.equal(round_change(restored)[0], codes)
+
+
+def test_learning_rates_fall_towards_the_input():
+    whole = torch.nn.ModuleList([backbone := from_published(tiny.vit_weights()), head := torch.nn.Linear(2, 2)])
+    (optimiser,) = make_optimisers(whole, backbone, Schedule(learning_rate=1, layer_decay=0.5, head_boost=10))
+    rates = {weight: group["peak"] for group in optimiser.param_groups for weight in group["params"]}
+    layers = [backbone.patches, *(block.qkv for block in backbone.blocks), backbone.norm, head]
+    assert [rates[layer.weight] for layer in layers] == [0.125, 0.25, 0.5, 1, 1, 10]
+
+
+def test_the_teacher_doubts_a_wrong_label(backbones, toys, tmp_path):
+    recipe, samples = recipe_of(tiny.STRETCHES, backbones, tmp_path), list(open_dataset(toys).train)
+    truth = samples[0].label
+    samples[0] = type(samples[0])("mislabelled", wrong := (truth + 1) % 4, samples[0].source)
+    network = Network(recipe, 4)
+    located = (extractor := Extractor(network)).locate(samples, "train")
+    images = TrainingSet(samples, 4, recipe.preparation, network.framing, located.occurrence, located.aspect)
+    taught = with_teacher(images, extractor, recipe).taught
+    assert taught[0, wrong] >= 0.5 and taught[0, truth] > 0.2
+    assert taught.sum(dim=1).tolist() == pytest.approx([1] * len(samples))
