@@ -1,7 +1,11 @@
-"""Photos that every visitor may see: the shipped samples, and with --data, the test images."""
+"""Photos that every visitor may see: the shipped samples, and with --data, the test images.
+
+Each cache is also keyed by the model's weights, since a model may be trained again under the same key.
+"""
 
 import tomllib
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
 import streamlit as st
@@ -16,42 +20,58 @@ from partwise_dashboard.photos import Photo
 FOLDER = Path(__file__).with_name("samples")
 GROUPS = {"cub": "birds", "fer": "faces"}
 FROM_DATA = 5  # samples for a model of someone's own images
+THUMBNAIL = 80  # pixels
 
 
-@st.cache_resource(show_spinner=False)
 def offered(model_key: str) -> dict[str, tuple[str, str]]:
     """Each sample's title and thumbnail, by the key that links use."""
-    sources = {key: (entry["title"], Path(entry["file"])) for key, entry in _credits(model_key).items()}
-    shown = {key: (title, load_photo(path, 96)) for key, (title, path) in sources.items()}
-    if not shown:
-        tests, labels = list(test_images(model_key).items()), models.load(model_key).card.labels
-        some = tests[:: len(tests) // FROM_DATA + 1]
-        shown = {key: (labels[sample.label], sample.image(96)) for key, sample in some}
-    return {key: (title, data_url(ImageOps.fit(image, (56, 56)))) for key, (title, image) in shown.items()}
+    return _offered(model_key, models.card(model_key).weights_sha256)
 
 
-@st.cache_resource(show_spinner=False)
 def test_images(model_key: str) -> Mapping[str, Sample]:
-    dataset = models.dataset(models.load(model_key))
-    return {image_key(sample.name): sample for sample in dataset.test} if dataset else {}
+    return _test_images(model_key, models.card(model_key).weights_sha256)
 
 
 def exists(model_key: str, key: str) -> bool:
     return key in offered(model_key) or key in test_images(model_key)
 
 
-@st.cache_resource(show_spinner=False, max_entries=500)
 def photo(model_key: str, key: str) -> Photo:
+    return _photo(model_key, models.card(model_key).weights_sha256, key)
+
+
+@st.cache_resource(show_spinner=False, max_entries=models.LOADED)
+def _offered(model_key: str, weights: str) -> dict[str, tuple[str, str]]:
+    credits = _credits(models.card(model_key).dataset)
+    shown = {key: (entry["title"], load_photo(Path(entry["file"]), 2 * THUMBNAIL)) for key, entry in credits.items()}
+    if not shown:
+        tests, labels = list(test_images(model_key).items()), models.card(model_key).labels
+        some = tests[:: len(tests) // FROM_DATA + 1]
+        shown = {key: (labels[sample.label], sample.image(2 * THUMBNAIL)) for key, sample in some}
+    return {key: (title, data_url(ImageOps.fit(image, (THUMBNAIL,) * 2))) for key, (title, image) in shown.items()}
+
+
+@st.cache_resource(show_spinner=False, max_entries=models.LOADED)
+def _test_images(model_key: str, weights: str) -> Mapping[str, Sample]:
+    dataset = models.dataset(models.load(model_key))
+    return {image_key(sample.name): sample for sample in dataset.test} if dataset else {}
+
+
+@st.cache_resource(show_spinner=False, max_entries=500)
+def _photo(model_key: str, weights: str, key: str) -> Photo:
     model = models.load(model_key)
-    if entry := _credits(model_key).get(key):
+    if entry := _credits(model.card.dataset).get(key):
         credit = f"Photo: {entry['author']}, {entry['licence']}. {entry.get('changes', '')}".strip()
-        return photos.read(model, key, entry["title"], Path(entry["file"]), credit)
+        links = {"Source": entry["source"], "Licence": entry.get("licence_url", "")}
+        links = {name: url for name, url in links.items() if url.startswith("https://")}
+        return photos.read(model, key, entry["title"], Path(entry["file"]), credit, links)
     sample = test_images(model_key)[key]
     credit = f"A test image, labelled {model.card.labels[sample.label]}."
     return photos.read(model, key, sample.name, sample.image(), credit)
 
 
-def _credits(model_key: str) -> dict[str, dict[str, str]]:
-    group = GROUPS.get(models.load(model_key).card.dataset, "")
+@cache
+def _credits(dataset: str) -> dict[str, dict[str, str]]:
+    group = GROUPS.get(dataset, "")
     entries = tomllib.loads((FOLDER / "credits.toml").read_text(encoding="utf-8")).get(group, [])
     return {Path(entry["file"]).stem: entry | {"file": str(FOLDER / group / entry["file"])} for entry in entries}

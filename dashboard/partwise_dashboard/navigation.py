@@ -12,13 +12,13 @@ from partwise_dashboard.text import plain
 
 ICON = str(Path(__file__).with_name("icon.svg"))
 MODULES = {
-    "Explain": "views.explain",
+    "Explain": "views.explain.page",
     "Compare": "views.compare",
-    "Hierarchy": "views.hierarchy",
+    "Hierarchy": "views.hierarchy.page",
     "Concepts": "views.concepts",
     "Evaluation": "views.evaluation",
     "Gallery": "views.gallery",
-    "Present": "views.present",
+    "Present": "views.present.page",
     "Train": "train.page",
     "Studies": "study.researcher",
 }
@@ -48,7 +48,7 @@ def run() -> None:
     if (changed := state.write_address()) != address:
         _show_links(bar, pages, changed)
     for notice in state.notices():
-        notices.warning(plain(notice), icon=":material/link_off:")
+        notices.warning(plain(notice), icon=":material/info:")
 
 
 def _show_links(bar: DeltaGenerator, pages: list[st.Page], address: Address) -> None:

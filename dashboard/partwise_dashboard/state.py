@@ -4,6 +4,7 @@ A page reads and sets the view's fields, and never touches the address. To put s
 field to `View`. The address is read when a visit starts and on Back or Forward, and written after every change.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
@@ -14,10 +15,10 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from partwise_dashboard import models
 from partwise_dashboard.address import Address, Class, Concept, Node, Nodes, Ordinal, Pick, Vocabulary
+from partwise_dashboard.shelf import Shelf
 
 if TYPE_CHECKING:
     from partwise import Model
-    from partwise_dashboard.photos import Photo
 
 REPEATED = ("hide",)  # parameters that may be given several times
 
@@ -33,11 +34,15 @@ class View(BaseModel):
     hidden: frozenset[Concept] = Field(default=frozenset(), alias="hide")
     rival: Class | None = None  # None: the runner-up
     node: Node | None = None
-    opened: Nodes | None = Field(default=None, alias="open")  # None: as the page sees fit
+    unfolded: Nodes | None = Field(default=None, alias="unfold")  # in Explain's tree; None: as the page sees fit
+    opened: Nodes | None = Field(default=None, alias="open")  # and in Hierarchy's
     step: Ordinal = 0  # of Present
 
-    # Compare
-    first: Pick | None = None
+    # Explain
+    tool: Literal["parts", "photo", "repaint", "box"] = "parts"
+    order: Literal["share", "weight"] = "share"
+
+    # Compare, whose first photo is the open one
     second: Pick | None = None
 
     # Hierarchy
@@ -60,11 +65,11 @@ class View(BaseModel):
         return models.load(self.key)
 
     @property
-    def uploads(self) -> dict[str, "Photo"]:
-        return _visit().uploads.setdefault(self.key, {})
+    def shelf(self) -> Shelf:
+        return _visit().shelves[self.key]
 
     def show(self, photo: str | None, face: int = 0) -> None:
-        self.reset("hidden", "rival", "node", "opened", "step")
+        self.reset("hidden", "rival", "node", "unfolded", "opened", "step")
         self.photo, self.face = photo, face
 
     def reset(self, *fields: str) -> None:
@@ -83,7 +88,7 @@ class View(BaseModel):
     def address(self) -> Address:
         known = models.available()
         values = self.model_dump(mode="json", by_alias=True, exclude_defaults=True, context=Vocabulary(known[self.key]))
-        if values == {"model": next(iter(known))}:
+        if values == {"model": models.default_key()}:
             return {}
         return {name: sorted(value) if name in REPEATED else [str(value)] for name, value in values.items()}
 
@@ -95,8 +100,10 @@ def read_view(address: Address) -> tuple[View, list[str]]:
     """The view that an address holds, and a sentence for each part of it that fits nothing here."""
     known = models.available()
     values: dict[str, Any] = {name: given if name in REPEATED else given[-1] for name, given in address.items()}
-    if (key := values.setdefault("model", next(iter(known)))) not in known:
-        return View(model=next(iter(known))), [f"The link asks for the model “{key}”, which this server does not have."]
+    if (key := values.setdefault("model", models.default_key())) not in known:
+        return View(model=models.default_key()), [
+            f"The link asks for the model “{key}”, which this server does not have."
+        ]
     vocabulary = Vocabulary(known[key])
     try:
         return View.model_validate(values, context=vocabulary), []
@@ -117,7 +124,7 @@ class Visit:
 
     view: View
     left: dict[str, View] = field(default_factory=dict)  # so that switching back finds a model as it was
-    uploads: dict[str, dict[str, "Photo"]] = field(default_factory=dict)  # by model
+    shelves: defaultdict[str, Shelf] = field(default_factory=lambda: defaultdict(Shelf))  # by model
     arrived: tuple[Address, Address] | None = None  # the address as it was read, and as the view would write it
     notices: list[str] = field(default_factory=list)
     noticed_at: Address = field(default_factory=dict)
@@ -132,7 +139,10 @@ def begin() -> View:
         visit.left[visit.view.key] = visit.view
         visit.view, visit.notices, visit.noticed_at = view, notices, view.address()
         visit.arrived = (_in_browser(), visit.noticed_at)
-    elif (visit := _visit()).notices and visit.view.address() != visit.noticed_at:
+    elif (visit := _visit()).view.key not in models.available():
+        gone, visit.view = visit.view.key, View(model=models.default_key())
+        notify(f"The model “{gone}” is no longer on this server.")
+    elif visit.notices and visit.view.address() != visit.noticed_at:
         visit.notices = []
     return current()
 

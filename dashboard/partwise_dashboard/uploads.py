@@ -1,63 +1,74 @@
-"""Taking in a visitor's files. They stay in that visitor's session, in memory."""
+"""The upload box, which hands a visitor's files to their shelf."""
 
-import secrets
+from collections.abc import Callable
+from functools import partial
 
 import streamlit as st
-from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from partwise.images import MAX_FILES, PhotoError
-from partwise_dashboard import photos
+from partwise import Model
+from partwise.images import MAX_FILES
+from partwise_dashboard import intake, photos, state
+from partwise_dashboard.shelf import Job, Shelf, Upload
 from partwise_dashboard.state import View
+from partwise_dashboard.text import plain
 
-KEPT = 12  # earlier uploads give way beyond this many; the latest batch is always kept whole
+LISTED_PROBLEMS = 5
 
 
 def uploader(view: View) -> None:
-    """Once its files are read, the box is swapped for an empty one."""
-    slot = st.empty()
-    if not (files := _box(slot.container())):
+    """As soon as it has files, the box is swapped for an empty one."""
+
+    def take() -> None:
+        files = st.session_state[key] or []
+        st.session_state["uploads-taken"] = taken + 1
+        if len(files) > MAX_FILES:
+            intake.release(files)
+            state.notify(f"That is {len(files)} files, and one upload takes up to {MAX_FILES}. None was read.")
+        elif files:
+            _shelve(view.shelf, view.model, files, intake.releaser())
+
+    taken = st.session_state.get("uploads-taken", 0)
+    key = f"upload-{taken}"
+    st.file_uploader("Upload photos", accept_multiple_files=True, key=key, on_change=take, label_visibility="collapsed")
+
+
+def _shelve(shelf: Shelf, model: Model, files: list[UploadedFile], release: Callable[[str], None]) -> None:
+    shelf.latest, shelf.unopened = [Upload(file.name) for file in files], True
+    for upload, file in zip(shelf.latest, files, strict=True):
+        shelf.add(Job(upload, partial(_read, model, upload.key, file), partial(release, file.file_id)))
+
+
+def _read(model: Model, key: str, file: UploadedFile) -> photos.Photo:
+    with file:  # closing drops its bytes, whoever still holds the file
+        return photos.read(model, key, file.name, intake.contents(file))
+
+
+def open_latest(view: View) -> None:
+    """Waits for the first photo of a new batch that can be read, and shows it."""
+    if not (shelf := view.shelf).unopened:
         return
-    if len(files) > MAX_FILES:
-        st.session_state["problems"] = [f"That is {len(files)} files, and one upload takes up to {MAX_FILES}."]
-    else:
-        _take(view, files)
-    _forget(files)
-    st.session_state["uploads-taken"] = st.session_state.get("uploads-taken", 0) + 1
-    _box(slot.container())
+    with st.spinner("Reading your photo…"):
+        first = next((upload for upload in shelf.latest if upload.done.wait() and upload.photo), None)
+    shelf.unopened = False
+    if first:
+        view.show(first.key)
 
 
-def _box(place: st.delta_generator.DeltaGenerator) -> list[UploadedFile]:
-    key = f"upload-{st.session_state.get('uploads-taken', 0)}"
-    return place.file_uploader("Upload photos", accept_multiple_files=True, key=key, label_visibility="collapsed")
+def show_progress(shelf: Shelf) -> None:
+    if shelf.waiting:
+        _follow(shelf)
+    problems = [f"{upload.name}: {upload.problem}" for upload in shelf.latest if upload.problem]
+    for problem in problems[:LISTED_PROBLEMS]:
+        st.error(plain(problem))
+    if more := len(problems[LISTED_PROBLEMS:]):
+        st.error(f"{more} more could not be read. Each has a row under “Your uploads” on Explain.")
 
 
-def _take(view: View, files: list[UploadedFile]) -> None:
-    """A click may interrupt this. It then starts again, and passes over what it has read."""
-    tokens = st.session_state.setdefault("upload-tokens", {})
-    bar, taken, problems = st.empty(), [], []
-    for number, file in enumerate(files):
-        bar.progress(number / len(files), f"Reading photo {number + 1} of {len(files)}…")
-        key = tokens.setdefault(file.file_id, f"upload-{secrets.token_hex(8)}")
-        try:
-            if key not in view.uploads:
-                view.uploads[key] = photos.read(view.model, key, file.name, file.getvalue())
-            taken.append(key)
-        except PhotoError as error:
-            problems.append(f"{file.name}: {error}")
-    bar.empty()
-    tokens.clear()
-    st.session_state["problems"] = problems
-    if taken:
-        for key in list(view.uploads)[: -max(KEPT, len(taken))]:
-            del view.uploads[key]
-        view.show(taken[0])
-
-
-def _forget(files: list[UploadedFile]) -> None:
-    """Streamlit would hold every original until the session ends."""
-    context = get_script_run_ctx()
-    if context and isinstance(context.uploaded_file_mgr, MemoryUploadedFileManager):
-        for file in files:
-            context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)
+@st.fragment(run_every=1)
+def _follow(shelf: Shelf) -> None:
+    if not (waiting := shelf.waiting):
+        st.rerun()
+    st.progress(
+        max(1 - waiting / max(len(shelf.uploads), 1), 0), f"{waiting} more to read. You can look around meanwhile."
+    )

@@ -14,7 +14,9 @@ def verdict(page: Page) -> Locator:
 
 
 def chart(page: Page, title: str) -> Locator:
-    return page.get_by_test_id("stPlotlyChart").filter(has=page.locator(".gtitle", has_text=title))
+    heading = page.get_by_test_id("stElementContainer").filter(has=page.locator(".chart-title", has_text=title))
+    titled_inside = page.get_by_test_id("stPlotlyChart").filter(has=page.locator(".gtitle", has_text=title))
+    return heading.locator("+ *").get_by_test_id("stPlotlyChart").or_(titled_inside)
 
 
 def upload(page: Page, *files) -> None:
@@ -43,17 +45,12 @@ def go_to(page: Page, title: str) -> None:
 
 
 def tree_rows(page: Page) -> Locator:
-    return page.locator(".scatterlayer .textpoint")
+    return page.get_by_role("treeitem")
 
 
 def click_row(page: Page, row: Locator) -> None:
     settle(page)
-    row.scroll_into_view_if_needed()
-    box = row.bounding_box()
-    page.mouse.move(box["x"] + 30, box["y"] + box["height"] / 2, steps=2)
-    page.wait_for_timeout(100)  # Plotly hovers first, at most every 50 ms, and clicks what it hovers
-    page.mouse.down()
-    page.mouse.up()
+    row.locator(".name").click()
 
 
 def node_panel(page: Page) -> Locator:

@@ -1,43 +1,71 @@
-"""The verdict, the partition and the experts' votes, as Explain, Compare and Present show them."""
+"""The verdict, the partition and the parts' votes, as Explain, Compare and Present show them."""
 
 from functools import partial
 
 import streamlit as st
 
-from partwise import Explanation
 from partwise.charts import pictures
 from partwise.charts.theme import concept_colour
 from partwise.explain import sentences
+from partwise.explain.bars import share_bars
 from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard.text import plain
 from partwise_dashboard.views import blocks
 from partwise_dashboard.views.choosing import Shown
 
 
-def verdict(explanation: Explanation) -> None:
-    st.title(plain(explanation.label) if explanation.decided else "No verdict", anchor=False)
+def verdict(shown: Shown) -> None:
+    explanation, story = shown.explanation, shown.explanation.story
+    st.title(plain(story.title), anchor=False)
     for warning in explanation.warnings:
-        st.warning(plain(warning), icon=":material/warning:")
-    if explanation.decided:
-        sure = f"**{plain(sentences.percent(explanation.probability))} sure.** "
-        st.markdown(sure + plain(sentences.runners_up(explanation)), help=GLOSSARY["probability"])
-        st.markdown(plain(f"{sentences.summary(explanation)} {sentences.fallback(explanation) or ''}"))
+        blocks.warning(warning)
+    if story.claim:
+        claim = f"**{plain(story.claim)}** {plain(story.runners_up)}"
+        st.markdown(claim, help=None if story.unfamiliar else GLOSSARY["probability"])
+        st.markdown(plain(f"{story.summary} {sentences.fallback(explanation) or ''}"))
+    changes(shown)
 
 
-def partition(shown: Shown, max_height: str, longest: int = 640) -> None:
+def changes(shown: Shown) -> None:
+    """All that the visitor changed, and the verdict without it."""
+    if shown.changes:
+        st.info(plain(" ".join(shown.changes)), icon=":material/edit:")
+
+
+def shares(shown: Shown) -> None:
+    st.html(share_bars(shown.explanation.story))
+
+
+def partition(shown: Shown, max_height: str, longest: int = 720) -> None:
     explanation = shown.explanation
     name = (*shown.name, "partition", sorted(explanation.hidden), longest)
     painted = blocks.drawn(name, partial(pictures.overlay, explanation, longest))
     blocks.picture(painted, f"The partition of {shown.photo.name}", max_height)
 
 
-def votes(shown: Shown) -> None:
-    blocks.cards(
-        [
-            blocks.Card(cutout(shown, k), concept.name, sentences.vote(concept), concept_colour(k), concept.hidden)
-            for k, concept in enumerate(shown.explanation.concepts)
-        ]
+def plain_photo(shown: Shown, max_height: str, longest: int = 720) -> None:
+    photo = blocks.drawn(
+        (*shown.name, "photo", longest), partial(pictures.unpainted, shown.explanation.evidence, longest)
     )
+    blocks.picture(photo, shown.photo.name, max_height)
+
+
+def credit(shown: Shown) -> None:
+    photo = shown.photo
+    links = " · ".join(f"[{text}](<{url}>)" for text, url in photo.links.items())
+    st.caption(plain(f"{photo.name}. {photo.credit} ") + links)
+
+
+def votes(shown: Shown) -> None:
+    """In the order of the bars."""
+    story = shown.explanation.story
+    cards = []
+    for concept in story.ranked:
+        k, (stance, *lines) = story.concepts.index(concept), story.vote(concept)
+        cards.append(
+            blocks.Card(cutout(shown, k), concept.name, lines, concept_colour(k), concept not in story.heard, stance)
+        )
+    blocks.cards(cards)
 
 
 def cutout(shown: Shown, concept: int) -> str:

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 import streamlit as st
 from PIL import Image
 
-from partwise.charts.theme import concept_colour
+from partwise.charts.theme import TITLE_HEIGHT, concept_colour
 from partwise.images import data_url
 from partwise_dashboard.text import plain
 
@@ -21,14 +21,27 @@ class Card(NamedTuple):
     lines: Sequence[str] = ()
     colour: str = "transparent"
     muted: bool = False
+    lead: str = ""  # a line that stands out, above the others
 
 
 def chart(figure: go.Figure, key: str | None = None) -> None:
-    st.plotly_chart(figure, key=key, config=CHART_CONFIG, height=figure.layout.height)
+    """The page draws the title, since Plotly would cut a long one off on a phone."""
+    spec = figure.to_plotly_json()
+    layout = spec["layout"]
+    if title := layout.pop("title", {}).get("text"):
+        st.html(f'<p class="chart-title">{html.escape(html.unescape(title))}</p>')
+        layout["margin"]["t"] -= TITLE_HEIGHT
+        layout["height"] -= TITLE_HEIGHT
+    st.plotly_chart(go.Figure(spec), key=key, config=CHART_CONFIG, height=layout["height"])
 
 
 def note(text: str, help: str | None = None) -> None:
-    st.caption(plain(text), help=help)
+    if text.strip():
+        st.caption(plain(text), help=help)
+
+
+def warning(text: str) -> None:
+    st.warning(plain(text), icon=":material/warning:")
 
 
 def question(text: str, help: str | None = None) -> None:
@@ -52,8 +65,8 @@ def cards(items: Sequence[Card]) -> None:
     figures = (
         f'<figure class="{"muted" * card.muted}">'
         f'<img src="{card.picture}" alt="{html.escape(card.title)}" style="border-color: {card.colour}">'
-        f"<figcaption><b>{html.escape(card.title)}</b><br>{'<br>'.join(map(html.escape, card.lines))}</figcaption>"
-        "</figure>"
+        f"<figcaption><b>{html.escape(card.title)}</b><strong>{html.escape(card.lead)}</strong>"
+        f"{''.join(f'<span>{html.escape(line)}</span>' for line in card.lines)}</figcaption></figure>"
         for card in items
     )
     st.html(f'<div class="cards">{"".join(figures)}</div>')

@@ -1,69 +1,32 @@
-"""The partition, drawn on the photo. Corners are rounded; no patch changes its owner."""
+"""Pictures of what the model looked at."""
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
-from PIL import Image, ImageChops, ImageColor, ImageDraw, ImageFilter, ImageFont, ImageOps
+from PIL import Image, ImageColor, ImageDraw, ImageFont, ImageOps
 
 from partwise.charts.theme import ACCENT, concept_colour
+from partwise.explain.evidence import Evidence
+from partwise.explain.explanation import Explanation
+from partwise.explain.painting import painted
 from partwise.images import Box
 
-if TYPE_CHECKING:
-    from partwise.explain.evidence import Evidence
-    from partwise.explain.explanation import Explanation
-
-TINT = 0.42
-UNSEEN = 0.55  # how much of its brightness the background keeps
-ROUNDING = 0.25  # of a patch; little enough that a lone patch keeps its middle
 MAX_ZOOM = 2.2  # of a small part in its cut-out
 GROUND = (233, 234, 240)
 FACE_CONTEXT = 0.45  # shown around a face, in its own sides
 
 
-def overlay(explanation: "Explanation", longest: int = 640) -> Image.Image:
-    """The photo, or the surroundings of the face, with each concept in its colour and the rest dimmed."""
+def overlay(explanation: Explanation, longest: int = 640) -> Image.Image:
+    """The photo, or the surroundings of the face, with each concept outlined in its colour and the rest dimmed."""
     return paint(explanation.evidence, longest, explanation.hidden)
 
 
-def paint(evidence: "Evidence", longest: int, hidden: Iterable[int] = ()) -> Image.Image:
-    window = _window(evidence)
-    scale = longest / max(window.right - window.left, window.bottom - window.top)
-    size = (
-        max(round((window.right - window.left) * scale), 1),
-        max(round((window.bottom - window.top) * scale), 1),
-    )
-    photo = evidence.photo.resize(size, Image.Resampling.BICUBIC, box=window)
-    left, top, right, bottom = (
-        round((edge - origin) * scale) for edge, origin in zip(evidence.box, window[:2] * 2, strict=True)
-    )
-    regions = Image.new("L", size)
-    regions.paste(smooth_regions(evidence.owner, (max(right - left, 1), max(bottom - top, 1))), (left, top))
-    picture = Image.blend(photo, photo.convert("L").convert("RGB"), 0.6).point(lambda value: round(value * UNSEEN))
-    for concept in set(evidence.owner.ravel().tolist()) - {-1, *hidden}:
-        inside = regions.point([255 * (value == concept + 1) for value in range(256)]).filter(ImageFilter.BoxBlur(1))
-        colour = Image.new("RGB", size, concept_colour(concept))
-        picture.paste(Image.blend(photo, colour, TINT), mask=inside)
-        picture.paste(colour, mask=ImageChops.darker(inside, ImageOps.invert(inside)).point(lambda v: min(3 * v, 255)))
-    return picture
+def paint(evidence: Evidence, longest: int, hidden: Iterable[int] = ()) -> Image.Image:
+    return painted(evidence, unpainted(evidence, longest), _window(evidence), hidden)
 
 
-def smooth_regions(owner: np.ndarray, size: tuple[int, int]) -> Image.Image:
-    """Each pixel's concept plus one, or 0 for the background."""
-    fine = 8
-    padded = np.pad(owner, 1, constant_values=-1).repeat(fine, axis=0).repeat(fine, axis=1)
-    inner = (fine, fine, padded.shape[1] - fine, padded.shape[0] - fine)
-    votes = [
-        Image.fromarray((padded == concept).astype(np.uint8) * 255)
-        .filter(ImageFilter.GaussianBlur(fine * ROUNDING))
-        .resize(size, Image.Resampling.BILINEAR, box=inner)
-        for concept in range(-1, int(owner.max()) + 1)
-    ]
-    return Image.fromarray(np.stack([np.asarray(vote) for vote in votes], axis=-1).argmax(axis=-1).astype(np.uint8))
-
-
-def cutout(explanation: "Explanation", concept: int, side: int = 224) -> Image.Image:
+def cutout(explanation: Explanation, concept: int, side: int = 224) -> Image.Image:
     """Exactly the patches that one expert was given, in the middle of a square ground."""
     evidence, picture = explanation.evidence, Image.new("RGB", (side, side), GROUND)
     own = Image.fromarray(evidence.owner == concept)
@@ -80,10 +43,13 @@ def cutout(explanation: "Explanation", concept: int, side: int = 224) -> Image.I
     return picture
 
 
-def unpainted(explanation: "Explanation", longest: int = 640) -> Image.Image:
-    """What `overlay` paints on."""
-    left, top, right, bottom = (round(edge) for edge in _window(explanation.evidence))
-    return ImageOps.contain(explanation.photo.crop((left, top, right, bottom)), (longest, longest))
+def unpainted(evidence: Evidence, longest: int = 640) -> Image.Image:
+    """What `paint` paints on."""
+    window = _window(evidence)
+    width, height = window.right - window.left, window.bottom - window.top
+    scale = longest / max(width, height)
+    size = (max(round(width * scale), 1), max(round(height * scale), 1))
+    return evidence.photo.resize(size, Image.Resampling.BICUBIC, box=window)
 
 
 def marked(photo: Image.Image, boxes: Sequence[Box], chosen: int = 0, longest: int = 480) -> Image.Image:
@@ -127,7 +93,7 @@ def sheet(pictures: Sequence[Image.Image], names: Sequence[str], side: int = 180
     return page
 
 
-def _window(evidence: "Evidence") -> Box:
+def _window(evidence: Evidence) -> Box:
     (width, height), face = evidence.photo.size, evidence.face
     if face is None:
         return Box(0, 0, width, height)

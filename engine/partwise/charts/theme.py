@@ -1,25 +1,23 @@
 """One look for every chart. Text and grid colours are left to the page, so light and dark both work."""
 
 import html
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
 import plotly.graph_objects as go
 
-# Okabe and Ito's palette, which colour-blind readers can tell apart, and Tol's wine for an eighth.
-CONCEPT_COLOURS = ("#E69F00", "#56B4E9", "#009E73", "#CC79A7", "#D55E00", "#0072B2", "#F0E442", "#882255")
+from partwise.explain.palette import MUTED, concept_colour
+
 ACCENT = "#6C63E6"
-MUTED = "#8A8FA0"
 FAINT = "rgba(138, 143, 160, 0.35)"
 CONTRAST = "#B5873A"  # the other side of a comparison with ACCENT
-
-
-def concept_colour(index: int) -> str:
-    return CONCEPT_COLOURS[index]
+TITLE_HEIGHT = 36  # pixels
+TICK_LENGTH = 25  # characters on a line; a longer name would leave a phone no room for its bar
 
 
 def concept_colours(count: int) -> list[str]:
-    return list(CONCEPT_COLOURS[:count])
+    return [concept_colour(index) for index in range(count)]
 
 
 def plain(text: str) -> str:
@@ -49,10 +47,12 @@ def styled(figure: go.Figure, title: str, height: int = 320) -> go.Figure:
 def _margins(layout: dict[str, Any], legend: bool) -> dict[str, int]:
     """Room enough for the labels. Plotly would find it too, but by drawing the chart twice."""
     across, down = layout["xaxis"], layout["yaxis"]
-    longest = max((len(html.unescape(text)) for text in down.get("ticktext", ["100%"])), default=0)
-    left = min(14 + 7 * longest, 240) + 30 * ("title" in down) if down.get("visible", True) else 8
+    lines = [line for text in down.get("ticktext", ["100%"]) for line in text.split("<br>")]
+    longest = max((len(html.unescape(line)) for line in lines), default=0)
+    left = min(14 + 6 * longest, 180) + 30 * ("title" in down) if down.get("visible", True) else 8
     ticks = across.get("visible", True) and across.get("showticklabels", True)
-    return {"l": left, "r": 8, "t": 44, "b": 8 + 26 * ticks + 26 * ("title" in across) + 34 * legend}
+    right = 8 if ticks else 44  # without ticks, the values are written past the bars' ends
+    return {"l": left, "r": right, "t": 8 + TITLE_HEIGHT, "b": 8 + 26 * ticks + 26 * ("title" in across) + 34 * legend}
 
 
 def bars(
@@ -81,7 +81,7 @@ def listing(names: Sequence[str]) -> dict[str, Any]:
     """An axis of names, from the top down. They are ticks, so that "1" or "2020-01" is not read as a value."""
     return {
         "tickvals": list(range(len(names))),
-        "ticktext": [f"{plain(name)} " for name in names],
+        "ticktext": [" <br>".join(map(plain, textwrap.wrap(name, TICK_LENGTH))) + " " for name in names],
         "range": [len(names) - 0.4, -0.6],
         "showgrid": False,
         "zeroline": False,
@@ -93,7 +93,7 @@ def span(values: Sequence[float]) -> dict[str, Any]:
     low, high = min([*values, 0]), max([*values, 0])
     room = 0.3 * (high - low) or 1
     return {
-        "range": [low - room * (low < 0), high + room],
+        "range": [low - room * (low < 0), high + room / 3],
         "showticklabels": False,
         "showgrid": False,
         "zeroline": True,

@@ -1,28 +1,45 @@
 """A verdict with its reasons. Nothing here runs the backbone."""
 
+import difflib
 from collections.abc import Iterable
 from dataclasses import asdict
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any, Literal, Protocol
 
 import numpy as np
 import torch
-from PIL import Image
+from PIL import Image, ImageOps
 from torch import Tensor
 
 from partwise.checkpoint.card import Card
+from partwise.checkpoint.weights import Network
 from partwise.errors import PartwiseError
 from partwise.explain import ablation, attribution
+from partwise.explain.bars import notebook_view
 from partwise.explain.evidence import Evidence
+from partwise.explain.painting import painted
 from partwise.explain.results import Ablation, Change, Concept, Contest, Route, Step
+from partwise.explain.story import Story, listed
 from partwise.hierarchy.rules import TWINS, apply_rule
+from partwise.hierarchy.tree import Tree
+from partwise.images import Box, data_url
 from partwise.model.head import Verdict
 
-if TYPE_CHECKING:
-    from partwise.explain.model import Model
-
 SURE = 0.9
+
+Order = Literal["share", "weight"]
+
+
+class Classifier(Protocol):
+    """What an explanation needs of its model."""
+
+    card: Card
+    tree: Tree
+    network: Network
+
+    @property
+    def node_names(self) -> tuple[str, ...]: ...
 
 
 def concept_indices(card: Card, names: Iterable[str]) -> frozenset[int]:
@@ -34,10 +51,21 @@ def concept_indices(card: Card, names: Iterable[str]) -> frozenset[int]:
     return frozenset(known.index(name.strip().casefold()) for name in wanted)
 
 
+def class_index(card: Card, name: str) -> int:
+    for known in (card.classes, card.labels):
+        if name in known:
+            return known.index(name)
+    folded = [label.casefold() for label in card.labels]
+    if (wanted := str(name).strip().casefold()) in folded:
+        return folded.index(wanted)
+    near = [card.labels[folded.index(match)] for match in difflib.get_close_matches(wanted, folded)]
+    raise PartwiseError(f"There is no class {name!r}." + f" Did you mean {listed(near, 'or')}?" * bool(near))
+
+
 class Explanation:
     """What `Model.explain` returns."""
 
-    def __init__(self, model: "Model", evidence: Evidence, hidden: Iterable[int] = ()) -> None:
+    def __init__(self, model: Classifier, evidence: Evidence, hidden: Iterable[int] = ()) -> None:
         self.model, self.card, self.evidence, self.hidden = model, model.card, evidence, frozenset(hidden)
         shown = torch.tensor([index not in self.hidden for index in range(len(self.card.concepts))])
         self._kept = evidence.present & shown
@@ -119,8 +147,34 @@ class Explanation:
         )
 
     @cached_property
+    def story(self) -> Story:
+        return Story(tuple(self.top(4)), self.concepts, self.unfamiliar)
+
+    def top(self, n: int = 5) -> list[tuple[str, float]]:
+        """The `n` likeliest labels, each with its probability."""
+        if n < 0:
+            raise PartwiseError(f"top() needs a number of classes, not {n}.")
+        return [(self.card.labels[index], float(self.probabilities[index])) for index in self.ranking[:n]]
+
+    def why_not(self, label: str) -> dict[str, float]:
+        """Each concept's part of the verdict's log-odds against a class, given by its label or its own name."""
+        rival = class_index(self.card, label)
+        if not self.additive:
+            raise PartwiseError("This model mixes probabilities, so its log-odds cannot be split among concepts.")
+        return dict(zip(self.card.concepts, self.against(rival).shares, strict=True))
+
+    def overlay(self) -> Image.Image:
+        """The whole photo, with each concept outlined in its colour and the rest dimmed."""
+        return painted(self.evidence, self.photo, Box(0, 0, *self.photo.size), self.hidden)
+
+    @cached_property
     def ablation(self) -> Ablation:
-        order = ablation.by_weight(self._verdict.weights[0])
+        return self.curves("weight")
+
+    def curves(self, by: Order) -> Ablation:
+        """The verdict's probability as concepts are added or removed, the largest share or weight first."""
+        figures = torch.tensor([getattr(concept, by) for concept in self.concepts], dtype=torch.float64)
+        order = ablation.by_weight(figures.masked_fill(~self._kept, -torch.inf))
         top = ablation.growing(order)
         curves = self._with(torch.cat([top, ~top]) & self._kept).logits.softmax(dim=-1)[:, self.index].tolist()
         add, remove = curves[: len(top) - 1], curves[len(top) + 1 :]
@@ -156,6 +210,12 @@ class Explanation:
         """When the model is unsure of the class, the deepest node that it is sure of, if any but the root."""
         deepest = [node for node in self.model.tree.path(self.index) if self.mass(node) >= SURE][-1]
         return None if deepest in (self.index, self.model.tree.root) else deepest
+
+    @property
+    def closest_fork(self) -> int:
+        """The fork on the verdict's path where its side led by least."""
+        steps = pairwise(self.model.tree.path(self.index))
+        return min(steps, key=lambda step: self.mass(step[1]) / self.mass(step[0]))[0]
 
     def against(self, rival: int) -> Contest:
         """Each concept's share of the gap to a rival class: in logits, or in probability if not `additive`."""
@@ -199,6 +259,12 @@ class Explanation:
             "warnings": list(self.warnings),
             "unfamiliar": self.unfamiliar,
         }
+
+    def __repr__(self) -> str:
+        return f"<Explanation: {self.story.brief}>"
+
+    def _repr_html_(self) -> str:
+        return notebook_view(self.story, data_url(ImageOps.contain(self.overlay(), (380, 380))), self.warnings)
 
     def _with(self, kept: Tensor) -> Verdict:
         logits = self.evidence.logits.expand(len(kept), -1, -1)

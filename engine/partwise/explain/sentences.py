@@ -1,72 +1,26 @@
-"""Plain sentences made from an explanation's numbers."""
+"""Plain sentences on the questions that follow a verdict. The verdict's own are in story.py."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+import math
 
 from partwise.checkpoint.card import Card
-from partwise.explain.results import Concept, Contest
+from partwise.explain.explanation import Explanation
+from partwise.explain.results import Contest
+from partwise.explain.story import listed, percent, the
 
-if TYPE_CHECKING:
-    from partwise.explain.explanation import Explanation
-
-CARRIED = 2 / 3  # the concepts named hold at least this share of all that spoke for the verdict
 LISTED_CLASSES = 3
 
 
-def percent(share: float) -> str:
-    """Never rounds to a certainty that the model does not have."""
-    if 0 < share < 0.01:
-        return "<1%"
-    return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
-
-
-def listed(words: Sequence[str], last: str = "and") -> str:
-    if len(words) < 2:
-        return "".join(words)
-    if any(f" {last} " in word for word in words):
-        return f"{', '.join(words[:-1])}, {last} {words[-1]}"
-    return f"{', '.join(words[:-1])} {last} {words[-1]}"
-
-
-def summary(explanation: "Explanation") -> str:
-    """Which concepts carried the verdict, and against which rival."""
-    if not explanation.decided:
-        return "With no concept to look at, the model has no verdict."
-    rival = explanation.ranking[1]
-    shares = sorted(zip(explanation.against(rival).shares, explanation.card.concepts, strict=True), reverse=True)
-    support, carried, carriers = sum(max(share, 0) for share, _ in shares), 0.0, []
-    for share, name in shares:
-        carriers.append(f"the {name}")
-        if (carried := carried + share) >= CARRIED * support:
-            break
-    rival_label = explanation.card.labels[rival]
-    sentence = f"{listed(carriers)} did most to put {explanation.label} ahead of {rival_label}"
-    if shares[-1][0] < -0.1 * support:
-        sentence += f", though the {shares[-1][1]} spoke for {rival_label}"
-    return f"T{sentence[1:]}."
-
-
-def runners_up(explanation: "Explanation") -> str:
-    labels, probabilities = explanation.card.labels, explanation.probabilities
-    others = [f"{labels[index]} {percent(probabilities[index])}" for index in explanation.ranking[1:4]]
-    return f"Next: {', '.join(others)}."
+def summary(explanation: Explanation) -> str:
+    return explanation.story.summary
 
 
 def scope(card: Card) -> str:
     return f"It always names one of {len(card.classes)} {card.recipe.about.classes}."
 
 
-def vote(concept: Concept) -> list[str]:
-    """What one expert said, and how much it counted."""
-    if not concept.present:
-        return ["Not found in this photo"]
-    guess = f"Says {concept.guess} ({percent(concept.guess_probability)})"
-    return [guess, "Hidden" if concept.hidden else f"Weight {percent(concept.weight)}"]
-
-
-def fallback(explanation: "Explanation") -> str | None:
+def fallback(explanation: Explanation) -> str | None:
     """What the model is sure of, when it is not sure of the class."""
-    if (node := explanation.surest_group) is None:
+    if explanation.unfamiliar or (node := explanation.surest_group) is None:
         return None
     labels = [explanation.card.labels[leaf] for leaf in explanation.model.tree.leaves(node)]
     name = explanation.model.node_names[node]
@@ -77,30 +31,44 @@ def fallback(explanation: "Explanation") -> str | None:
     return f"Unsure which, but {percent(explanation.mass(node))} sure it is {group}."
 
 
-def rules_differ(explanation: "Explanation", rule: str) -> str:
+def rules_differ(explanation: Explanation, rule: str) -> str:
     ends = {name.endswith("hard"): explanation.card.labels[leaf] for name, leaf in explanation.leaves(rule).items()}
     if len(ends) == 1:
         return f"Soft and hard both end at {ends.popitem()[1]}."
-    return f"The hard rule ends at {ends[True]}. The soft rule, which weighs every path, ends at {ends[False]}."
+    dashed = "soft" if rule.endswith("hard") else "hard"
+    return (
+        f"The hard rule ends at {ends[True]}. The soft rule, which weighs every path, ends at {ends[False]}. "
+        f"The {dashed} rule's path is dashed."
+    )
 
 
-def sides(explanation: "Explanation", contest: Contest) -> str:
-    """How to read a contest's bars."""
+def decided_by(explanation: Explanation, contest: Contest) -> str:
+    """Which concept did most for each side of a contest."""
     first, second = (explanation.model.node_names[node] for node in (contest.first, contest.second))
-    total = f"{contest.total:+.2f} in log-odds" if explanation.additive else f"{contest.total:+.1%} in probability"
-    return f"Bars to the right speak for {first}; to the left, for {second}. They add up to {total}."
+    ranked = sorted(zip(contest.shares, explanation.card.concepts, strict=True))
+    (least, dissenter), (most, leader) = ranked[0], ranked[-1]
+    if most <= 0:
+        return f"No part sets {first} apart from {second}."
+    sentence = f"The {leader} did most to put {first} ahead of {second}"
+    return f"{sentence}, though the {dissenter} looked more like {second}." if least < -0.1 * most else f"{sentence}."
 
 
-def smallest_sets(explanation: "Explanation") -> tuple[str, str]:
+def total(explanation: Explanation, contest: Contest) -> str:
+    """What a contest's bars add up to."""
+    if not explanation.additive:
+        return f"The bars add up to a lead of {contest.total:.1%} in probability."
+    odds = "over 1,000" if contest.total > math.log(1000) else f"{math.exp(contest.total):.3g}"
+    return f"The bars are log-odds, and add up to {contest.total:.2f}" + (
+        "." if explanation.unfamiliar else f": odds of {odds} to 1."
+    )
+
+
+def smallest_sets(explanation: Explanation) -> tuple[str, str]:
     """What is enough for the verdict, and what would flip it."""
     keep, flip = explanation.smallest_sets
     if keep is None:
-        return "No concept is left to keep.", "No concept is left to take away."
-    enough = f"From {_the(keep.concepts)} alone, the verdict is still {keep.label} ({percent(keep.probability)})."
+        return "No part is left to keep.", "No part is left to take away."
+    enough = f"From {the(keep.concepts)} alone, the verdict is still {keep.label} ({percent(keep.probability)})."
     if flip is None:
-        return enough, "Nothing flips it: every set of concepts gives the same verdict."
-    return enough, f"Without {_the(flip.concepts)}, it becomes {flip.label} ({percent(flip.probability)})."
-
-
-def _the(concepts: Sequence[str]) -> str:
-    return listed([f"the {name}" for name in concepts])
+        return enough, "Nothing flips it: every set of parts gives the same verdict."
+    return enough, f"Without {the(flip.concepts)}, it becomes {flip.label} ({percent(flip.probability)})."

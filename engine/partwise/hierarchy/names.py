@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 from partwise.hierarchy.tree import Tree
 
+LISTED = 4  # classes, where they form no families
+
 
 def name_forks(tree: Tree, labels: Sequence[str]) -> tuple[str, ...]:
     """One name per fork, unique among forks and labels. A label's last word is taken as its family."""
@@ -28,9 +30,9 @@ def _describe(labels: list[str], everywhere: Counter[str]) -> str:
         return f"{count} {_plural(first)}"
     groups = [
         _plural(family) if number > 1 else next(label for label in labels if _family(label) == family)
-        for family, number in here.most_common(3)
+        for family, number in here.most_common(LISTED)
     ]
-    if len(here) == 2 or (len(here) == 3 and max(everywhere.values()) == 1):
+    if len(here) == 2 or (len(here) <= LISTED and max(everywhere.values()) == 1):
         name = f"{', '.join(groups[:-1])} or {groups[-1]}"
     else:
         name = f"{groups[0]}, {groups[1]} and {len(labels) - count - others[0][1]} more"

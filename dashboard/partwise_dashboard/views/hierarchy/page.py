@@ -1,4 +1,4 @@
-"""The Hierarchy page: the whole tree, under each rule."""
+"""The whole tree, under each rule."""
 
 import json
 
@@ -13,7 +13,8 @@ from partwise.explain import sentences
 from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard import models
 from partwise_dashboard.state import View
-from partwise_dashboard.views import blocks, choosing, crops, nodes, renaming
+from partwise_dashboard.views import blocks, choosing, crops, renaming
+from partwise_dashboard.views.hierarchy import nodes
 
 
 def render() -> None:
@@ -21,20 +22,21 @@ def render() -> None:
     model, report, shown = view.model, models.report(view.key), choosing.shown(view)
     explanation = shown.explanation if shown and shown.explanation.decided else None
     _choose_rule(view, report)
-    leaves = _lit_leaves(view, explanation)
     if shown and explanation:
-        blocks.note(f"Lit: the path of {shown.photo.name}. {sentences.rules_differ(explanation, view.rule)}")
-    node = model.tree.root if view.node is None else view.node
+        lit = f"Lit: the path of {shown.photo.name}. {sentences.rules_differ(explanation, view.rule)}"
+        blocks.note(" ".join([lit, *shown.edits, explanation.story.switched_off]))
+    usual = explanation.closest_fork if explanation else model.tree.root
+    node = usual if view.node is None else view.node
+    opened = _opened_at_first(view, explanation, node) if view.opened is None else view.opened
     left, right = st.columns([3, 2], gap="large")
-    with left:
+    with left, st.container(gap="xsmall"):
+        outline = whole_tree(model, report, explanation, view.rule, opened, node)
+        nodes.browse(view, outline, opened, lambda nodes: setattr(view, "opened", nodes))
         _offer_whole_tree(view)
-        with st.container(height=620, border=False):
-            figure = whole_tree(model, report, explanation, view.rule, leaves, view.opened or (), node)
-            nodes.clickable(view, figure)
     with right, st.container(border=True, key="node-panel"):
-        nodes.choose(view, node)
         nodes.describe(view, node)
         _show_figures(view, report, node)
+        blocks.note(nodes.naming(view))
         renaming.rename_node(view, node)
         crops.of_node(view, report, node)
 
@@ -50,13 +52,10 @@ def _choose_rule(view: View, report: Report) -> None:
     )
 
 
-def _lit_leaves(view: View, explanation: Explanation | None) -> dict[str, int]:
-    """Opens the way to them once, so that the visitor can still close it."""
-    leaves = explanation.leaves(view.rule) if explanation else {}
-    if view.opened is None:
-        tree = view.model.tree
-        view.opened = frozenset({tree.root, *(node for leaf in leaves.values() for node in tree.path(leaf)[:-1])})
-    return {RULE_NAMES[rule]: leaf for rule, leaf in leaves.items()}
+def _opened_at_first(view: View, explanation: Explanation | None, selected: int) -> frozenset[int]:
+    tree = view.model.tree
+    ends = [selected, *(explanation.leaves(view.rule).values() if explanation else ())]
+    return frozenset({tree.root, *(node for end in ends for node in tree.path(end)[:-1])})
 
 
 def _offer_whole_tree(view: View) -> None:
@@ -74,9 +73,9 @@ def _offer_whole_tree(view: View) -> None:
 def _show_figures(view: View, report: Report, node: int) -> None:
     tree = view.model.tree
     if (accuracy := report.node_accuracy(node, view.rule)) is None:
-        st.markdown("No test image belongs here.")
+        st.markdown("The model's report has no figure for this.")
     elif tree.is_leaf(node):
-        st.markdown(f"The model's verdict is right on **{accuracy:.1%}** of this class's test images.")
+        st.markdown(f"Under this rule, **{accuracy:.1%}** of this class's test images end here.")
     else:
         fork = report.forks[node - tree.classes]
         st.markdown(f"It takes the right turn for **{accuracy:.1%}** of the {fork.images:,} test images under it.")

@@ -1,0 +1,25 @@
+"""The few widgets that Streamlit lacks. Each is a script, with a style sheet of the same name."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+
+def mount(script: Path, key: str, data: dict[str, Any], on_event: Callable[[dict[str, Any]], None]) -> None:
+    """`on_event` gets what the script passed to `setTriggerValue("event", …)`, before the page is drawn again."""
+
+    def triggered() -> None:
+        if isinstance(event := st.session_state[key].get("event"), dict):
+            on_event(event)
+
+    js, css = _text(script), _text(script.with_suffix(".css"))
+    component = st.components.v2.component(f"partwise_{script.stem}", js=js, css=css, isolate_styles=False)
+    component(key=key, data=data, on_event_change=triggered)
+
+
+@cache
+def _text(path: Path) -> str:
+    return path.read_text(encoding="utf-8")

@@ -1,0 +1,83 @@
+"""One photo, why the model decided as it did, and what would change its mind."""
+
+import streamlit as st
+
+from partwise.charts.document import render_report
+from partwise.checkpoint.card import Card
+from partwise.explain import sentences
+from partwise.explain.glossary import GLOSSARY
+from partwise_dashboard import navigation
+from partwise_dashboard.state import View
+from partwise_dashboard.text import plain
+from partwise_dashboard.views import answer, blocks, choosing
+from partwise_dashboard.views.choosing import Shown
+from partwise_dashboard.views.explain import batch, picture, questions
+
+TAGLINE = "Partwise names what is in a photo by looking at its parts, and shows you what each part said."
+
+
+def render() -> None:
+    st.html(f'<p class="tagline">{TAGLINE}</p>')
+    view = choosing.choose_model_and_photo()
+    with st.container(key="batch"):
+        batch.show_uploads(view)
+    if (photo := choosing.open_photo(view)) is None:
+        return _invite(view)
+    if (shown := choosing.shown(view)) is None:
+        return picture.offer_box(view, photo)
+    left, right = st.columns([5, 6], gap="large")
+    with left, st.container(gap="xsmall"):
+        picture.show(view, shown)
+    with right, st.container(key="verdict"):
+        _show_verdict(view, shown)
+    blocks.question("What did each part look like, and say?", GLOSSARY["expert"])
+    answer.votes(shown)
+    if shown.explanation.decided:
+        st.divider()
+        questions.why_not(view, shown)
+        st.divider()
+        questions.what_if(view, shown.explanation)
+        st.divider()
+        questions.which_way(view, shown.explanation)
+
+
+def _invite(view: View) -> None:
+    st.title(plain(view.model.card.title), anchor=False)
+    st.markdown("Upload a photo to see it explained. With `--data DIR`, test images are offered as samples.")
+    _show_scope(view.model.card)
+    if (sheet := view.model.folder / "partitions.jpg").is_file():
+        st.image(sheet, "How this model cuts up test images")
+
+
+def _show_verdict(view: View, shown: Shown) -> None:
+    answer.verdict(shown)
+    answer.shares(shown)
+    blocks.note(GLOSSARY["share and weight"])
+    _show_scope(shown.explanation.card)
+    with st.container(horizontal=True):
+        _offer_to_share(view, shown)
+
+
+def _show_scope(card: Card) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", key="scope"):
+        st.caption(plain(sentences.scope(card)), width="content")
+        with st.popover("See the list", type="tertiary"):
+            wanted = st.text_input("Search the classes", placeholder="Type, then press Enter").casefold().strip()
+            found = [label for label in sorted(card.labels) if wanted in label.casefold()]
+            st.text("\n".join(found) or "The model knows no such class.")
+    blocks.note(card.recipe.about.notice)
+
+
+def _offer_to_share(view: View, shown: Shown) -> None:
+    photo, rival, order = shown.photo, choosing.rival(view, shown.explanation), view.order
+    st.download_button(
+        "Download the report",
+        lambda: render_report(shown.explanation, photo.name, photo.credit, rival=rival, order=order, edits=shown.edits),
+        "partwise-report.html",
+        "text/html",
+        on_click="ignore",
+        icon=":material/download:",
+    )
+    if st.button("Present this", icon=":material/slideshow:"):
+        view.step = 0
+        navigation.go_to("Present")

@@ -1,0 +1,1 @@
+"""The Hierarchy page, and the tree that Explain shows too."""

@@ -1,0 +1,72 @@
+"""Bars as an HTML table. It needs no script, wraps on a phone, and suits a page, a report and a notebook alike."""
+
+import html
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from partwise.explain.palette import MUTED, concept_colour
+from partwise.explain.story import Story, percent, share_text
+
+_CELL = "padding:0.2em 0;border:0;background:none;font-weight:400;line-height:1.25"
+_FIGURE = "width:1%;white-space:nowrap;text-align:right;padding-left:0.7em"
+
+
+class Bar(NamedTuple):
+    name: str
+    value: float
+    text: str
+    colour: str
+    aside: str = ""  # a second figure, in a quiet column of its own
+
+
+def bar_table(bars: Sequence[Bar], heading: str, aside: str = "") -> str:
+    low, high = min(0, *(bar.value for bar in bars)), max(0, *(bar.value for bar in bars))
+    span = (high - low) or 1
+    zero, rows = -low / span, []
+    for bar in bars:
+        place = f"margin-left:{(min(bar.value, 0) - low) / span:.1%};width:{abs(bar.value) / span:.1%}"
+        axis = f"background:linear-gradient({MUTED},{MUTED}) {zero:.1%} 0/1px 100% no-repeat"
+        rows.append(
+            f'<tr><th scope="row" style="{_CELL};width:31%;text-align:right;padding-right:0.6em">{html.escape(bar.name)}</th>'
+            f'<td style="{_CELL};{axis}">'
+            f'<div class="bar" style="{place};height:1.3em;border-radius:3px;background:{bar.colour}"></div></td>'
+            f'<td class="value" style="{_CELL};{_FIGURE};font-weight:600">'
+            f"{html.escape(bar.text)}</td>{_quiet('td', bar.aside) if aside else ''}</tr>"
+        )
+    head = f'<td style="{_CELL}"></td>{_quiet("th", heading, 2)}{_quiet("th", aside) if aside else ""}'
+    return (
+        '<table class="bars" style="width:100%;max-width:40em;border-collapse:collapse;overflow-wrap:break-word">'
+        f"<thead><tr>{head}</tr></thead><tbody>{''.join(rows)}</tbody></table>"
+    )
+
+
+def share_bars(story: Story) -> str:
+    """Each concept's share of the evidence, the largest first, with the gate's weight beside it."""
+    heard = story.heard
+    bars = [
+        Bar(
+            concept.name,
+            concept.share,
+            share_text(concept),
+            concept_colour(story.concepts.index(concept)),
+            percent(concept.weight) if concept in heard else "",
+        )
+        for concept in story.ranked
+    ]
+    return bar_table(bars, "Share of the evidence", "Weight")
+
+
+def notebook_view(story: Story, picture_url: str, remarks: Sequence[str]) -> str:
+    lines = (f"{story.claim} {story.runners_up}", *remarks, story.switched_off, story.summary)
+    paragraphs = "".join(f"<p>{html.escape(line)}</p>" for line in lines if line.strip())
+    return (
+        '<div style="display:flex;flex-wrap:wrap;gap:1.5em;align-items:flex-start">'
+        f'<img src="{picture_url}" alt="The photo, with each part outlined in its colour" style="max-width:100%">'
+        f'<div style="flex:1 1 22em"><h3>{html.escape(story.title)}</h3>{paragraphs}{share_bars(story)}</div></div>'
+    )
+
+
+def _quiet(tag: str, text: str, columns: int = 1) -> str:
+    """A heading over two columns, or a figure in one."""
+    style = f"{_CELL};opacity:0.65;font-size:0.9em;{_FIGURE if columns == 1 else 'text-align:left'}"
+    return f'<{tag} colspan="{columns}" style="{style}">{html.escape(text)}</{tag}>'
