@@ -20,13 +20,15 @@ from support.pages import (
     go_to,
     node_panel,
     settle,
+    share_bars,
+    switch,
     tree_rows,
     upload,
     verdict,
 )
 
 MALLARD, GULL = SAMPLES / "birds" / "mallard-on-grass.jpg", SAMPLES / "birds" / "herring-gull.jpg"
-WEIGHTS, CURVES = "How much did the gate trust", "What happens as concepts"
+CURVES, OPENING = "What happens as parts", "Belted Kingfisher"
 
 
 @pytest.fixture(scope="module")
@@ -38,13 +40,21 @@ def query(page):
     return parse_qs(urlsplit(page.url).query)
 
 
+def table_of(page):
+    with downloaded(page, "Download CSV").open(encoding="utf-8-sig") as table:
+        return list(csv.DictReader(table))
+
+
 def test_a_first_visit_shows_a_worked_sample_on_a_laptop_s_first_screen(site, new_page):
     page = new_page(viewport={"width": 1366, "height": 700})
     page.goto(site.url)
-    expect(verdict(page)).to_have_text("White Pelican")
-    for view in (verdict(page), page.get_by_alt_text("The partition of"), chart(page, WEIGHTS)):
+    expect(verdict(page)).to_have_text(OPENING)
+    for view in (verdict(page), page.get_by_alt_text("The partition of"), share_bars(page)):
         expect(view).to_be_in_viewport(ratio=1)
-    expect(page.get_by_text("CC BY-SA")).to_be_visible()
+    expect(page.get_by_text("Kevin Cole, CC BY 2.0")).to_be_visible()
+    expect(page.get_by_text("Partwise names what is in a photo")).to_be_in_viewport()
+    page.get_by_role("radio", name="Plain photo").click()
+    expect(page.get_by_alt_text("The partition of")).to_have_count(0)
 
     page.get_by_role("button", name="See the list").click()
     page.get_by_label("Search the classes").fill("PELI")
@@ -52,46 +62,38 @@ def test_a_first_visit_shows_a_worked_sample_on_a_laptop_s_first_screen(site, ne
     expect(page.get_by_test_id("stPopoverBody").get_by_test_id("stText")).to_have_text("Brown Pelican White Pelican")
 
 
-def test_an_upload_gets_five_views_and_no_question_reruns_the_backbone(site, page, mallard):
+def test_an_upload_gets_every_view_and_no_question_reruns_the_backbone(site, page, mallard):
     page.goto(site.url)
     settle(page)
-    before = site.backbone_runs()
+    before, names = site.backbone_runs(), mallard.card.concepts
     upload(page, MALLARD)
     expect(verdict(page)).to_have_text("Mallard")
-    expect(page.get_by_text(f"ahead of {mallard.card.labels[mallard.ranking[1]]}")).to_be_visible()
+    expect(page.get_by_text(mallard.story.summary)).to_be_visible()
     expect(page.get_by_alt_text("The partition of mallard-on-grass.jpg")).to_be_visible()
-    expect(page.locator(".cards figure b")).to_have_text(mallard.card.concepts)
-    for title in (WEIGHTS, CURVES, "Which way did the photo go"):
-        expect(chart(page, title)).to_be_visible()
+    ranked = [concept.name for concept in mallard.story.ranked]
+    expect(page.locator(".cards figure b")).to_have_text(ranked)
+    expect(share_bars(page).locator("tbody th")).to_have_text(ranked)
+    expect(chart(page, CURVES)).to_be_visible()
     expect(page.get_by_text(" alone, the verdict is still Mallard")).to_be_visible()
-    assert query(page)["model"] == ["birds"]
 
-    rows = tree_rows(page)
-    expect(rows).to_have_count(2 * len(mallard.path) + 1)
+    rows, tree, node_names = tree_rows(page), mallard.model.tree, mallard.model.node_names
+    expect(node_panel(page).get_by_role("heading")).to_have_text(node_names[mallard.closest_fork])
+    expect(rows.first).to_contain_text("certain forks")
     click_row(page, rows.first)
-    expect(node_panel(page).get_by_role("heading")).to_have_text("All 200 classes")
-    expect(chart(page, "Which concepts pushed it")).to_be_visible()
-    path, tree = mallard.model.tree.path(mallard.index), mallard.model.tree
-    sibling = mallard.model.node_names[next(child for child in tree.children(tree.root) if child not in path)]
-    for opened in (2, 0):
-        click_row(page, rows.filter(has_text=sibling))
-        expect(rows).to_have_count(2 * len(mallard.path) + 1 + opened)
-        expect(node_panel(page).get_by_role("heading")).to_have_text(sibling)
+    expect(node_panel(page).get_by_role("heading")).to_have_text("All 200 species")
+    expect(rows.filter(has_text="Songbirds and other land birds")).to_be_visible()
 
     choose(page, "Why not", "Cardinal")
-    expect(chart(page, "Why not Cardinal?")).to_be_visible()
-    fork = mallard.model.node_names[tree.fork_between(mallard.index, mallard.card.labels.index("Cardinal"))]
+    expect(page.get_by_text("Why not Cardinal?")).to_be_visible()
+    fork = node_names[tree.fork_between(mallard.index, mallard.card.labels.index("Cardinal"))]
     expect(page.get_by_text(f"part at the fork “{fork}”")).to_be_visible()
+    expect(page.locator(".likeness")).to_contain_text("colour: red")
 
-    for count, name in enumerate(mallard.card.concepts[:-1], start=1):
-        settle(page)
-        page.get_by_role("button", name=name, exact=True).press("Enter")
-        expect(chart(page, WEIGHTS).locator(".bartext", has_text="hidden")).to_have_count(count)
-    blinkered = mallard.hide(*mallard.card.concepts[:-1])
-    expect(verdict(page)).to_have_text(blinkered.label)
-    expect(rows.filter(has_text=blinkered.label).first).to_be_visible()
-    page.get_by_role("button", name=mallard.card.concepts[-1], exact=True).click()
-    expect(verdict(page)).to_have_text("No verdict")
+    for count, name in enumerate(names, start=1):
+        switch(page, name)
+        expect(page.locator('.st-key-concepts [aria-pressed="false"]')).to_have_count(count)
+        expect(verdict(page)).to_have_text(mallard.hide(*names[:count]).story.title)
+    expect(page.get_by_text("After: No verdict.")).to_be_visible()
 
     for title in ("Hierarchy", "Concepts", "Evaluation"):
         go_to(page, title)
@@ -100,26 +102,10 @@ def test_an_upload_gets_five_views_and_no_question_reruns_the_backbone(site, pag
     expect(page.get_by_alt_text("The partition of mallard-on-grass.jpg")).to_be_visible()
     assert site.backbone_runs() == before + 1
 
-
-def test_a_link_brings_the_view_back(site, page, new_page, mallard):
-    page.goto(site.url)
-    settle(page)
-    page.get_by_role("radio", name="Herring gull").click()
-    expect(page.get_by_alt_text("The partition of Herring gull")).to_be_visible()
-    page.get_by_role("button", name=mallard.card.concepts[1], exact=True).click()
-    expect(page.locator(".cards .muted")).to_have_count(1)
-    choose(page, "Search for a class", "Cardinal")
-    expect(page).to_have_url(re.compile("node=16"))
-    runs = site.backbone_runs()
-
-    other = new_page()
-    other.goto(page.url)
-    expect(other.get_by_alt_text("The partition of Herring gull")).to_be_visible()
-    expect(other.locator(".cards .muted b")).to_have_text(mallard.card.concepts[1])
-    expect(node_panel(other).get_by_role("heading")).to_have_text("Cardinal")
-    assert site.backbone_runs() == runs
-    other.goto(f"{site.url}/?model=x&sample=../x&hide=x&node=-5&face=9&rule=x")
-    expect(verdict(other)).to_have_text("White Pelican")
+    page.reload()
+    expect(page.get_by_text("uploads are not kept after a reload")).to_be_visible()
+    expect(verdict(page)).to_have_text(OPENING)
+    assert "hide" not in query(page)
 
 
 def test_a_batch_gives_a_table_and_bad_files_a_sentence_each(site, page, new_page):
@@ -129,26 +115,26 @@ def test_a_batch_gives_a_table_and_bad_files_a_sentence_each(site, page, new_pag
     upload(page, *(as_file(name, contents) for name, contents in files.items()))
     expect(page.get_by_role("alert")).to_have_text([re.compile("empty.jpg: .* empty"), re.compile("paper.pdf: .* PDF")])
     expect(page.get_by_text("=é <b>x *y* $z$")).to_be_visible()
-    runs = site.backbone_runs()
 
-    page.get_by_text("Your uploads (3)").click()
-    with downloaded(page, "Download CSV").open(encoding="utf-8-sig") as table:
-        rows = list(csv.DictReader(table))
-    assert [row["photo"] for row in rows] == [f"'{tiny.TRICKY}.jpg", "gull.PNG", "blank.png"]
-    assert rows[0]["verdict"] == "Mallard" and "unlike any bird" in rows[2]["warning"]
+    page.get_by_text("Your uploads (5)").click()
+    rows = table_of(page)
+    assert [row["photo"] for row in rows] == [f"'{tiny.TRICKY}.jpg", "empty.jpg", "gull.PNG", "paper.pdf", "blank.png"]
+    assert rows[0]["verdict"] == "Mallard" and "empty" in rows[1]["warning"] and "unlike any bird" in rows[4]["warning"]
+    runs = site.backbone_runs()
     grid = page.get_by_test_id("stDataFrame")
-    grid.click(position={"x": 60, "y": 16})  # sorts by name, so the blank comes before the gull
+    grid.click(position={"x": 60, "y": 16})  # sorts by name, so the blank comes second
     page.wait_for_timeout(500)
     grid.click(position={"x": 60, "y": 85})
-    expect(page.get_by_text("unlike any bird the model was trained on").last).to_be_visible()
     expect(page.get_by_alt_text("The partition of blank.png")).to_be_visible()
-    choose(page, "Click a row", "2. gull")
+    expect(verdict(page)).to_have_text(re.compile("Unfamiliar photo|No verdict"))
+    expect(page.get_by_text(re.compile("% sure"))).to_have_count(0)
+    choose(page, "Click a row", "3. gull")
     expect(page.get_by_alt_text("The partition of gull.PNG")).to_be_visible()
 
     go_to(page, "Compare")
     expect(page.get_by_alt_text("The partition of blank.png")).to_be_visible()
     choose(page, "Second photo", "3. =")
-    expect(verdict(page)).to_have_text([rows[1]["verdict"], "Mallard"])
+    expect(verdict(page).last).to_have_text("Mallard")
     expect(page.get_by_text("Their paths part at the fork")).to_be_visible()
     assert site.backbone_runs() == runs
 
@@ -158,33 +144,53 @@ def test_a_batch_gives_a_table_and_bad_files_a_sentence_each(site, page, new_pag
     assert "gull.PNG" not in stranger.content()
 
 
+def test_a_batch_goes_on_behind_another_page_and_a_later_one_removes_nothing(site, page):
+    page.goto(f"{site.url}/?model=toys")
+    files = [as_file(f"{n}.png", encode(tiny.toy("red toy", n), "PNG")) for n in range(62)]
+    upload(page, *files[:60])
+    expect(page.get_by_alt_text("The partition of 0.png")).to_be_visible()
+    page.get_by_role("link", name="Evaluation").click()
+    expect(verdict(page)).to_have_text("Evaluation")
+    go_to(page, "Explain")
+    expect(page.get_by_text("Your uploads (60)")).to_be_visible()
+    upload(page, *files[60:])
+    page.get_by_text("Your uploads (62)").click()
+    assert [(row["photo"], row["verdict"]) for row in table_of(page)] == [(file["name"], "Red toy") for file in files]
+
+
 def test_the_report_opens_offline_and_prints(site, page, new_page, mallard, tmp_path):
-    page.goto(f"{site.url}/?sample=mallard-on-grass")
+    page.goto(f"{site.url}/?sample=mallard-on-grass&rival=017.Cardinal&hide=tail")
     report = downloaded(page, "Download the report").rename(tmp_path / "report.html")
     offline, requests = new_page(offline=True), []
     offline.on("request", lambda request: requests.append(request.url))
     offline.goto(report.as_uri())
     expect(verdict(offline)).to_have_text("Mallard")
-    expect(offline.locator(".gtitle")).to_have_count(4)
+    expect(offline.locator(".gtitle")).to_be_visible()
+    for text in ("Why not Cardinal?", "Switched off: the tail."):
+        expect(offline.get_by_text(text)).to_be_visible()
     assert offline.pdf().startswith(b"%PDF")
     assert [url for url in requests if not url.startswith("data:")] == [report.as_uri()]
 
 
-def test_the_presenter_view_steps_from_photo_to_path(site, page, mallard):
-    page.goto(f"{site.url}/?sample=mallard-on-grass")
-    settle(page)
-    runs = site.backbone_runs()
-    page.get_by_role("button", name="Present this").click()
-    for title in ("Here is a photo", "The model finds its parts", "One expert looks at each part, and votes"):
-        expect(verdict(page)).to_have_text(title)
+def test_the_slides_follow_what_was_picked_and_each_has_a_picture(site, page, mallard):
+    page.goto(f"{site.url}/compare?sample=mallard-on-grass&rival=017.Cardinal&hide=tail")
+    choose(page, "Second photo", "15. Herring")
+    expect(page.get_by_alt_text("The partition of Herring gull")).to_be_visible()
+    go_to(page, "Present")
+    titles = ["What is in this", "finds its parts", "and votes", "Now hide the", "Why not Cardinal?", "side by side"]
+    for number, title in enumerate([*titles, "Mallard"]):
+        expect(verdict(page)).to_contain_text(title)
         settle(page)
+        expect(page.locator(".st-key-slide img").first).to_be_visible()
+        expect(page.get_by_alt_text("The partition of Herring gull")).to_have_count(title == "side by side")
+        if number:
+            expect(page.get_by_text("Switched off: the tail.").first).to_be_visible()
         page.keyboard.press("ArrowRight")
-    expect(verdict(page)).to_have_text("Mallard")
-    expect(page.get_by_role("listitem")).to_have_count(len(mallard.path))
     expect(page.get_by_role("link", name="Hierarchy")).to_be_hidden()
     page.get_by_role("button", name="Leave").click()
-    expect(chart(page, WEIGHTS)).to_be_visible()
-    assert site.backbone_runs() == runs
+    expect(share_bars(page)).to_be_visible()
+    page.goto(f"{site.url}/present?step=5")
+    expect(verdict(page)).to_have_text("A close call: two look-alikes")
 
 
 def test_an_unsure_verdict_names_the_group_that_is_sure(site, page, mallard):
@@ -195,27 +201,36 @@ def test_an_unsure_verdict_names_the_group_that_is_sure(site, page, mallard):
     expect(page.get_by_text("Unsure which, but")).to_be_visible()
 
 
-def test_two_faces_are_each_explained_and_a_missed_one_can_be_cropped(site, page):
+def test_a_face_is_explained_only_when_asked_for_and_each_has_a_row(site, page):
     photo = SAMPLES / "faces" / "two-portraits.jpg"
     faces = partwise.load("faces").explain_all(photo)
     page.goto(site.url)
     settle(page)
     page.get_by_role("radio", name="Faces").click()
     expect(page.get_by_text("it does not know what anyone feels")).to_be_visible()
+    settle(page)
+    runs, pictures = site.backbone_runs(), [""]
     upload(page, photo)
     expect(page.get_by_text("2 faces found")).to_be_visible()
-    runs, pictures = site.backbone_runs(), [""]
     partition = page.get_by_alt_text("The partition of two-portraits.jpg")
     for number, face in enumerate(faces, start=1):
         page.get_by_role("radio", name=f"Face {number}").click()
         expect(partition).not_to_have_attribute("src", pictures[-1])
-        expect(verdict(page)).to_have_text(face.label)
+        expect(verdict(page)).to_have_text(face.story.title)
         pictures.append(partition.get_attribute("src"))
+        assert site.backbone_runs() == runs + number
     expect(page.get_by_text("What the model saw")).to_be_visible()
-    assert site.backbone_runs() == runs
 
-    upload(page, as_file("wall.png", encode(Image.new("RGB", (300, 200), "teal"))))
+    upload(
+        page,
+        as_file("wall.png", encode(Image.new("RGB", (300, 200), "teal"))),
+        as_file("again.jpg", photo.read_bytes()),
+    )
     expect(page.get_by_text("No face was found in wall.png")).to_be_visible()
-    page.get_by_role("slider", name="Size").press("ArrowRight")
-    page.get_by_role("button", name="Explain this crop").click()
-    expect(page.get_by_alt_text("The partition of wall.png")).to_be_visible()
+    page.get_by_text("Your uploads (3)").click()
+    labels = [face.label for face in faces]
+    expect(page.get_by_test_id("stDataFrame")).to_be_visible()
+    assert [row["verdict"] for row in table_of(page)] == [*labels, "", *labels]
+    go_to(page, "Compare")
+    for text in ("No face was found in wall.png", "it does not know what anyone feels"):
+        expect(page.get_by_text(text)).to_be_visible()

@@ -20,6 +20,7 @@ from support.pages import (
     go_to,
     node_panel,
     settle,
+    share_bars,
     tree_rows,
     upload,
     verdict,
@@ -46,17 +47,34 @@ def test_the_whole_tree_opens_closes_is_searched_and_exported(site, page):
     for count in (5, 3):
         click_row(page, rows.nth(1))
         expect(rows).to_have_count(count)
-    page.get_by_role("button", name="Open node").press("Enter")
-    expect(rows).to_have_count(5)
+    for key, count in (("ArrowRight", 5), ("ArrowDown", 5), ("Enter", 7), ("ArrowLeft", 5)):
+        settle(page)
+        page.keyboard.press(key)
+        expect(rows).to_have_count(count)
+    expect(node_panel(page).get_by_role("heading")).to_have_text("Gulls, terns and large seabirds")
     expect(node_panel(page)).to_contain_text("takes the right turn")
     expect(chart(page, "Which concepts usually decide")).to_be_visible()
 
-    choose(page, "Search for a class", "Arctic Tern")
-    expect(node_panel(page).get_by_role("heading")).to_have_text("Arctic Tern")
-    expect(rows.filter(has_text=re.compile(r"^\s*Arctic Tern\s+\d+% right"))).to_have_count(1)
+    page.get_by_role("button", name="Open all").click()
+    expect(rows).to_have_count(399)
+    choose(page, "Search for a class", "Cardinal")
+    expect(node_panel(page).get_by_role("heading")).to_have_text("Cardinal")
+    expect(rows.filter(has_text=re.compile(r"^Cardinal \d+% right"))).to_be_in_viewport()
     nodes = json.loads(downloaded(page, "Export as JSON").read_bytes())["nodes"]
     assert sum("class" in node for node in nodes) == 200 and len(nodes) == 399
     assert site.backbone_runs() == runs
+
+
+def test_each_tap_selects_the_node_that_was_tapped(site, new_page):
+    page = new_page(viewport={"width": 390, "height": 800}, has_touch=True, is_mobile=True)
+    page.goto(f"{site.url}/hierarchy?model=birds&open=398")
+    for name in ("Water birds and blackish land birds", "Gulls, terns and large seabirds", "White terns"):
+        settle(page)
+        tree_rows(page).filter(has_text=name).tap()
+        expect(node_panel(page).get_by_role("heading")).to_have_text(name)
+    page.get_by_role("button", name="Open all").tap()
+    expect(tree_rows(page)).to_have_count(399)
+    assert page.locator(".tree-box").evaluate("box => box.scrollWidth <= box.clientWidth")
 
 
 def test_both_paths_are_drawn_where_soft_and_hard_disagree(site, page):
@@ -70,7 +88,9 @@ def test_both_paths_are_drawn_where_soft_and_hard_disagree(site, page):
     page.goto(f"{site.url}/hierarchy?sample=herring-gull" + "".join(f"&hide={names[k]}" for k in case.hidden))
     settle(page)
     page.get_by_text(f"NBDT, soft: {accuracy['nbdt-soft']:.1%}").click()
-    expect(page.locator(".legendtext")).to_have_text(["NBDT, soft", "NBDT, hard"])
+    for style, rule in ((".lit", "nbdt-soft"), (".twin", "nbdt-hard")):
+        leaf = page.locator(f"{style} > .row:not([aria-expanded]) .name")
+        expect(leaf).to_have_text(case.card.labels[case.route(rule).leaf])
     expect(page.get_by_text("The hard rule ends at")).to_be_visible()
     expect(page).to_have_url(re.compile("rule=nbdt-soft"))
 
@@ -86,24 +106,24 @@ def test_a_species_traits_stand_beside_its_weights(site, page):
 @pytest.mark.parametrize(
     ("model", "theme"), [("birds", "dark"), ("faces", "light"), ("toys", "light"), ("paper", "dark")]
 )
-def test_every_page_opens_for_every_model_at_tablet_width(site, new_page, model, theme):
-    page = new_page(viewport={"width": 820, "height": 1100}, color_scheme=theme)
+def test_every_page_opens_for_every_model_on_a_phone(site, new_page, model, theme):
+    page = new_page(viewport={"width": 390, "height": 800}, color_scheme=theme)
     pages = {
-        "Explain": "Which way did the photo go",
-        "Compare": "How much did the gate trust",
-        "Hierarchy": "How does the model group",
-        "Concepts": "Which classes lean on it",
-        "Evaluation": "Does explaining cost accuracy",
+        "Explain": tree_rows(page),
+        "Compare": share_bars(page).nth(1),
+        "Hierarchy": page.get_by_role("button", name="Open all"),
+        "Concepts": chart(page, "Which classes lean on it"),
+        "Evaluation": chart(page, "Does explaining cost accuracy"),
     }
     page.goto(f"{site.url}/?model={model}")
-    for name, title in pages.items():
+    for name, content in pages.items():
         go_to(page, name)
-        expect(chart(page, title).first).to_be_visible()
+        expect(content.first).to_be_visible()
         assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth")
     for section, title in SECTIONS.items():
         page.get_by_role("tab", name=section).click()
         expect(chart(page, title).first).to_be_visible()
-    for name, title in {"Gallery": "Gallery", "Present": "Here is a photo"}.items():
+    for name, title in {"Gallery": "Gallery", "Present": "What is in this photo?"}.items():
         go_to(page, name)
         expect(verdict(page)).to_have_text(title)
     settle(page)
@@ -146,6 +166,6 @@ def test_a_new_model_opens_is_renamed_and_explains_a_photo(toy_folder, serve, pa
     expect(page.get_by_text("Upload a photo to see it explained")).to_be_visible()
     upload(page, as_file("new.png", encode(tiny.toy("green toy", 99), "PNG")))
     expect(verdict(page)).to_have_text("Green toy")
-    expect(chart(page, "How much did the gate trust").locator(".ytick").first).to_have_text(tiny.TRICKY)
+    expect(share_bars(page)).to_contain_text(tiny.TRICKY)
     card = partwise.load(folder).card
     assert (card.concepts[0], card.nodes[-1]) == (tiny.TRICKY, "Everything")

@@ -8,13 +8,14 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 import partwise
 from partwise import Explanation, PartwiseError
 from partwise.explain import sentences
-from partwise.images import encode
+from partwise.images import Box, encode
 from support import tiny
-from support.explanations import assert_adds_up
+from support.explanations import assert_adds_up, assert_one_story
 
 
 @pytest.fixture(scope="module")
@@ -101,11 +102,46 @@ def test_when_unsure_it_names_the_deepest_group_that_it_is_sure_of(explanation):
     assert all(model.card.labels[leaf] in sentences.fallback(torn) for leaf in pair)
 
 
-def test_the_sentence_names_the_strongest_concept_and_the_rival(explanation):
-    rival = explanation.ranking[1]
-    strongest = explanation.card.concepts[np.argmax(explanation.against(rival).shares)]
-    assert sentences.summary(explanation).startswith(f"The {strongest}")
-    assert f"Red toy ahead of {explanation.card.labels[rival]}" in sentences.summary(explanation)
+@given(st.integers(0, 999), st.sets(st.integers(0, 2)), st.tuples(*[st.booleans()] * 3), st.booleans())
+def test_the_sentence_the_bars_and_the_cards_never_disagree(explanation, seed, hidden, present, unfamiliar):
+    evidence = dataclasses.replace(imagined(explanation, seed, present), unfamiliar=unfamiliar)
+    assert_one_story(Explanation(explanation.model, evidence, hidden))
+
+
+@given(st.integers(0, 999))
+def test_curves_by_share_are_what_hiding_in_that_order_gives(explanation, seed):
+    case = Explanation(explanation.model, imagined(explanation, seed))
+    names = [concept.name for concept in sorted(case.concepts, key=lambda concept: -concept.share)]
+    removed = [case.hide(*names[:count]).probabilities[case.index] for count in range(4)]
+    assert case.curves("share").remove == pytest.approx(removed)
+
+
+def test_top_and_why_not_agree_with_the_probabilities(explanation):
+    (label, first), (rival, second) = explanation.top(2)
+    assert (label, first) == (explanation.label, explanation.probability)
+    assert sum(probability for _, probability in explanation.top(99)) == pytest.approx(1)
+    gaps = explanation.why_not(rival.upper())
+    assert tuple(gaps) == explanation.card.concepts and sum(gaps.values()) == pytest.approx(math.log(first / second))
+    assert explanation.why_not(explanation.card.classes[explanation.ranking[1]]) == gaps
+    with pytest.raises(PartwiseError, match="Did you mean Gold doll"):
+        explanation.why_not("gold dol")
+
+
+def test_the_overlay_keeps_the_parts_colours_and_dims_the_rest(explanation):
+    owner = np.full((4, 4), -1)
+    owner[:, :2] = 0
+    photo, box = Image.new("RGB", (120, 80), (200, 30, 30)), Box(0, 0, 120, 80)
+    case = Explanation(explanation.model, dataclasses.replace(explanation.evidence, photo=photo, box=box, owner=owner))
+    overlay = case.overlay()
+    assert overlay.size == photo.size
+    assert overlay.getpixel((30, 40)) == pytest.approx((200, 30, 30), abs=8)
+    assert overlay.getpixel((90, 40))[0] < 100
+
+
+def test_a_notebook_shows_the_picture_the_verdict_and_the_bars(toy_model):
+    view = toy_model.explain(tiny.toy(tiny.TRICKY, 99))._repr_html_()
+    assert "data:image/jpeg" in view and "Share of the evidence" in view
+    assert "&lt;b&gt;x" in view and "<b>x" not in view
 
 
 @pytest.mark.parametrize(("share", "text"), [(0, "0%"), (0.004, "<1%"), (0.5, "50%"), (0.996, ">99%"), (1, "100%")])

@@ -12,7 +12,7 @@ from partwise.evaluation.report import read_report
 from partwise.images import load_photo
 from partwise.model import inference
 from partwise.runtime.processor import supports
-from support.explanations import SAMPLES, assert_adds_up
+from support.explanations import SAMPLES, assert_adds_up, assert_one_story
 
 BIRDS = sorted((SAMPLES / "birds").iterdir())
 
@@ -32,6 +32,7 @@ def test_birds_are_recognised_and_their_json_adds_up(explained):
     assert explained["mallard-on-grass"].label == "Mallard"
     for explanation in explained.values():
         assert_adds_up(explanation.to_json(), classes=200)
+        assert_one_story(explanation)
 
 
 def test_the_gate_s_weights_vary_between_photos(explained):

@@ -62,3 +62,12 @@ def downloaded(page: Page, button: str):
     with page.expect_download() as download:
         page.get_by_role("button", name=button).click()
     return download.value.path()
+
+
+def share_bars(page: Page) -> Locator:
+    return page.locator("table.bars", has_text="Share of the evidence")
+
+
+def switch(page: Page, concept: str) -> None:
+    settle(page)
+    page.get_by_role("button", name=concept, exact=True).click()

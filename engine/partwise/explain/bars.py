@@ -27,7 +27,8 @@ def bar_table(bars: Sequence[Bar], heading: str, aside: str = "") -> str:
         place = f"margin-left:{(min(bar.value, 0) - low) / span:.1%};width:{abs(bar.value) / span:.1%}"
         axis = f"background:linear-gradient({MUTED},{MUTED}) {zero:.1%} 0/1px 100% no-repeat"
         rows.append(
-            f'<tr><th scope="row" style="{_CELL};width:31%;text-align:right;padding-right:0.6em">{html.escape(bar.name)}</th>'
+            f'<tr><th scope="row" style="{_CELL};width:31%;text-align:right;padding-right:0.6em">'
+            f"{html.escape(bar.name)}</th>"
             f'<td style="{_CELL};{axis}">'
             f'<div class="bar" style="{place};height:1.3em;border-radius:3px;background:{bar.colour}"></div></td>'
             f'<td class="value" style="{_CELL};{_FIGURE};font-weight:600">'

@@ -53,7 +53,7 @@ def add_style() -> None:
 
 
 def naming(view: View) -> str:
-    return f"The groups' names are {getattr(view.model.card, 'node_naming', 'model-labelled')}."
+    return f"The groups' names are {view.model.card.node_naming}."
 
 
 def describe(view: View, node: int) -> None:

@@ -1,0 +1,88 @@
+import re
+
+from playwright.sync_api import expect
+
+from support.pages import chart, choose, click_row, go_to, node_panel, settle, switch, tree_rows, verdict
+
+
+def reads(page):
+    """What a page says, and what is chosen on it."""
+    settle(page)
+    return page.get_by_test_id("stMain").evaluate(
+        """main => [...main.querySelectorAll(
+            "h1, h3, .bars, .cards b, .row, input:not([type=file]), [aria-checked=true], [aria-selected=true]"
+        )].map(each => each.value || each.textContent)"""
+    )
+
+
+def test_a_copied_address_of_every_page_gives_the_same_view_and_no_request_leaves(site, new_page):
+    page, other, requests = new_page(), new_page(), []
+    for each in (page, other):
+        each.on("request", lambda request: requests.append(request.url))
+
+    def reopens(parameter, ready):
+        expect(page).to_have_url(re.compile(parameter))
+        expect(ready(page)).to_be_visible()
+        other.goto(page.url)
+        expect(ready(other)).to_be_visible()
+        expect(other.get_by_test_id("stSkeleton")).to_have_count(0)
+        assert reads(other) == reads(page)
+
+    page.goto(f"{site.url}/?model=birds")
+    page.get_by_role("radio", name="Herring gull").click()
+    expect(page.get_by_alt_text("The partition of Herring gull")).to_be_visible()
+    switch(page, "tail")
+    choose(page, "Why not", "Cardinal")
+    page.get_by_role("radio", name="Largest weight first").click()
+    expect(page).to_have_url(re.compile("order=weight"))
+    click_row(page, tree_rows(page).first)
+    reopens("hide=tail.*rival=017.*unfold=", lambda tab: tree_rows(tab).filter(has_text="Songbirds and other"))
+
+    go_to(page, "Compare")
+    choose(page, "Second photo", "3. Blue Jay")
+    reopens("second=blue-jay", lambda tab: tab.get_by_alt_text("The partition of Blue Jay"))
+
+    go_to(page, "Hierarchy")
+    page.get_by_text("NBDT, soft").click()
+    choose(page, "Search for a class", "Cardinal")
+    reopens("open=.*rule=nbdt-soft", lambda tab: node_panel(tab).get_by_role("heading", name="Cardinal"))
+
+    go_to(page, "Concepts")
+    page.get_by_role("radio", name="legs").click()
+    choose(page, "Class", "Cardinal")
+    reopens("concept=legs&about=017", lambda tab: tab.get_by_text("colour: red").first)
+
+    go_to(page, "Evaluation")
+    page.get_by_role("tab", name="Calibration").click()
+    reopens("section=Calibration", lambda tab: chart(tab, "Is it right as often"))
+
+    go_to(page, "Present")
+    page.get_by_role("button", name="Next").click()
+    reopens("step=2", lambda tab: tab.get_by_role("heading", name="finds its parts"))
+
+    page.goto(f"{site.url}/gallery?model=toys")
+    choose(page, "Class", "Gold doll")
+    reopens("class=gold", lambda tab: tab.locator(".cards figure b", has_text="Gold doll").nth(1))
+
+    assert [url for url in requests if not url.startswith((f"{site.url}/", "data:", "blob:"))] == []
+
+
+def test_back_returns_to_the_last_page_and_the_last_photo(site, page):
+    page.goto(f"{site.url}/?sample=white-pelican")
+    expect(verdict(page)).to_have_text("White Pelican")
+    page.get_by_role("radio", name="Mallard on grass").click()
+    expect(verdict(page)).to_have_text("Mallard")
+    go_to(page, "Evaluation")
+    expect(verdict(page)).to_have_text("Evaluation")
+    for title in ("Mallard", "White Pelican"):
+        settle(page)
+        page.go_back()
+        expect(verdict(page)).to_have_text(title)
+
+
+def test_a_link_to_what_is_not_there_says_so_and_carries_nothing_over(site, page):
+    page.goto(f"{site.url}/?model=birds&sample=../x&hide=head&node=-5")
+    expect(page.get_by_role("alert")).to_contain_text(["node=-5", "no sample “../x”"])
+    expect(page.locator('.st-key-concepts [aria-pressed="true"]')).to_have_count(5)
+    page.get_by_role("radio", name="Mallard on grass").click()
+    expect(page.get_by_role("alert")).to_have_count(0)
