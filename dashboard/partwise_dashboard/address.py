@@ -3,6 +3,7 @@
 They are pydantic types, and their context is the model's `Vocabulary`.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -15,6 +16,11 @@ from partwise.checkpoint.card import Card, read_card
 from partwise.checkpoint.names import named_card
 
 Address = dict[str, list[str]]
+Shares = tuple[float, float, float, float]  # left, top, right and bottom, of the photo
+Strokes = tuple[tuple[int, int], ...]  # repainted patches in order, each with its new concept or -1
+
+MAX_PATCHES = 10_000
+PAINTS = "xabcdefgh"  # erased, and then each concept
 
 
 @dataclass(frozen=True)
@@ -65,14 +71,45 @@ def _read_node(text: str, info: ValidationInfo) -> int:
 
 
 def _read_nodes(text: str, info: ValidationInfo) -> frozenset[int]:
-    runs = [[_read_node(end, info) for end in run.split("-")] for run in text.split(".") if run]
-    return frozenset(node for run in runs for node in range(run[0], run[-1] + 1))
+    return _read_runs(text, 2 * len(_vocabulary(info).card.merges) + 1)
 
 
-def _write_nodes(nodes: frozenset[int]) -> str:
-    runs = groupby(enumerate(sorted(nodes)), lambda pair: pair[1] - pair[0])
-    members = ([node for _, node in run] for _, run in runs)
+def _read_runs(text: str, count: int) -> frozenset[int]:
+    runs = [[range(count).index(int(end)) for end in run.split("-")] for run in text.split(".") if run]
+    return frozenset(number for run in runs for number in range(run[0], run[-1] + 1))
+
+
+def _write_runs(numbers: Iterable[int]) -> str:
+    runs = groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
+    members = ([number for _, number in run] for _, run in runs)
     return ".".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in members)
+
+
+def rounded_box(edges: Iterable[float | str]) -> Shares:
+    left, top, right, bottom = (round(float(edge), 4) for edge in edges)
+    if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
+        raise ValueError("not a box")
+    return left, top, right, bottom
+
+
+def _read_box(text: str) -> Shares:
+    return rounded_box(text.split(","))
+
+
+def _write_box(box: Shares) -> str:
+    return ",".join(f"{edge:g}" for edge in box)
+
+
+def _read_strokes(text: str, info: ValidationInfo) -> Strokes:
+    paints, strokes = PAINTS[: len(_vocabulary(info).card.concepts) + 1], {}
+    for stroke in text.split("_", len(paints)):
+        strokes |= dict.fromkeys(_read_runs(stroke[1:], MAX_PATCHES), list(paints).index(stroke[:1]) - 1)
+    return tuple(sorted(strokes.items()))
+
+
+def _write_strokes(strokes: Strokes) -> str:
+    concepts = sorted({concept for _, concept in strokes})
+    return "_".join(PAINTS[own + 1] + _write_runs(patch for patch, k in strokes if k == own) for own in concepts)
 
 
 def _read_subject(text: str) -> Subject:
@@ -87,6 +124,8 @@ def _write_subject(subject: Subject) -> str:
 Concept = Annotated[int, PlainValidator(_read_concept), PlainSerializer(_write_concept)]
 Class = Annotated[int, PlainValidator(_read_class), PlainSerializer(_write_class)]
 Node = Annotated[int, PlainValidator(_read_node), PlainSerializer(int)]
-Nodes = Annotated[frozenset[int], PlainValidator(_read_nodes), PlainSerializer(_write_nodes)]  # 200-210.398
+Nodes = Annotated[frozenset[int], PlainValidator(_read_nodes), PlainSerializer(_write_runs)]  # 200-210.398
 Pick = Annotated[Subject, PlainValidator(_read_subject), PlainSerializer(_write_subject)]  # two-portraits~2
+Frame = Annotated[Shares, PlainValidator(_read_box), PlainSerializer(_write_box)]  # 0.1,0.2,0.6,0.9
+Paint = Annotated[Strokes, PlainValidator(_read_strokes), PlainSerializer(_write_strokes)]  # x7_a30-34.52
 Ordinal = Annotated[int, Field(ge=1), AfterValidator(lambda n: n - 1), PlainSerializer(lambda n: n + 1)]  # 0 is "1"

@@ -4,15 +4,24 @@ import dataclasses
 import io
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
+import streamlit as st
 from PIL import Image
 
 from partwise import Explanation, Model
+from partwise.errors import PartwiseError
 from partwise.explain.evidence import Evidence
 from partwise.explain.model import NoFaceError
+from partwise.explain.zoom import LARGEST, box_in_pixels
 from partwise.images import Box, encode, load_photo
 from partwise.images import Photo as Source
+from partwise_dashboard.address import Shares, Strokes
 from partwise_dashboard.models import in_turn
+
+KEPT_AS_IT_IS = 4_000_000  # bytes; a larger file is kept as a JPEG
+TINY = 128  # pixels; JPEG would blur so small a picture
+SEEN = 720  # pixels of a crop that are kept
 
 _PACKED = Image.new("RGB", (1, 1))  # stands in for an image that is held as a file's bytes
 
@@ -26,22 +35,35 @@ class Reading:
 
     @staticmethod
     def of(evidence: Evidence) -> "Reading":
-        seen = encode(evidence.seen, "PNG" if evidence.face else "JPEG")
-        return Reading(dataclasses.replace(evidence, photo=_PACKED, seen=_PACKED), seen)
+        seen = evidence.seen.copy()
+        seen.thumbnail((SEEN, SEEN))
+        return Reading(dataclasses.replace(evidence, photo=_PACKED, seen=_PACKED), _file_of(seen))
+
+    def unpacked(self, photo: Image.Image = _PACKED) -> Evidence:
+        return dataclasses.replace(self.evidence, photo=photo, seen=Image.open(io.BytesIO(self.seen)))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Photo:
     key: str  # a sample's name, or for an upload a token that nobody can guess
     name: str
-    jpeg: bytes
+    small: bytes  # as it was loaded, for showing
     subjects: tuple[Box | None, ...]  # each face, or None for the whole photo
     credit: str = ""
     links: Mapping[str, str] = field(default_factory=dict)  # that go with the credit, by their text
+    full: bytes = b""  # for a closer look, unless it had to make room
+    framed: bool = False  # whether its face was framed by hand
     readings: dict[tuple[str, int], Reading] = field(default_factory=dict)  # by the model's weights, and the subject
 
     def image(self) -> Image.Image:
-        return Image.open(io.BytesIO(self.jpeg))  # decoded only if its pixels are asked for
+        return Image.open(io.BytesIO(self.small))  # decoded only if its pixels are asked for
+
+    def enlarged(self, longest: int) -> Image.Image:
+        return load_photo(self.source, longest)
+
+    @property
+    def source(self) -> bytes:
+        return self.full or self.small
 
     @property
     def faces(self) -> list[Box]:
@@ -49,23 +71,33 @@ class Photo:
 
     @property
     def size_in_bytes(self) -> int:
-        return len(self.jpeg) + sum(len(reading.seen) for reading in list(self.readings.values()))
+        return len(self.small) + len(self.full) + sum(len(reading.seen) for reading in list(self.readings.values()))
 
     def is_read(self, model: Model, subject: int) -> bool:
         return (model.fingerprint, subject) in self.readings
 
-    def reading(self, model: Model, subject: int) -> Reading:
+    def reading(self, model: Model, subject: int, box: Shares | None = None, paint: Strokes = ()) -> Reading:
         """Each face waits for a turn of its own, and only once it is asked for."""
+        if box or paint:
+            return _corrected(
+                (model.fingerprint, self.key, self.name, self.subjects[subject]), box, paint, model, self, subject
+            )
         if not self.is_read(model, subject):
-            reading = in_turn(lambda: Reading.of(model.look(self.image(), self.subjects[subject])))
-            self.readings[model.fingerprint, subject] = reading
+            face, source = self.subjects[subject], self.source
+            self.readings[model.fingerprint, subject] = in_turn(
+                lambda: Reading.of(model.look(load_photo(source), face, source))
+            )
         return self.readings[model.fingerprint, subject]
 
-    def unpacked(self, reading: Reading) -> Evidence:
-        return dataclasses.replace(reading.evidence, photo=self.image(), seen=Image.open(io.BytesIO(reading.seen)))
-
-    def explain(self, model: Model, subject: int = 0, hidden: Iterable[int] = ()) -> Explanation:
-        return Explanation(model, self.unpacked(self.reading(model, subject)), hidden)
+    def explain(
+        self,
+        model: Model,
+        subject: int = 0,
+        hidden: Iterable[int] = (),
+        box: Shares | None = None,
+        paint: Strokes = (),
+    ) -> Explanation:
+        return Explanation(model, self.reading(model, subject, box, paint).unpacked(self.image()), hidden)
 
 
 def read(model: Model, key: str, name: str, source: Source, credit: str = "", links: Mapping[str, str] = {}) -> Photo:
@@ -73,11 +105,44 @@ def read(model: Model, key: str, name: str, source: Source, credit: str = "", li
 
     def work() -> Photo:
         image = load_photo(source)
+        photo = Photo(key, name, _file_of(image), (), credit, links, _full_copy(source))
         try:
-            subjects = tuple(model.subjects(image))
+            photo.subjects = tuple(model.subjects(image))
         except NoFaceError:
-            return Photo(key, name, encode(image), (), credit, links)
-        first = Reading.of(model.look(image, subjects[0]))
-        return Photo(key, name, encode(image), subjects, credit, links, {(model.fingerprint, 0): first})
+            return photo
+        photo.readings[model.fingerprint, 0] = Reading.of(model.look(image, photo.subjects[0], source))
+        return photo
 
     return in_turn(work)
+
+
+def with_face(photo: Photo, box: Shares) -> Photo:
+    """For a photo in which none was found."""
+    return dataclasses.replace(photo, subjects=(box_in_pixels(box, photo.image()),), framed=True, readings={})
+
+
+@st.cache_resource(show_spinner=False, max_entries=200, ttl=600)
+def _corrected(
+    identity: tuple[object, ...], box: Shares | None, paint: Strokes, _model: Model, _photo: Photo, _subject: int
+) -> Reading:
+    source = _photo.source
+    if box and not paint:
+        image = in_turn(lambda: load_photo(source))
+        return in_turn(lambda: Reading.of(_model.look_in(image, box_in_pixels(box, image), source)))
+    before = _photo.reading(_model, _subject, box)
+    owner = before.evidence.owner.copy()
+    if paint[-1][0] >= owner.size:
+        raise PartwiseError("It was painted on another crop.")
+    owner.flat[[patch for patch, _ in paint]] = [concept for _, concept in paint]
+    return in_turn(lambda: Reading.of(_model.repaint(before.unpacked(load_photo(source)), owner, source)))
+
+
+def _file_of(image: Image.Image) -> bytes:
+    return encode(image, "PNG" if max(image.size) <= TINY else "JPEG")
+
+
+def _full_copy(source: Source) -> bytes:
+    contents = source.read_bytes() if isinstance(source, Path) else source
+    if not isinstance(contents, bytes):
+        return b""
+    return contents if len(contents) <= KEPT_AS_IT_IS else encode(load_photo(contents, LARGEST))

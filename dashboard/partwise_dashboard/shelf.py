@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from partwise_dashboard.photos import Photo
 
 PREFIX = "upload-"
-MAX_BYTES = 250_000_000  # of one shelf's kept copies
+FULL_BYTES = 60_000_000  # of one shelf's full-size copies; past that, a closer look uses the small copy
+MAX_BYTES = 200_000_000  # of all its copies
 MAX_TOTAL_BYTES = 500_000_000  # and of all visitors'
 
 log = logging.getLogger(__name__)
@@ -82,6 +83,7 @@ class Shelf:
             if job.upload.key in self.uploads:
                 self._check_room()
                 job.upload.photo = job.work()
+                self._drop_full_copies()
         except PartwiseError as error:
             job.upload.problem = str(error)
         except Exception:  # the rest of the batch must go on
@@ -92,6 +94,15 @@ class Shelf:
             self._jobs.popleft()
             job.upload.done.set()
             return bool(self._jobs)
+
+    def _drop_full_copies(self) -> None:
+        """Group photos, whose faces are still to be read, keep theirs longest; then the start of the latest batch."""
+        uploads = [*self.latest, *reversed(list(self.uploads.values()))]
+        photos = dict.fromkeys(upload.photo for upload in uploads if upload.photo)
+        room = FULL_BYTES
+        for photo in sorted(photos, key=lambda photo: len(photo.readings) >= len(photo.subjects)):
+            if (room := room - len(photo.full)) < 0:
+                photo.full = b""
 
     def _check_room(self) -> None:
         if self.size_in_bytes > MAX_BYTES:

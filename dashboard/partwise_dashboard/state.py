@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field, ValidationError
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from partwise_dashboard import models
-from partwise_dashboard.address import Address, Class, Concept, Node, Nodes, Ordinal, Pick, Vocabulary
+from partwise_dashboard.address import Address, Class, Concept, Frame, Node, Nodes, Ordinal, Paint, Pick, Vocabulary
 from partwise_dashboard.shelf import Shelf
 
 if TYPE_CHECKING:
@@ -32,6 +32,8 @@ class View(BaseModel):
     photo: str | None = Field(default=None, alias="sample")  # a sample's key or an upload's; None: the first sample
     face: Ordinal = 0
     hidden: frozenset[Concept] = Field(default=frozenset(), alias="hide")
+    box: Frame | None = None
+    paint: Paint = ()
     rival: Class | None = None  # None: the runner-up
     node: Node | None = None
     unfolded: Nodes | None = Field(default=None, alias="unfold")  # in Explain's tree; None: as the page sees fit
@@ -69,8 +71,9 @@ class View(BaseModel):
         return _visit().shelves[self.key]
 
     def show(self, photo: str | None, face: int = 0) -> None:
-        self.reset("hidden", "rival", "node", "unfolded", "opened", "step")
+        self.reset("hidden", "box", "paint", "rival", "node", "unfolded", "opened", "step")
         self.photo, self.face = photo, face
+        self.tool = "photo" if self.tool == "photo" else "parts"
 
     def reset(self, *fields: str) -> None:
         for name in fields:

@@ -68,7 +68,7 @@ def test_a_copied_address_of_every_page_gives_the_same_view_and_no_request_leave
 
 
 def test_back_returns_to_the_last_page_and_the_last_photo(site, page):
-    page.goto(f"{site.url}/?sample=white-pelican")
+    page.goto(f"{site.url}/?model=birds&sample=white-pelican")
     expect(verdict(page)).to_have_text("White Pelican")
     page.get_by_role("radio", name="Mallard on grass").click()
     expect(verdict(page)).to_have_text("Mallard")

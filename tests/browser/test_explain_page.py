@@ -2,6 +2,7 @@ import csv
 import re
 from urllib.parse import parse_qs, urlsplit
 
+import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
@@ -17,6 +18,7 @@ from support.pages import (
     choose,
     click_row,
     downloaded,
+    drag,
     go_to,
     node_panel,
     settle,
@@ -47,7 +49,7 @@ def table_of(page):
 
 def test_a_first_visit_shows_a_worked_sample_on_a_laptop_s_first_screen(site, new_page):
     page = new_page(viewport={"width": 1366, "height": 700})
-    page.goto(site.url)
+    page.goto(f"{site.url}/?model=birds")
     expect(verdict(page)).to_have_text(OPENING)
     for view in (verdict(page), page.get_by_alt_text("The partition of"), share_bars(page)):
         expect(view).to_be_in_viewport(ratio=1)
@@ -63,7 +65,7 @@ def test_a_first_visit_shows_a_worked_sample_on_a_laptop_s_first_screen(site, ne
 
 
 def test_an_upload_gets_every_view_and_no_question_reruns_the_backbone(site, page, mallard):
-    page.goto(site.url)
+    page.goto(f"{site.url}/?model=birds")
     settle(page)
     before, names = site.backbone_runs(), mallard.card.concepts
     upload(page, MALLARD)
@@ -109,7 +111,7 @@ def test_an_upload_gets_every_view_and_no_question_reruns_the_backbone(site, pag
 
 
 def test_a_batch_gives_a_table_and_bad_files_a_sentence_each(site, page, new_page):
-    page.goto(site.url)
+    page.goto(f"{site.url}/?model=birds")
     files = {f"{tiny.TRICKY}.jpg": MALLARD.read_bytes(), "empty.jpg": b"", "gull.PNG": GULL.read_bytes()}
     files |= {"paper.pdf": b"%PDF-1.7", "blank.png": encode(Image.new("RGB", (90, 60), "white"))}
     upload(page, *(as_file(name, contents) for name, contents in files.items()))
@@ -159,7 +161,7 @@ def test_a_batch_goes_on_behind_another_page_and_a_later_one_removes_nothing(sit
 
 
 def test_the_report_opens_offline_and_prints(site, page, new_page, mallard, tmp_path):
-    page.goto(f"{site.url}/?sample=mallard-on-grass&rival=017.Cardinal&hide=tail")
+    page.goto(f"{site.url}/?model=birds&sample=mallard-on-grass&rival=017.Cardinal&hide=tail")
     report = downloaded(page, "Download the report").rename(tmp_path / "report.html")
     offline, requests = new_page(offline=True), []
     offline.on("request", lambda request: requests.append(request.url))
@@ -173,7 +175,7 @@ def test_the_report_opens_offline_and_prints(site, page, new_page, mallard, tmp_
 
 
 def test_the_slides_follow_what_was_picked_and_each_has_a_picture(site, page, mallard):
-    page.goto(f"{site.url}/compare?sample=mallard-on-grass&rival=017.Cardinal&hide=tail")
+    page.goto(f"{site.url}/compare?model=birds&sample=mallard-on-grass&rival=017.Cardinal&hide=tail")
     choose(page, "Second photo", "15. Herring")
     expect(page.get_by_alt_text("The partition of Herring gull")).to_be_visible()
     go_to(page, "Present")
@@ -189,22 +191,70 @@ def test_the_slides_follow_what_was_picked_and_each_has_a_picture(site, page, ma
     expect(page.get_by_role("link", name="Hierarchy")).to_be_hidden()
     page.get_by_role("button", name="Leave").click()
     expect(share_bars(page)).to_be_visible()
-    page.goto(f"{site.url}/present?step=5")
+    page.goto(f"{site.url}/present?model=birds&step=5")
     expect(verdict(page)).to_have_text("A close call: two look-alikes")
+
+
+def test_repainting_a_part_changes_the_verdict_and_the_address_brings_it_back(site, page, new_page):
+    photo = SAMPLES / "birds" / "red-winged-blackbird.jpg"
+    before = partwise.load("birds").explain(photo)
+    page.goto(f"{site.url}/?model=birds&sample={photo.stem}&tool=repaint")
+    expect(verdict(page)).to_have_text("Red-winged Blackbird")
+    page.get_by_role("radio", name="Erase").check()
+    rows, columns = before.evidence.owner.shape
+    wing = np.argwhere(before.evidence.owner == 1)[:, ::-1]
+    canvas = page.locator(".brush canvas")
+    page.get_by_role("slider", name="Brush size").press("End")
+    top, bottom = wing[:, 1].min(), wing[:, 1].max()
+    ends = (wing[:, 0].min(), wing[:, 0].max())
+    drag(canvas, *(((x + 0.5) / columns, (y + 0.5) / rows) for y in range(top, bottom + 3, 3) for x in ends))
+    expect(page.get_by_text("repainted by hand. Before: Red-winged Blackbird")).to_be_visible()
+    expect(share_bars(page).get_by_role("row", name="back and wing")).to_contain_text("not visible")
+    expect(verdict(page)).not_to_have_text("Red-winged Blackbird")
+
+    expect(page).to_have_url(re.compile("paint=x"))
+    other = new_page()
+    other.goto(page.url)
+    expect(verdict(other)).to_have_text(verdict(page).inner_text())
+    page.get_by_role("button", name="Undo the repainting").click()
+    expect(verdict(page)).to_have_text("Red-winged Blackbird")
+
+
+def test_a_box_is_drawn_around_one_subject_and_moved_to_another(site, page):
+    both = Image.new("RGB", (1000, 500), "white")
+    for left, name in ((0, "northern-cardinal"), (500, "american-crow")):
+        both.paste(Image.open(SAMPLES / "birds" / f"{name}.jpg").resize((500, 500)), (left, 0))
+    page.goto(f"{site.url}/?model=birds")
+    upload(page, as_file("both.jpg", encode(both)))
+    expect(page.get_by_alt_text("The partition of both.jpg")).to_be_visible()
+    page.get_by_role("radio", name="Draw a box").click()
+    drag(page.locator(".framer"), (0.01, 0.02), (0.49, 0.98))
+    expect(page.get_by_text(re.compile("A box was drawn by hand.* After: Cardinal"))).to_be_visible()
+    drag(page.locator(".framer"), (0.25, 0.5), (0.76, 0.5))
+    expect(verdict(page)).to_contain_text("Crow")
+
+
+def test_each_part_stands_beside_its_nearest_training_crops(site, page):
+    page.goto(f"{site.url}/?model=toys")
+    upload(page, as_file("new.png", encode(tiny.toy("red toy", 99), "PNG")))
+    expect(page.get_by_alt_text("The partition of new.png")).to_be_visible()
+    choose(page, "Why not", "Gold doll")
+    for label in ("Red toy", "Gold doll"):
+        expect(page.get_by_alt_text(f"in a training photo of {label}")).to_have_count(3 * 3)
 
 
 def test_an_unsure_verdict_names_the_group_that_is_sure(site, page, mallard):
     names = mallard.card.concepts
     cases = (mallard.hide(*(name for k, name in enumerate(names) if mask >> k & 1)) for mask in range(2 ** len(names)))
     unsure = next(case for case in cases if sentences.fallback(case))
-    page.goto(f"{site.url}/?sample=mallard-on-grass" + "".join(f"&hide={names[k]}" for k in unsure.hidden))
+    page.goto(f"{site.url}/?model=birds&sample=mallard-on-grass" + "".join(f"&hide={names[k]}" for k in unsure.hidden))
     expect(page.get_by_text("Unsure which, but")).to_be_visible()
 
 
 def test_a_face_is_explained_only_when_asked_for_and_each_has_a_row(site, page):
     photo = SAMPLES / "faces" / "two-portraits.jpg"
     faces = partwise.load("faces").explain_all(photo)
-    page.goto(site.url)
+    page.goto(f"{site.url}/?model=birds")
     settle(page)
     page.get_by_role("radio", name="Faces").click()
     expect(page.get_by_text("it does not know what anyone feels")).to_be_visible()
@@ -234,3 +284,9 @@ def test_a_face_is_explained_only_when_asked_for_and_each_has_a_row(site, page):
     go_to(page, "Compare")
     for text in ("No face was found in wall.png", "it does not know what anyone feels"):
         expect(page.get_by_text(text)).to_be_visible()
+
+    go_to(page, "Explain")
+    drag(page.locator(".framer"), (0.2, 0.1), (0.7, 0.9))
+    expect(page.get_by_text("The face was framed by hand.")).to_be_visible()
+    page.get_by_role("radio", name="Parts").click()
+    expect(page.get_by_alt_text("The partition of wall.png")).to_be_visible()

@@ -37,7 +37,7 @@ SECTIONS = {
 
 
 def test_the_whole_tree_opens_closes_is_searched_and_exported(site, page):
-    page.goto(f"{site.url}/hierarchy")
+    page.goto(f"{site.url}/hierarchy?model=birds")
     settle(page)
     rows, runs = tree_rows(page), site.backbone_runs()
     page.get_by_role("button", name="Open all").click()
@@ -85,7 +85,9 @@ def test_both_paths_are_drawn_where_soft_and_hard_disagree(site, page):
     ]
     split = [case for case in cases if len(case.leaves("nbdt-soft")) == 2]
     case = max(split, key=lambda case: case.route("nbdt-soft").turns[case.route("nbdt-hard").leaf])
-    page.goto(f"{site.url}/hierarchy?sample=herring-gull" + "".join(f"&hide={names[k]}" for k in case.hidden))
+    page.goto(
+        f"{site.url}/hierarchy?model=birds&sample=herring-gull" + "".join(f"&hide={names[k]}" for k in case.hidden)
+    )
     settle(page)
     page.get_by_text(f"NBDT, soft: {accuracy['nbdt-soft']:.1%}").click()
     for style, rule in ((".lit", "nbdt-soft"), (".twin", "nbdt-hard")):
@@ -96,7 +98,7 @@ def test_both_paths_are_drawn_where_soft_and_hard_disagree(site, page):
 
 
 def test_a_species_traits_stand_beside_its_weights(site, page):
-    page.goto(f"{site.url}/concepts")
+    page.goto(f"{site.url}/concepts?model=birds")
     choose(page, "Class", "Cardinal")
     expect(page.get_by_text("colour: red").first).to_be_visible()
     expect(page.get_by_text(re.compile(r"For \d+% of species .* Chance is \d+%"))).to_be_visible()

@@ -15,6 +15,8 @@ CHANGES = {
     "photo": st.text(min_size=1),
     "face": st.integers(0, 300),
     "hidden": st.frozensets(st.integers(0, 4)),
+    "box": st.just((0.0, 0.25, 0.5001, 1.0)),
+    "paint": st.dictionaries(st.integers(0, 40), st.integers(-1, 4)).map(lambda paint: tuple(sorted(paint.items()))),
     "rival": st.integers(0, 199),
     "node": NODES,
     "opened": st.frozensets(NODES),
@@ -30,7 +32,7 @@ def test_a_view_comes_back_from_its_address(changes):
     assert (dict(read), notices) == (dict(view), [])
 
 
-@given(st.dictionaries(st.sampled_from(sorted(PARAMETERS)), st.lists(st.text("0123-.~,xe"), min_size=1, max_size=2)))
+@given(st.dictionaries(st.sampled_from(sorted(PARAMETERS)), st.lists(st.text("0123-.~,xa_"), min_size=1, max_size=2)))
 def test_any_address_gives_a_view_that_can_be_written_again(address):
     view, _ = read_view(address)
     assert dict(read_view(view.address())[0]) == dict(view)

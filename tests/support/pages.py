@@ -71,3 +71,15 @@ def share_bars(page: Page) -> Locator:
 def switch(page: Page, concept: str) -> None:
     settle(page)
     page.get_by_role("button", name=concept, exact=True).click()
+
+
+def drag(target: Locator, *points: tuple[float, float]) -> None:
+    """Through points that are given as shares of the target."""
+    settle(target.page)
+    target.scroll_into_view_if_needed()
+    box, mouse = target.bounding_box(), target.page.mouse
+    for number, (x, y) in enumerate(points):
+        mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"])
+        if not number:
+            mouse.down()
+    mouse.up()

@@ -23,11 +23,7 @@ def verdict(shown: Shown) -> None:
         claim = f"**{plain(story.claim)}** {plain(story.runners_up)}"
         st.markdown(claim, help=None if story.unfamiliar else GLOSSARY["probability"])
         st.markdown(plain(f"{story.summary} {sentences.fallback(explanation) or ''}"))
-    changes(shown)
-
-
-def changes(shown: Shown) -> None:
-    """All that the visitor changed, and the verdict without it."""
+    blocks.note(" ".join(explanation.evidence.notes))
     if shown.changes:
         st.info(plain(" ".join(shown.changes)), icon=":material/edit:")
 
@@ -39,13 +35,14 @@ def shares(shown: Shown) -> None:
 def partition(shown: Shown, max_height: str, longest: int = 720) -> None:
     explanation = shown.explanation
     name = (*shown.name, "partition", sorted(explanation.hidden), longest)
-    painted = blocks.drawn(name, partial(pictures.overlay, explanation, longest))
+    painted = blocks.drawn(name, partial(pictures.overlay, explanation, longest, shown.photo.enlarged))
     blocks.picture(painted, f"The partition of {shown.photo.name}", max_height)
 
 
 def plain_photo(shown: Shown, max_height: str, longest: int = 720) -> None:
     photo = blocks.drawn(
-        (*shown.name, "photo", longest), partial(pictures.unpainted, shown.explanation.evidence, longest)
+        (*shown.name, "photo", longest),
+        partial(pictures.unpainted, shown.explanation.evidence, longest, shown.photo.enlarged),
     )
     blocks.picture(photo, shown.photo.name, max_height)
 

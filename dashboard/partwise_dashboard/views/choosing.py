@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import streamlit as st
 
 from partwise import Explanation
+from partwise.errors import PartwiseError
 from partwise_dashboard import examples, models, shelf, state, uploads
+from partwise_dashboard.address import Shares, Strokes
 from partwise_dashboard.photos import Photo
 from partwise_dashboard.state import View, bound
 from partwise_dashboard.text import plain
@@ -24,9 +26,16 @@ class Shown:
     edits: tuple[str, ...] = ()  # sentences on what they changed in the picture
 
     @property
+    def caveats(self) -> list[str]:
+        """All that someone who was not there must know."""
+        explanation = self.explanation
+        sentences = (*self.edits, explanation.story.switched_off, *explanation.evidence.notes, *explanation.warnings)
+        return [sentence for sentence in sentences if sentence]
+
+    @property
     def changes(self) -> list[str]:
         if self.before is None:
-            return []
+            return list(self.edits)
         story = self.explanation.story
         verdicts = f"Before: {self.before.story.brief}. After: {story.brief}."
         return [sentence for sentence in (*self.edits, story.switched_off, verdicts) if sentence]
@@ -94,23 +103,49 @@ def open_photo(view: View) -> Photo | None:
     return None if first is None else examples.photo(view.key, first)
 
 
-def explained(view: View, photo: Photo, subject: int = 0, hidden: frozenset[int] = frozenset()) -> Shown:
-    model, subject = view.model, subject if subject < len(photo.subjects) else 0
-    whole, name = photo.explain(model, subject), (model.fingerprint, photo.key, subject)
-    return (
-        Shown(photo, Explanation(model, whole.evidence, hidden), name, whole) if hidden else Shown(photo, whole, name)
-    )
+def explained(
+    view: View,
+    photo: Photo,
+    subject: int = 0,
+    hidden: frozenset[int] = frozenset(),
+    box: Shares | None = None,
+    paint: Strokes = (),
+) -> Shown:
+    model, name = view.model, (view.model.fingerprint, photo.key, photo.name, photo.subjects[subject], box, paint)
+    edits = {
+        "The face was framed by hand.": photo.framed,
+        "A box was drawn by hand.": box,
+        f"{len(paint)} patch{'es were' if len(paint) > 1 else ' was'} repainted by hand.": paint,
+    }
+    before = photo.explain(model, subject) if hidden or box or paint else None
+    explanation = photo.explain(model, subject, hidden, box, paint)
+    return Shown(photo, explanation, name, before, tuple(sentence for sentence, made in edits.items() if made))
 
 
 def shown(view: View) -> Shown | None:
     """The open photo, with all that the visitor changed in it."""
-    photo = open_photo(view)
-    return explained(view, photo, view.face, view.hidden) if photo and photo.subjects else None
+    if (photo := open_photo(view)) is None or not photo.subjects:
+        return None
+    try:
+        return explained(view, photo, view.face, view.hidden, view.box, view.paint)
+    except PartwiseError as error:
+        if not (view.box or view.paint):
+            raise
+        view.reset("box", "paint")
+        state.notify(f"The box and the repainting were left out. {error}")
+        return explained(view, photo, view.face, view.hidden)
+
+
+def true_label(view: View) -> int | None:
+    """Of the open photo, if it is a test image."""
+    key = view.photo or next(iter(examples.offered(view.key)), "")
+    return sample.label if (sample := examples.test_images(view.key).get(key)) else None
 
 
 def rival(view: View, explanation: Explanation) -> int:
-    """The class that the visitor asked about, unless it has become the verdict; or else the runner-up."""
-    return explanation.ranking[1] if view.rival in (None, explanation.index) else view.rival
+    """The first that is not the verdict: the class that the visitor asked about, the true one, or the runner-up."""
+    wanted = (view.rival, true_label(view), explanation.ranking[1])
+    return next(label for label in wanted if label is not None and label != explanation.index)
 
 
 def _choose_sample(view: View, opened: Photo | None) -> None:

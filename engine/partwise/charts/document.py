@@ -10,6 +10,7 @@ from partwise.explain import sentences
 from partwise.explain.bars import share_bars
 from partwise.explain.explanation import Explanation, Order
 from partwise.explain.glossary import GLOSSARY
+from partwise.explain.zoom import Enlarge
 from partwise.images import data_url
 
 WIDTH = 680  # pixels, which fit on A4 and on Letter
@@ -23,6 +24,7 @@ def render_report(
     rival: int | None = None,
     order: Order = "share",
     edits: Sequence[str] = (),
+    enlarge: Enlarge | None = None,
 ) -> str:
     """`rival` is the class to answer "why not?" for, or else the runner-up. `edits` say what was changed by hand."""
     contest = explanation.against(explanation.ranking[1] if rival is None else rival)
@@ -32,13 +34,13 @@ def render_report(
     return templates.get_template("document.html").render(
         title=title.encode(errors="backslashreplace").decode(),
         credit=credit,
-        edits=edits,
+        remarks=[*edits, explanation.story.switched_off, *explanation.evidence.notes, *explanation.warnings],
         width=WIDTH,
         explanation=explanation,
         story=explanation.story,
         sentences=sentences,
         glossary=GLOSSARY,
-        overlay=data_url(pictures.overlay(explanation)),
+        overlay=data_url(pictures.overlay(explanation, WIDTH, enlarge)),
         cutouts=[data_url(pictures.cutout(explanation, k)) for k in range(len(explanation.concepts))],
         colours=theme.concept_colours(len(explanation.concepts)),
         shares=share_bars(explanation.story),

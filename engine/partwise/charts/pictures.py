@@ -10,6 +10,7 @@ from partwise.charts.theme import ACCENT, concept_colour
 from partwise.explain.evidence import Evidence
 from partwise.explain.explanation import Explanation
 from partwise.explain.painting import painted
+from partwise.explain.zoom import Enlarge, cut_region
 from partwise.images import Box
 
 MAX_ZOOM = 2.2  # of a small part in its cut-out
@@ -17,18 +18,22 @@ GROUND = (233, 234, 240)
 FACE_CONTEXT = 0.45  # shown around a face, in its own sides
 
 
-def overlay(explanation: Explanation, longest: int = 640) -> Image.Image:
-    """The photo, or the surroundings of the face, with each concept outlined in its colour and the rest dimmed."""
-    return paint(explanation.evidence, longest, explanation.hidden)
+def overlay(explanation: Explanation, longest: int = 640, enlarge: Enlarge | None = None) -> Image.Image:
+    """The photo, or the surroundings of a face or a small subject, with each concept outlined and the rest dimmed."""
+    return paint(explanation.evidence, longest, explanation.hidden, enlarge)
 
 
-def paint(evidence: Evidence, longest: int, hidden: Iterable[int] = ()) -> Image.Image:
-    return painted(evidence, unpainted(evidence, longest), _window(evidence), hidden)
+def paint(evidence: Evidence, longest: int, hidden: Iterable[int] = (), enlarge: Enlarge | None = None) -> Image.Image:
+    return painted(evidence, unpainted(evidence, longest, enlarge), _window(evidence), hidden)
 
 
 def cutout(explanation: Explanation, concept: int, side: int = 224) -> Image.Image:
+    return patches(explanation.evidence, concept, side)
+
+
+def patches(evidence: Evidence, concept: int, side: int) -> Image.Image:
     """Exactly the patches that one expert was given, in the middle of a square ground."""
-    evidence, picture = explanation.evidence, Image.new("RGB", (side, side), GROUND)
+    picture = Image.new("RGB", (side, side), GROUND)
     own = Image.fromarray(evidence.owner == concept)
     if (bounds := own.getbbox()) is None:
         return picture
@@ -43,13 +48,13 @@ def cutout(explanation: Explanation, concept: int, side: int = 224) -> Image.Ima
     return picture
 
 
-def unpainted(evidence: Evidence, longest: int = 640) -> Image.Image:
+def unpainted(evidence: Evidence, longest: int = 640, enlarge: Enlarge | None = None) -> Image.Image:
     """What `paint` paints on."""
     window = _window(evidence)
     width, height = window.right - window.left, window.bottom - window.top
     scale = longest / max(width, height)
     size = (max(round(width * scale), 1), max(round(height * scale), 1))
-    return evidence.photo.resize(size, Image.Resampling.BICUBIC, box=window)
+    return cut_region(evidence.photo, window, enlarge).resize(size, Image.Resampling.BICUBIC)
 
 
 def marked(photo: Image.Image, boxes: Sequence[Box], chosen: int = 0, longest: int = 480) -> Image.Image:
@@ -96,7 +101,7 @@ def sheet(pictures: Sequence[Image.Image], names: Sequence[str], side: int = 180
 def _window(evidence: Evidence) -> Box:
     (width, height), face = evidence.photo.size, evidence.face
     if face is None:
-        return Box(0, 0, width, height)
+        return evidence.region
     reach = FACE_CONTEXT * (face.right - face.left)
     return Box(
         max(face.left - reach, 0),

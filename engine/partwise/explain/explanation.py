@@ -264,7 +264,8 @@ class Explanation:
         return f"<Explanation: {self.story.brief}>"
 
     def _repr_html_(self) -> str:
-        return notebook_view(self.story, data_url(ImageOps.contain(self.overlay(), (380, 380))), self.warnings)
+        remarks = (*self.evidence.notes, *self.warnings)
+        return notebook_view(self.story, data_url(ImageOps.contain(self.overlay(), (380, 380))), remarks)
 
     def _with(self, kept: Tensor) -> Verdict:
         logits = self.evidence.logits.expand(len(kept), -1, -1)

@@ -1,5 +1,8 @@
 """One photo, why the model decided as it did, and what would change its mind."""
 
+from functools import partial
+from typing import Any
+
 import streamlit as st
 
 from partwise.charts.document import render_report
@@ -51,6 +54,8 @@ def _invite(view: View) -> None:
 
 def _show_verdict(view: View, shown: Shown) -> None:
     answer.verdict(shown)
+    if shown.explanation.decided and (truth := choosing.true_label(view)) not in (None, shown.explanation.index):
+        st.error(plain(f"Wrong: this test image is labelled {view.model.card.labels[truth]}."))
     answer.shares(shown)
     blocks.note(GLOSSARY["share and weight"])
     _show_scope(shown.explanation.card)
@@ -69,10 +74,11 @@ def _show_scope(card: Card) -> None:
 
 
 def _offer_to_share(view: View, shown: Shown) -> None:
-    photo, rival, order = shown.photo, choosing.rival(view, shown.explanation), view.order
+    photo, rival = shown.photo, choosing.rival(view, shown.explanation)
+    asked: dict[str, Any] = {"rival": rival, "order": view.order, "edits": shown.edits, "enlarge": photo.enlarged}
     st.download_button(
         "Download the report",
-        lambda: render_report(shown.explanation, photo.name, photo.credit, rival=rival, order=order, edits=shown.edits),
+        partial(render_report, shown.explanation, photo.name, photo.credit, **asked),
         "partwise-report.html",
         "text/html",
         on_click="ignore",

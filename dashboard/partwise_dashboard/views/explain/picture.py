@@ -14,26 +14,33 @@ from partwise_dashboard.state import View, bound
 from partwise_dashboard.text import plain
 from partwise_dashboard.views import answer, blocks
 from partwise_dashboard.views.choosing import Shown
+from partwise_dashboard.views.explain import tools
 
 HEIGHT = "min(27rem, 52vh)"
-TOOLS = {"parts": "Parts", "photo": "Plain photo"}
+TOOLS = {"parts": "Parts", "photo": "Plain photo", "repaint": "Repaint", "box": "Draw a box"}
 FACE_BUTTONS = 8  # more faces than this are offered in a list
 
 
 def show(view: View, shown: Shown) -> None:
+    isolated = view.model.card.recipe.expert_kind != "pooled"
+    offered = [tool for tool in TOOLS if isolated or tool != "repaint"]
+    tool = view.tool if view.tool in offered else "parts"
+    picker = bound("tool", tool, lambda tool: setattr(view, "tool", tool))
     st.segmented_control(
-        "Picture",
-        TOOLS,
-        format_func=TOOLS.__getitem__,
-        required=True,
-        label_visibility="collapsed",
-        **view.bind("tool"),
+        "Picture", offered, format_func=TOOLS.__getitem__, required=True, label_visibility="collapsed", **picker
     )
-    if view.tool == "photo":
-        answer.plain_photo(shown, HEIGHT)
-    else:
-        answer.partition(shown, HEIGHT)
-    _choose_concepts(view)
+    with st.container(gap="xsmall"):
+        match tool:
+            case "parts":
+                answer.partition(shown, HEIGHT)
+            case "photo":
+                answer.plain_photo(shown, HEIGHT)
+            case "repaint":
+                tools.brush(view, shown)
+            case "box":
+                tools.box(view, shown.photo, shown)
+        if tool in ("parts", "photo"):
+            _choose_concepts(view)
     answer.credit(shown)
     if view.model.reads_faces:
         _choose_face(view, shown)
@@ -42,6 +49,7 @@ def show(view: View, shown: Shown) -> None:
 def offer_box(view: View, photo: Photo) -> None:
     st.title("No face was found", anchor=False)
     blocks.warning(f"No face was found in {photo.name}. If there is one, frame it from forehead to chin.")
+    tools.box(view, photo, None)
 
 
 def _choose_concepts(view: View) -> None:

@@ -24,7 +24,7 @@ def render() -> None:
     _choose_rule(view, report)
     if shown and explanation:
         lit = f"Lit: the path of {shown.photo.name}. {sentences.rules_differ(explanation, view.rule)}"
-        blocks.note(" ".join([lit, *shown.edits, explanation.story.switched_off]))
+        blocks.note(" ".join([lit, *shown.caveats]))
     usual = explanation.closest_fork if explanation else model.tree.root
     node = usual if view.node is None else view.node
     opened = _opened_at_first(view, explanation, node) if view.opened is None else view.opened

@@ -56,7 +56,7 @@ def _parts(view: View, shown: Shown) -> None:
         st.title("First, the model finds its parts", anchor=False)
         answer.partition(shown, TALL, LARGE)
         blocks.colour_key(shown.explanation.card.concepts)
-        blocks.note(" ".join([*shown.edits, shown.explanation.story.switched_off]))
+        _caveats(shown)
 
 
 def _votes(view: View, shown: Shown) -> None:
@@ -131,6 +131,5 @@ def _beside_picture(title: str, shown: Shown) -> Iterator[None]:
 
 
 def _caveats(shown: Shown) -> None:
-    explanation = shown.explanation
-    if remarks := " ".join([*shown.edits, explanation.story.switched_off, *explanation.warnings]).strip():
-        st.info(plain(remarks))
+    if shown.caveats:
+        st.info(plain(" ".join(shown.caveats)))

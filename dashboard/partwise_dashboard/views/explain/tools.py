@@ -1,0 +1,75 @@
+"""Correcting the model by hand: a box says where to look, and a brush deals the patches out anew."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+from PIL import ImageOps
+
+from partwise.charts.theme import concept_colour
+from partwise_dashboard import components, photos
+from partwise_dashboard.address import Shares, rounded_box
+from partwise_dashboard.photos import Photo
+from partwise_dashboard.state import View
+from partwise_dashboard.views import blocks
+from partwise_dashboard.views.choosing import Shown
+
+SIDE = 900  # pixels
+NOBODY = "."
+
+
+def box(view: View, photo: Photo, shown: Shown | None) -> None:
+    def drawn(event: dict[str, Any]) -> None:
+        shares = rounded_box(event["box"])
+        view.paint, view.tool = (), "box"
+        if (upload := view.shelf.uploads.get(photo.key)) and (photo.framed or not photo.subjects):
+            upload.photo = photos.with_face(photo, shares)  # so that the table and Compare have it too
+        else:
+            view.box = shares
+
+    image = photo.image()
+    picture = blocks.drawn((view.key, photo.key, photo.name, "whole"), partial(ImageOps.contain, image, (SIDE, SIDE)))
+    data = {"picture": picture, "aspect": image.width / image.height, "box": view.box or _found_box(shown)}
+    components.mount(Path(__file__).with_name("frame.js"), f"frame-{_token(view.key, photo.key)}", data, drawn)
+    subject = view.model.card.recipe.about.subject
+    blocks.note(f"Drag to frame the {subject}. Drag the box to move it, or a corner to resize it.")
+    if view.box:
+        st.button("Remove the box", on_click=view.reset, args=["box", "paint"], icon=":material/undo:")
+
+
+def _found_box(shown: Shown | None) -> Shares | None:
+    """Where the model chose to look, unless that is the whole photo."""
+    if shown is None:
+        return None
+    evidence = shown.explanation.evidence
+    edges = zip(evidence.face or evidence.region, evidence.photo.size * 2, strict=True)
+    shares = rounded_box([min(max(edge / length, 0), 1) for edge, length in edges])
+    return None if shares == (0, 0, 1, 1) else shares
+
+
+def brush(view: View, shown: Shown) -> None:
+    def painted(event: dict[str, Any]) -> None:
+        owners = [-1 if own == NOBODY else range(len(names)).index(int(own)) for own in event["owner"]]
+        view.paint = tuple((patch, own) for patch, own in enumerate(owners[: len(found)]) if own != found[patch])
+
+    evidence, names = shown.explanation.evidence, view.model.card.concepts
+    found = shown.photo.reading(view.model, view.face, view.box).evidence.owner.ravel().tolist()
+    name = (*shown.name[:-1], "crop")  # the last is the paint, which leaves the crop as it was
+    data = {
+        "picture": blocks.drawn(name, partial(ImageOps.contain, evidence.seen, (SIDE, SIDE))),
+        "aspect": evidence.seen.width / evidence.seen.height,
+        "rows": evidence.owner.shape[0],
+        "columns": evidence.owner.shape[1],
+        "owner": "".join(NOBODY if own < 0 else str(own) for own in evidence.owner.ravel()),
+        "parts": [{"name": name, "colour": concept_colour(k)} for k, name in enumerate(names)],
+    }
+    components.mount(Path(__file__).with_name("brush.js"), f"brush-{_token(name, names)}", data, painted)
+    blocks.note("Choose a part, then click or drag to give it patches. The model reads the parts again.")
+    if view.paint:
+        st.button("Undo the repainting", on_click=view.reset, args=["paint"], icon=":material/undo:")
+
+
+def _token(*identity: object) -> str:
+    """A tool starts afresh on another picture."""
+    return f"{hash(identity):x}"
