@@ -33,10 +33,9 @@ def painted(count=6, around_object=True):
 @given(st.integers(0, 9999), st.booleans(), st.sampled_from([(8, 8), (5, 11)]))
 def test_masks_stay_on_their_pixels_under_every_warp(seed, around_object, grid):
     view = Views(painted(1, around_object), TuningSettings(epochs=1, distort=1))[Draw(0, seed, *grid)]
-    centres = view.pixels[:, 7::14, 7::14]
+    centres = torch.nn.functional.avg_pool2d(view.pixels[:, 6:, 6:], 2, stride=14)
     clear = (view.owner != BACKGROUND) & (centres.amax(dim=0) - centres.median(dim=0).values > 0.55)
-    misplaced = (centres.argmax(dim=0) != view.owner)[clear]
-    assert len(misplaced) > 10 and misplaced.sum() <= 1  # a patch's centre may lie right on a border
+    assert clear.sum() > 5 and (centres.argmax(dim=0) == view.owner)[clear].all()
 
 
 def test_without_augmentation_a_view_is_the_crop_that_inference_reads(monkeypatch):

@@ -9,6 +9,7 @@ from torch import Tensor
 from partwise.errors import PartwiseError
 from partwise.images import Box
 from partwise.model.framing import BACKGROUND, Frame
+from partwise.model.partitioner import Locations
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,7 @@ class Evidence:
     logits: Tensor  # (1, concepts, classes), from each expert
     present: Tensor  # (concepts,)
     unfamiliar: bool
+    locations: Locations  # of the region, from the partition pass
     notes: tuple[str, ...] = ()  # what was done to the photo, or left out of it
 
     @property

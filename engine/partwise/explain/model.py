@@ -26,12 +26,13 @@ class NoFaceError(PhotoError):
 class Model:
     """What `partwise.load` returns. One copy can serve many threads."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, integers: bool | None = None) -> None:
+        """`integers` overrules PARTWISE_PRECISION=int8."""
         self.folder = folder
         self.card = named_card(folder)
         self.tree = Tree(self.card.merges)
         self.network = read_network(folder, self.card)
-        self.network.for_inference(hardware.explains_in_integers())
+        self.network.for_inference(hardware.explains_in_integers() if integers is None else integers)
         self.network.head.double()  # it is small, and then the sums that an explanation promises are exact
 
     @property

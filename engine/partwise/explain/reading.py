@@ -75,6 +75,7 @@ def gather(
         logits=network.head.experts(features),
         present=present[0],
         unfamiliar=bool(network.familiarity.unfamiliar(locations.summary)) or not present.any(),
+        locations=locations._replace(occurrence=occurrence[None]),
         notes=tuple(notes),
     )
 
