@@ -13,7 +13,9 @@ import streamlit as st
 from starlette.middleware import Middleware
 from streamlit.web.server import server_util
 
+from partwise.errors import PartwiseError
 from partwise.images.limits import limit_decoder_memory
+from partwise.training.projects import runs
 from partwise_dashboard.intake import MAX_DECODER_BYTES, MAX_UPLOAD_BYTES
 from partwise_dashboard.intake.budget import UploadBudget
 from partwise_dashboard.intake.sweeper import held_sizes, sweep_forever
@@ -21,6 +23,8 @@ from partwise_dashboard.intake.sweeper import held_sizes, sweep_forever
 
 @contextlib.asynccontextmanager
 async def lifespan(_: st.App) -> AsyncIterator[None]:
+    with contextlib.suppress(PartwiseError):  # the Train page says what is wrong
+        await asyncio.to_thread(runs.carry_on)
     sweeper = asyncio.create_task(sweep_forever())
     if not st.get_option("server.headless"):
         url = server_util.get_url(server_util.get_display_address(st.get_option("server.address")))

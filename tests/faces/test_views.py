@@ -22,7 +22,7 @@ def likeness(one, other):
 def test_a_nearly_upright_face_is_cut_out_as_it_is(lean):
     photo = HEAD.rotate(lean)
     view = view_face(photo, HEAD_FACE)
-    assert (view.angle, view.box, view.note, view.warning) == (0, HEAD_FACE, None, None)
+    assert (view.angle, view.box, view.notes, view.warnings) == (0, HEAD_FACE, (), ())
     assert view.crop == face_crop(photo, HEAD_FACE)
 
 
@@ -31,14 +31,15 @@ def test_a_nearly_upright_face_is_cut_out_as_it_is(lean):
 def test_a_tilted_face_is_levelled(lean):
     photo = HEAD.rotate(lean, Image.Resampling.BICUBIC)
     view = view_face(photo, find_faces(photo)[0])
-    assert abs((view.angle + lean + 180) % 360 - 180) < 10 and "turned upright" in view.note
+    assert abs((view.angle + lean + 180) % 360 - 180) < 10 and "turned upright" in view.notes[0]
     coarse = [crop.reduce(4).resize(crop.size) for crop in (view.crop, face_crop(HEAD, find_faces(HEAD)[0]))]
     assert likeness(*coarse) > 0.6
 
 
-def test_a_frame_that_was_given_is_turned_but_not_moved():
-    view = view_face(HEAD.rotate(180), HEAD_FACE, reframe=False)
-    assert view.box == HEAD_FACE and "upside down" in view.note
+def test_a_tight_crop_is_turned_but_stays_whole():
+    crop = HEAD.crop(HEAD_FACE).rotate(180)
+    view = view_face(crop, *find_faces(crop))
+    assert view.box == (0, 0, *crop.size) and "upside down" in view.notes[0]
 
 
 def test_a_fer_image_is_never_turned():
@@ -63,7 +64,7 @@ def test_tilt_and_yaw_are_read_from_the_landmarks(tilt, yaw):
 
 def test_a_face_turned_aside_draws_a_warning(monkeypatch):
     monkeypatch.setattr("partwise.faces.detector._pose", lambda _: (0.0, 0.5))
-    assert "turned to one side" in view_face(HEAD, HEAD_FACE).warning
+    assert "turned to one side" in view_face(HEAD, HEAD_FACE).warnings[0]
 
 
 def test_a_quarter_turn_brings_the_right_side_to_the_top():

@@ -7,6 +7,7 @@ from PIL import Image
 from torch import Tensor
 
 from partwise.errors import PartwiseError
+from partwise.faces.geometry import area, centre, turned_back
 from partwise.images import Box
 from partwise.model.framing import BACKGROUND, Frame
 from partwise.model.partitioner import Locations
@@ -26,15 +27,24 @@ class Evidence:
     unfamiliar: bool
     locations: Locations  # of the region, from the partition pass
     notes: tuple[str, ...] = ()  # what was done to the photo, or left out of it
+    warnings: tuple[str, ...] = ()  # what keeps the subject from being read well
+    angle: float = 0.0  # degrees anticlockwise by which the photo was turned about the region's centre, to level a face
 
     @property
     def box(self) -> Box:
-        """Where the crop lies in the photo."""
+        """Where the crop lies in the photo, once that is turned by `angle`."""
         return within(self.region, self.frame.box)
 
     def area(self, concept: int) -> float:
         """The share of the photo that the concept's patches cover."""
         rows, columns = self.owner.shape
+        if self.angle:  # from points spread over each patch
+            left, top, right, bottom = self.box
+            x, y = _middles(left, right, 4 * columns)[None], _middles(top, bottom, 4 * rows)[:, None]
+            x, y = self._turned(x, y, self.angle)
+            in_photo = (x >= 0) & (x < self.photo.width) & (y >= 0) & (y < self.photo.height)
+            owned = (self.owner == concept).repeat(4, axis=0).repeat(4, axis=1)
+            return float((owned & in_photo).mean() * area(self.box) / (self.photo.width * self.photo.height))
         widths = np.diff(np.linspace(self.box.left, self.box.right, columns + 1).clip(0, self.photo.width))
         heights = np.diff(np.linspace(self.box.top, self.box.bottom, rows + 1).clip(0, self.photo.height))
         return float(heights @ (self.owner == concept) @ widths / (self.photo.width * self.photo.height))
@@ -56,13 +66,25 @@ class Evidence:
         votes = np.bincount(ballots, minlength=self.owner.size * choices).reshape(*self.owner.shape, choices)
         return np.where(votes.any(axis=-1), votes.argmax(axis=-1) + BACKGROUND, self.owner)
 
+    def _turned(self, x: np.ndarray, y: np.ndarray, clockwise: float) -> tuple[np.ndarray, np.ndarray]:
+        if not clockwise:
+            return x, y
+        middle_x, middle_y = centre(self.region)
+        right, down = turned_back(x - middle_x, y - middle_y, clockwise)
+        return middle_x + right, middle_y + down
+
     def _patch_numbers(self) -> np.ndarray:
         """(height, width): the patch under each pixel's centre, counted along the rows, or -1 outside the crop."""
         (rows, columns), (left, top, right, bottom) = self.owner.shape, self.box
-        column = np.floor((np.arange(self.photo.width) + 0.5 - left) / (right - left) * columns)[None]
-        row = np.floor((np.arange(self.photo.height) + 0.5 - top) / (bottom - top) * rows)[:, None]
+        x, y = np.arange(self.photo.width)[None] + 0.5, np.arange(self.photo.height)[:, None] + 0.5
+        x, y = self._turned(x, y, -self.angle)
+        column, row = np.floor((x - left) / (right - left) * columns), np.floor((y - top) / (bottom - top) * rows)
         inside = (row >= 0) & (row < rows) & (column >= 0) & (column < columns)
         return np.where(inside, row * columns + column, -1).astype(int)
+
+
+def _middles(start: float, end: float, count: int) -> np.ndarray:
+    return start + (np.arange(count) + 0.5) * (end - start) / count
 
 
 def within(outer: Box, shares: tuple[float, float, float, float]) -> Box:

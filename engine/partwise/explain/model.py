@@ -1,8 +1,10 @@
 """A trained model, ready to explain photos."""
 
-from collections.abc import Iterable, Sequence
-from functools import partial
+import dataclasses
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -13,7 +15,7 @@ from partwise.explain.evidence import Evidence
 from partwise.explain.explanation import Explanation, concept_indices
 from partwise.explain.reading import gather, repaint
 from partwise.explain.zoom import Enlarge, box_in_pixels
-from partwise.faces import find_faces
+from partwise.faces import search
 from partwise.hierarchy.tree import Tree
 from partwise.images import Box, Photo, PhotoError, load_photo, reusable
 from partwise.runtime import hardware
@@ -21,6 +23,11 @@ from partwise.runtime import hardware
 
 class NoFaceError(PhotoError):
     """A model of faces was given a photo without one."""
+
+
+class Found(NamedTuple):
+    subjects: list[Box | None]  # each face, or None for the whole image
+    notes: tuple[str, ...] = ()  # on faces that were too small
 
 
 class Model:
@@ -54,7 +61,7 @@ class Model:
         box: Sequence[float] | None = None,
         mask: np.ndarray | None = None,
     ) -> Explanation:
-        """Explain a path, bytes, a PIL image or an array; with a model of faces, the largest face in it.
+        """Explain anything that `load_photo` takes; with a model of faces, the largest face in it.
 
         `box` says where to look: left, top, right and bottom, as shares of the upright photo.
         `mask` is an edited `Explanation.mask` of the same photo and box.
@@ -62,7 +69,7 @@ class Model:
         hidden, source = concept_indices(self.card, hide), reusable(photo)
         image = load_photo(source)
         if box is None:
-            evidence = self.look(image, self.subjects(image)[0], source)
+            evidence = next(self._look_at_each(image, source))
         else:
             evidence = self.look_in(image, box_in_pixels(box, image), source)
         if mask is not None:
@@ -73,33 +80,53 @@ class Model:
         """One explanation per face, largest first. Other models give one for the whole photo."""
         hidden, source = concept_indices(self.card, hide), reusable(photo)
         image = load_photo(source)
-        return [Explanation(self, self.look(image, face, source), hidden) for face in self.subjects(image)]
+        return [Explanation(self, evidence, hidden) for evidence in self._look_at_each(image, source)]
 
-    def subjects(self, image: Image.Image) -> list[Box | None]:
-        """What there is to explain: each face, or None for the whole image."""
-        if not self.reads_faces:
-            return [None]
-        if not (faces := find_faces(image)):
-            raise NoFaceError("No face was found in the photo.")
-        return list(faces)
+    def find(self, image: Image.Image, source: Photo | None = None) -> Found:
+        """What there is to explain. `source` is the photo that `image` was loaded from, which may have more detail."""
+        return self._find(image, _enlarger(source))
 
-    def look(self, image: Image.Image, face: Box | None = None, source: Photo | None = None) -> Evidence:
-        """`source` is the photo that `image` was loaded from, which may have more detail."""
-        return gather(self.network, image, face, enlarge=_enlarger(source))
+    def subjects(self, image: Image.Image, source: Photo | None = None) -> list[Box | None]:
+        return self.find(image, source).subjects
+
+    def look(
+        self, image: Image.Image, face: Box | None = None, source: Photo | None = None, notes: Sequence[str] = ()
+    ) -> Evidence:
+        """`notes` are those that `find` gave."""
+        return _noted(gather(self.network, image, face, enlarge=_enlarger(source)), notes)
 
     def look_in(self, image: Image.Image, box: Box, source: Photo | None = None) -> Evidence:
         """A model of faces reads the largest one centred in the box, or if it finds none there, the box itself."""
         if not self.reads_faces:
             return gather(self.network, image, region=box, enlarge=_enlarger(source))
-        inside = (face for face in find_faces(image) if _is_centred_in(face, box))
-        return self.look(image, next(inside, box), source)
+        enlarge = _enlarger(source)
+        inside = (face for face in search(image, enlarge).faces if _is_centred_in(face, box))
+        return gather(self.network, image, next(inside, box), enlarge=enlarge)
 
     def repaint(self, evidence: Evidence, owner: np.ndarray, source: Photo | None = None) -> Evidence:
         return repaint(self.network, evidence, owner, _enlarger(source))
 
+    def _find(self, image: Image.Image, enlarge: Enlarge | None) -> Found:
+        if not self.reads_faces:
+            return Found([None])
+        found = search(image, enlarge)
+        if not found.faces:
+            raise NoFaceError(f"No face was found in the photo. {found.note}")
+        return Found(list(found.faces), (found.note,) if found.note else ())
+
+    def _look_at_each(self, image: Image.Image, source: Photo) -> Iterator[Evidence]:
+        enlarge = _enlarger(source)
+        subjects, notes = self._find(image, enlarge)
+        return (_noted(gather(self.network, image, face, enlarge=enlarge), notes) for face in subjects)
+
 
 def _enlarger(source: Photo | None) -> Enlarge | None:
-    return None if source is None else partial(load_photo, source)
+    """All the faces of a photo share one large copy."""
+    return None if source is None else cache(partial(load_photo, source))
+
+
+def _noted(evidence: Evidence, notes: Sequence[str]) -> Evidence:
+    return dataclasses.replace(evidence, notes=(*evidence.notes, *notes))
 
 
 def _is_centred_in(face: Box, box: Box) -> bool:

@@ -14,7 +14,7 @@ from partwise.checkpoint.network import Network
 from partwise.errors import PartwiseError
 from partwise.explain.evidence import Evidence, within
 from partwise.explain.zoom import Enlarge, closer_look, cut_region
-from partwise.faces import face_crop
+from partwise.faces import cut_face, view_face
 from partwise.images import Box
 from partwise.model.encoders import Crops, Encoded
 from partwise.model.framing import Frame
@@ -46,11 +46,14 @@ def gather(
     """Reads the `face`, or else the `region`, or else the whole photo, with a closer look if its subject is small."""
     log.debug("Running the backbone on a photo of %d × %d pixels.", *image.size)
     recipe, notes = network.recipe, []
-    located = _locate(network, image, face, face or region or Box(0, 0, *image.size), enlarge)
+    view = view_face(image, face, enlarge, _equalises_faces(network)) if face else None
+    region_given = face or region
+    region = view.box if view else region or Box(0, 0, *image.size)
+    located = _locate(network, view.crop if view else cut_region(image, region, enlarge), region)
     on_a_ground = recipe.partition.background == "probe"
-    may_zoom = on_a_ground and network.framing.around_object and not (face or region)
+    may_zoom = on_a_ground and network.framing.around_object and not region_given
     if may_zoom and (closer := closer_look(located.locations.occurrence[0], image, recipe.partition.size)):
-        zoomed = _locate(network, image, None, closer, enlarge)
+        zoomed = _locate(network, cut_region(image, closer, enlarge), closer)
         if zoomed.novelty < located.novelty:
             located = zoomed
             notes.append(f"The {recipe.about.subject} is small in this photo, so the model zoomed in on it.")
@@ -76,7 +79,9 @@ def gather(
         present=present[0],
         unfamiliar=bool(network.familiarity.unfamiliar(locations.summary)) or not present.any(),
         locations=locations._replace(occurrence=occurrence[None]),
-        notes=tuple(notes),
+        notes=(*notes, *view.notes) if view else tuple(notes),
+        warnings=view.warnings if view else (),
+        angle=view.angle if view else 0.0,
     )
 
 
@@ -86,23 +91,23 @@ def repaint(network: Network, evidence: Evidence, owner: np.ndarray, enlarge: En
     if network.recipe.expert_kind == "pooled":
         raise PartwiseError("This model's experts are not isolated, so its partition cannot be repainted.")
     log.debug("Running the backbone on a repainted crop.")
-    subject = _subject(network, evidence.photo, evidence.face, evidence.region, enlarge)
+    if evidence.face:
+        cut = cut_face(evidence.photo, evidence.region, evidence.angle, enlarge, _equalises_faces(network))
+    else:
+        cut = cut_region(evidence.photo, evidence.region, enlarge)
+    subject = prepare(cut, network.recipe.preparation)
     features, present = _encode(network, subject, evidence.frame, torch.tensor(owner).long(), torch.empty(0))
     logits = network.head.experts(features)
     return dataclasses.replace(evidence, owner=owner, features=features, logits=logits, present=present[0])
 
 
-def _subject(
-    network: Network, image: Image.Image, face: Box | None, region: Box, enlarge: Enlarge | None
-) -> Image.Image:
-    preparation = network.recipe.preparation
-    if face:
-        return prepare(face_crop(image, face, equalise=preparation.equalise == "found faces"), preparation)
-    return prepare(cut_region(image, region, enlarge), preparation)
+def _equalises_faces(network: Network) -> bool:
+    """As they are cut out. Other models leave tones to `prepare`."""
+    return network.recipe.preparation.equalise == "found faces"
 
 
-def _locate(network: Network, image: Image.Image, face: Box | None, region: Box, enlarge: Enlarge | None) -> Located:
-    subject = _subject(network, image, face, region, enlarge)
+def _locate(network: Network, cut: Image.Image, region: Box) -> Located:
+    subject = prepare(cut, network.recipe.preparation)
     pixels, aspect = square(subject, network.recipe.partition.size)
     with hardware.device_lock():
         locations = network.partitioner(pixels[None], aspect[None])

@@ -2,7 +2,7 @@
 
 from partwise.faces.crops import FACE_SIDE, face_crop
 from partwise.faces.finding import DETAIL_SIDE, Enlarge, Search, find_faces, search
-from partwise.faces.views import FaceView, view_face
+from partwise.faces.views import FaceView, cut_face, view_face
 from partwise.images import Box
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "Enlarge",
     "FaceView",
     "Search",
+    "cut_face",
     "face_crop",
     "find_faces",
     "search",

@@ -1,11 +1,14 @@
 """Boxes, and cutting them out of a photo. Angles are degrees by which the photo is turned anticlockwise."""
 
 import math
+from typing import TypeVar
 
 import numpy as np
 from PIL import Image
 
 from partwise.images import Box
+
+Offset = TypeVar("Offset", float, np.ndarray)
 
 
 def square(centre_x: float, centre_y: float, side: float) -> Box:
@@ -38,7 +41,7 @@ def overlap(a: Box, b: Box) -> float:
     return shared(a, b) / (area(a) + area(b) - shared(a, b))
 
 
-def turned_back(right: float, down: float, angle: float) -> tuple[float, float]:
+def turned_back(right: Offset, down: Offset, angle: float) -> tuple[Offset, Offset]:
     """An offset in the turned photo, as an offset in the photo itself."""
     cosine, sine = math.cos(math.radians(angle)), math.sin(math.radians(angle))
     return right * cosine - down * sine, right * sine + down * cosine
@@ -48,9 +51,11 @@ def cut(image: Image.Image, box: Box, side: int, angle: float = 0.0) -> Image.Im
     """The box in grey, turned about its centre and resampled to a square. Past the photo's edge, the edge repeats."""
     if angle:
         work = max(side, 128)  # turning blurs, so a small crop is turned large
-        surround = cut(image, square(*centre(box), 1.5 * side_of(box)), work + 2 * (work // 4))
-        level = surround.rotate(angle, Image.Resampling.BICUBIC)
-        return level.resize((side, side), Image.Resampling.LANCZOS, square(*[level.width / 2] * 2, work))
+        width, height, (x, y) = box.right - box.left, box.bottom - box.top, centre(box)
+        reach, large = 1.5 * max(width, height), round(1.5 * work)
+        level = cut(image, square(x, y, reach), large).rotate(angle, Image.Resampling.BICUBIC)
+        inner = Box(reach - width, reach - height, reach + width, reach + height)
+        return level.resize((side, side), Image.Resampling.LANCZOS, scaled(inner, large / reach / 2))
     left, top = math.floor(box.left), math.floor(box.top)
     rows = np.arange(top, math.ceil(box.bottom)).clip(0, image.height - 1)
     columns = np.arange(left, math.ceil(box.right)).clip(0, image.width - 1)

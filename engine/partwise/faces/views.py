@@ -22,30 +22,36 @@ class FaceView(NamedTuple):
     turned_away: bool = False
 
     @property
-    def note(self) -> str | None:
-        if not self.angle:
-            return None
+    def notes(self) -> tuple[str, ...]:
         lean = "upside down" if abs(self.angle) > 150 else f"tilted by about {round(abs(self.angle), -1):.0f}°"
-        return f"The face is {lean}, so it was turned upright before it was read."
+        return (f"The face is {lean}, so it was turned upright before it was read.",) if self.angle else ()
 
     @property
-    def warning(self) -> str | None:
-        if not self.turned_away:
-            return None
-        return "The face is turned to one side. The model learnt from faces seen from the front, so trust it less."
+    def warnings(self) -> tuple[str, ...]:
+        warning = "The face is turned to one side. The model learnt mostly from the front, so trust the verdict less."
+        return (warning,) if self.turned_away else ()
 
 
-def view_face(
-    image: Image.Image, box: Box, enlarge: Enlarge | None = None, equalise: bool = True, reframe: bool = True
-) -> FaceView:
-    """`box` is in pixels of `image`. With `reframe`, a face that had to be turned is framed afresh."""
+def view_face(image: Image.Image, box: Box, enlarge: Enlarge | None = None, equalise: bool = True) -> FaceView:
+    """`box` is in pixels of `image`. A face that has to be turned is framed afresh, unless it is the whole image."""
+    check_inside(image, box)
     if is_fer_image(image):
         return FaceView(face_crop(image, box), box)
-    check_inside(image, box)
-    source = enlarge(DETAIL_SIDE) if enlarge and side_of(box) < 1.5 * FACE_SIDE else image
+    source = _sharpest(image, box, enlarge)
     scale = source.width / image.width
     angle, face = level(Detector(), source, scaled(box, scale))
-    if angle and reframe and box != (0, 0, *image.size):
+    if angle and box != (0, 0, *image.size):
         box = scaled(face.frame, 1 / scale)
-    crop = finish(cut(source, scaled(box, scale), FACE_SIDE, angle), equalise)
+    crop = cut_face(image, box, angle, enlarge, equalise)
     return FaceView(crop, box, angle, face.score >= _SURE_OF_LANDMARKS and face.yaw > _TURNED_AWAY)
+
+
+def cut_face(image: Image.Image, box: Box, angle: float, enlarge: Enlarge | None, equalise: bool) -> Image.Image:
+    """The crop of a view, from its box and angle."""
+    source = _sharpest(image, box, enlarge)
+    grey = cut(source, scaled(box, source.width / image.width), FACE_SIDE, angle)
+    return finish(grey, equalise and not is_fer_image(image))
+
+
+def _sharpest(image: Image.Image, box: Box, enlarge: Enlarge | None) -> Image.Image:
+    return enlarge(DETAIL_SIDE) if enlarge and side_of(box) < FACE_SIDE else image
