@@ -53,6 +53,7 @@ class Photo:
     links: Mapping[str, str] = field(default_factory=dict)  # that go with the credit, by their text
     full: bytes = b""  # for a closer look, unless it had to make room
     framed: bool = False  # whether its face was framed by hand
+    notes: tuple[str, ...] = ()  # on faces that were too small to be looked for
     readings: dict[tuple[str, int], Reading] = field(default_factory=dict)  # by the model's weights, and the subject
 
     def image(self) -> Image.Image:
@@ -85,7 +86,7 @@ class Photo:
         if not self.is_read(model, subject):
             face, source = self.subjects[subject], self.source
             self.readings[model.fingerprint, subject] = in_turn(
-                lambda: Reading.of(model.look(load_photo(source), face, source))
+                lambda: Reading.of(model.look(load_photo(source), face, source, self.notes))
             )
         return self.readings[model.fingerprint, subject]
 
@@ -107,10 +108,12 @@ def read(model: Model, key: str, name: str, source: Source, credit: str = "", li
         image = load_photo(source)
         photo = Photo(key, name, _file_of(image), (), credit, links, _full_copy(source))
         try:
-            photo.subjects = tuple(model.subjects(image))
-        except NoFaceError:
+            subjects, photo.notes = model.find(image, source)
+        except NoFaceError as error:
+            photo.notes = (error.note,)
             return photo
-        photo.readings[model.fingerprint, 0] = Reading.of(model.look(image, photo.subjects[0], source))
+        photo.subjects = tuple(subjects)
+        photo.readings[model.fingerprint, 0] = Reading.of(model.look(image, photo.subjects[0], source, photo.notes))
         return photo
 
     return in_turn(work)
@@ -118,7 +121,7 @@ def read(model: Model, key: str, name: str, source: Source, credit: str = "", li
 
 def with_face(photo: Photo, box: Shares) -> Photo:
     """For a photo in which none was found."""
-    return dataclasses.replace(photo, subjects=(box_in_pixels(box, photo.image()),), framed=True, readings={})
+    return dataclasses.replace(photo, subjects=(box_in_pixels(box, photo.image()),), framed=True, notes=(), readings={})
 
 
 @st.cache_resource(show_spinner=False, max_entries=200, ttl=600)

@@ -20,6 +20,10 @@ def test_an_overturned_face_is_read_upright_and_painted_where_it_lies(model):
     painted = upright.mask >= 0
     assert (np.rot90(turned.mask, -1) == upright.mask)[painted].mean() > 0.6
     assert (turned.mask == upright.mask)[painted].mean() < 0.5
+    tinted = np.asarray(turned.overlay()).sum(axis=-1) > 0.75 * np.asarray(turned.photo).sum(
+        axis=-1
+    )  # the rest is dimmed
+    assert (tinted == (turned.mask >= 0)).mean() > 0.95
     for index, concept in enumerate(turned.concepts):
         assert concept.area == pytest.approx((turned.mask == index).mean(), abs=0.002)
     assert model.explain(HEAD.rotate(90), mask=turned.mask).probability == pytest.approx(turned.probability)

@@ -7,7 +7,7 @@ from PIL import Image
 from torch import Tensor
 
 from partwise.errors import PartwiseError
-from partwise.faces.geometry import area, centre, turned_back
+from partwise.faces.geometry import Offset, area, centre, turned_back
 from partwise.images import Box
 from partwise.model.framing import BACKGROUND, Frame
 from partwise.model.partitioner import Locations
@@ -34,6 +34,11 @@ class Evidence:
     def box(self) -> Box:
         """Where the crop lies in the photo, once that is turned by `angle`."""
         return within(self.region, self.frame.box)
+
+    @property
+    def middle(self) -> tuple[float, float]:
+        """Of the crop, in the photo as it is."""
+        return self._turned(*centre(self.box), self.angle)
 
     def area(self, concept: int) -> float:
         """The share of the photo that the concept's patches cover."""
@@ -66,7 +71,7 @@ class Evidence:
         votes = np.bincount(ballots, minlength=self.owner.size * choices).reshape(*self.owner.shape, choices)
         return np.where(votes.any(axis=-1), votes.argmax(axis=-1) + BACKGROUND, self.owner)
 
-    def _turned(self, x: np.ndarray, y: np.ndarray, clockwise: float) -> tuple[np.ndarray, np.ndarray]:
+    def _turned(self, x: Offset, y: Offset, clockwise: float) -> tuple[Offset, Offset]:
         if not clockwise:
             return x, y
         middle_x, middle_y = centre(self.region)

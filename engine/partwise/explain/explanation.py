@@ -119,7 +119,7 @@ class Explanation:
             f"{unlike}, so do not trust the verdict.": self.unfamiliar,
             "No concept is left to look at, so every class is equally likely.": not self.decided,
         }
-        return tuple(sentence for sentence, applies in warnings.items() if applies)
+        return (*(sentence for sentence, applies in warnings.items() if applies), *self.evidence.warnings)
 
     @property
     def mask(self) -> np.ndarray:

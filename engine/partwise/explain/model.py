@@ -24,6 +24,13 @@ from partwise.runtime import hardware
 class NoFaceError(PhotoError):
     """A model of faces was given a photo without one."""
 
+    def __init__(self, note: str) -> None:
+        super().__init__(note)
+        self.note = note  # on faces that are too small
+
+    def __str__(self) -> str:
+        return f"No face was found in the photo. {self.note}"
+
 
 class Found(NamedTuple):
     subjects: list[Box | None]  # each face, or None for the whole image
@@ -111,7 +118,7 @@ class Model:
             return Found([None])
         found = search(image, enlarge)
         if not found.faces:
-            raise NoFaceError(f"No face was found in the photo. {found.note}")
+            raise NoFaceError(found.note or "")
         return Found(list(found.faces), (found.note,) if found.note else ())
 
     def _look_at_each(self, image: Image.Image, source: Photo) -> Iterator[Evidence]:

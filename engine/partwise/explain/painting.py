@@ -22,7 +22,11 @@ def painted(evidence: Evidence, photo: Image.Image, window: Box, hidden: Iterabl
         round((edge - origin) * scale) for edge, origin in zip(evidence.box, window[:2] * 2, strict=True)
     )
     regions = Image.new("L", photo.size)
-    regions.paste(smooth_regions(evidence.owner, (max(right - left, 1), max(bottom - top, 1))), (left, top))
+    crop, corner = smooth_regions(evidence.owner, (max(right - left, 1), max(bottom - top, 1))), (left, top)
+    if evidence.angle:
+        crop, (x, y) = crop.rotate(-evidence.angle, expand=True), evidence.middle
+        corner = round((x - window.left) * scale - crop.width / 2), round((y - window.top) * scale - crop.height / 2)
+    regions.paste(crop, corner)
     outline = OUTLINE * min(max(photo.size), 2 * max(right - left, bottom - top))
     picture = Image.blend(photo, photo.convert("L").convert("RGB"), 0.6).point(lambda value: round(value * UNSEEN))
     for concept in set(evidence.owner.ravel().tolist()) - {-1, *hidden}:

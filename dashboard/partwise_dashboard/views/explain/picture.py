@@ -49,6 +49,7 @@ def show(view: View, shown: Shown) -> None:
 def offer_box(view: View, photo: Photo) -> None:
     st.title("No face was found", anchor=False)
     blocks.warning(f"No face was found in {photo.name}. If there is one, frame it from forehead to chin.")
+    blocks.note(" ".join(photo.notes))
     tools.box(view, photo, None)
 
 
