@@ -1,12 +1,10 @@
-import os
-import secrets
 from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
-import sqlalchemy as sa
 
 from partwise.study.storage.database import Database, connect
+from support.study_servers import postgres_schema
 
 
 @pytest.fixture(autouse=True)
@@ -22,22 +20,15 @@ def place(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[str | Path
     if request.param == "sqlite":
         yield tmp_path / "studies.sqlite"
         return
-    if not (address := os.environ.get("PARTWISE_TEST_POSTGRES_URL")):
-        pytest.skip("PARTWISE_TEST_POSTGRES_URL is not set; `source .ci/postgres` starts a server")
-    url, schema = sa.make_url(address), f"test_{secrets.token_hex(6)}"
-    admin = sa.create_engine(url.set(drivername="postgresql+psycopg"), poolclass=sa.NullPool)
-    with admin.begin() as connection:
-        connection.execute(sa.schema.CreateSchema(schema))
-    yield url.update_query_dict({"options": f"-csearch_path={schema}"}).render_as_string(hide_password=False)
-    with admin.begin() as connection:
-        connection.execute(sa.schema.DropSchema(schema, cascade=True))
+    with postgres_schema() as url:
+        yield url
 
 
 @pytest.fixture
 def database(place: str | Path) -> Iterator[Database]:
     opened = Database(place)
     yield opened
-    opened.engine.dispose()
+    opened.close()
 
 
 @pytest.fixture

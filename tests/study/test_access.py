@@ -8,6 +8,7 @@ from streamlit.testing.v1 import AppTest
 
 from partwise.study.storage import password, records, studies
 from partwise.study.storage.studies import Status
+from partwise_dashboard.study.visitor import link_problem
 from support.studies import PASSWORD, careless, open_study, synthetic_study, take_part
 
 
@@ -122,7 +123,7 @@ def test_an_exclusion_can_be_reversed_on_the_results_tab(visit, local):
     page = sign_in(visit())
     page.session_state["study-tab"] = "Results"
     assert "Every participant is excluded" in page.run().error[0].value
-    page.multiselect[0].unselect("P001")
+    page.multiselect[1].select("P001")
     page.session_state["study-tab"] = "Results"
     press(page, "Save exclusions")
     assert not records.people(local, study)[0].excluded
@@ -145,3 +146,20 @@ def test_a_guarded_page_asks_for_the_password_only_where_others_can_reach_it(loc
         pages[host] = AppTest.from_function(guarded_page, default_timeout=60).run()
     assert [titles(page) for page in pages.values()] == [["Allowed"], ["Researchers only"]]
     assert titles(sign_in(pages["0.0.0.0"])) == ["Allowed"]
+
+
+@pytest.mark.parametrize(
+    ("address", "problem"),
+    [
+        ("http://127.0.0.1:8501", "only on this computer"),
+        ("http://localhost:8501", "only on this computer"),
+        ("http://[::1]:8501", "only on this computer"),
+        ("http://0.0.0.0:8501", "only on this computer"),
+        ("https://192.168.1.5", "inside your own network"),
+        ("http://lab-pc:8501", "inside your own network"),
+        ("http://study.example.org", "not encrypted"),
+    ],
+)
+def test_a_link_that_is_unfit_for_the_internet_is_called_so(address, problem):
+    assert problem in link_problem(f"{address}/?study=0")
+    assert link_problem("https://study.example.org:8443/?study=0") is None

@@ -49,6 +49,9 @@ def test_the_password_can_be_piped_in(local, monkeypatch):
     ("arguments", "message"),
     [
         (["export"], "no study yet"),
+        (["backup"], "no study yet"),
+        (["create", "a.jpg", "--kind", "usefulness"], "needs --data"),
+        (["create", "a.jpg", "--judge-question", "Right?"], "no use for --judge-question"),
         (["create"], "either photos, or --data"),
         (["create", "a.jpg", "--images", "3"], "goes with --data"),
         (["create", "a.jpg", "--per-person", "0"], "images per person"),

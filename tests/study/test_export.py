@@ -16,7 +16,7 @@ from partwise.study.export import export, write_files
 from partwise.study.reader import read_responses
 from partwise.study.storage import visits
 from partwise.study.storage.records import records
-from support.studies import careless, open_study, synthetic_study, take_part
+from support.studies import attentive, careless, open_study, synthetic_study, take_part
 
 NAMES = ["=1+1", "@SUM(A1)", '-é, "quoted"', "a;+b"]
 
@@ -59,8 +59,9 @@ def test_csv_and_json_hold_one_row_for_each_ranked_concept(files):
 @pytest.mark.parametrize("separator", [",", ";"])
 @pytest.mark.parametrize("name", ["answers.csv", "prolific-ids.csv"])
 def test_no_cell_is_a_formula_whichever_separator_a_spreadsheet_expects(files, name, separator):
+    """A share below zero is a number, and stays one."""
     rows = csv.reader(io.StringIO(files[name].decode("utf-8-sig")), delimiter=separator)
-    assert [cell for row in rows for cell in row if re.match(r"\s*[=+\-@]", cell)] == []
+    assert [cell for row in rows for cell in row if re.match(r"(?!-\d\.\d+$)\s*[=+\-@]", cell)] == []
 
 
 @settings(derandomize=True, deadline=None)
@@ -73,6 +74,37 @@ def test_defused_text_is_harmless_and_can_be_restored(text):
 def test_secrets_stay_out_of_the_files_that_get_published(study, files):
     assert [name for name, contents in files.items() if b"prolific-id" in contents] == ["prolific-ids.csv"]
     assert not any(secret.encode() in b"".join(files.values()) for secret in (study.token, "SECRET-CODE"))
+
+
+def test_the_file_for_paying_people_counts_failed_checks_and_says_who_is_paid(local):
+    study = open_study(local, synthetic_study())
+    take_part(local, study, prolific={"PROLIFIC_PID": "none"})
+    take_part(local, study, lambda step: 5 if step.weights else attentive(step), prolific={"PROLIFIC_PID": "one"})
+    take_part(local, study, careless, prolific={"PROLIFIC_PID": "two"})
+    table = pd.read_csv(io.BytesIO(export(study, records(local, study))["prolific-ids.csv"]))
+    assert (table.failed_checks.tolist(), table.excluded.tolist()) == ([0, 1, 2], ["no", "yes", "yes"])
+    assert table.note.fillna("").str.contains("no reason not to pay").tolist() == [False, True, True]
+
+
+def test_a_study_that_shows_shares_exports_them_as_shown(local):
+    study = open_study(local, synthetic_study(shown="share", shuffled_share=0))
+    take_part(local, study)
+    table = pd.read_csv(io.BytesIO(export(study, records(local, study))["answers.csv"]))
+    assert table.shown_weight.tolist() == table.model_share.tolist() != table.model_weight.tolist()
+    assert set(table.shown) == {"share"}
+
+
+def test_the_html_report_holds_method_figures_and_exclusions_with_text_as_text(local):
+    study = open_study(local, synthetic_study(title="<b>Title</b>", concepts=["</script><i>", "b"], shuffled_share=0))
+    assert b"There are no answers yet." in export(study, records(local, study))["report.html"]
+    for respond in (attentive, careless):
+        take_part(local, study, respond)
+    html = export(study, records(local, study))["report.html"].decode()
+    assert "&lt;b&gt;Title&lt;/b&gt;" in html
+    assert "</script><i>" not in html
+    assert "<td>P002</td><td>2</td><td>yes</td><td>the checks</td>" in html
+    assert "<td>Mean rating, real explanations</td><td>4.00</td>" in html
+    assert (study.protocol.design.rate_question in html, html.count("<figure>")) == (True, 5)
 
 
 def test_the_protocol_tells_how_the_study_was_run(study, files):

@@ -17,6 +17,7 @@ designs = st.builds(
     images_per_person=st.integers(1, 12),
     shuffled_share=st.floats(0, 0.5),
     attention_checks=st.integers(0, 3),
+    shown=st.sampled_from(["weight", "share"]),
     seed=st.integers(0, 1000),
 )
 
@@ -38,7 +39,7 @@ def test_no_weight_comes_before_the_last_ranking(design):
 @given(designs)
 def test_each_chosen_image_is_ranked_once_and_rated_once(design):
     plan = make_plan(design, ITEMS, 1, {})
-    ranked, rated = (sorted(step.item for step in trials(plan, task)) for task in Task)
+    ranked, rated = (sorted(step.item for step in trials(plan, task)) for task in (Task.RANK, Task.RATE))
     assert ranked == rated
     assert len(set(ranked) - {PRACTICE}) == len(ranked) == design.images_per_person
 
@@ -46,9 +47,9 @@ def test_each_chosen_image_is_ranked_once_and_rated_once(design):
 @quick
 @given(designs)
 def test_images_are_seen_equally_often_to_within_one(design):
-    load = Counter({item.number: 0 for item in ITEMS[1:]})
+    load = Counter({(item.number, True): 0 for item in ITEMS[1:]})
     for arrival in range(1, 8):
-        load.update(step.item for step in trials(make_plan(design, ITEMS, arrival, load), Task.RANK))
+        load.update((step.item, True) for step in trials(make_plan(design, ITEMS, arrival, load), Task.RANK))
         assert max(load.values()) - min(load.values()) <= 1
 
 
@@ -56,7 +57,7 @@ def test_images_are_seen_equally_often_to_within_one(design):
 @given(designs)
 def test_a_control_shows_the_same_weights_with_none_on_its_own_concept(design):
     for step in trials(make_plan(design, ITEMS, 1, {}), Task.RATE):
-        real = ITEMS[step.item].weights
+        real = ITEMS[step.item].shares if design.shown == "share" else ITEMS[step.item].weights
         assert step.weights == sorted(real.values(), reverse=True)
         in_place = [real[concept] == shown for concept, shown in zip(step.concepts, step.weights, strict=True)]
         assert in_place == [not step.shuffled] * len(real)
@@ -93,7 +94,8 @@ def test_the_share_of_controls_is_right_even_with_two_images_each():
 @pytest.mark.parametrize(
     ("task", "answer"),
     [(Task.RANK, bad) for bad in (None, [], ["a"], ["a", "a"], ["a", "b", "c"], ["a", 1], "ab", 3)]
-    + [(Task.RATE, bad) for bad in (None, 0, 6, 2.5, True, "3", ["a", "b"])],
+    + [(Task.RATE, bad) for bad in (None, 0, 6, 2.5, True, "3", ["a", "b"])]
+    + [(Task.JUDGE, bad) for bad in (None, 0, 5, True, [], ["a", "b"])],
 )
 def test_a_malformed_answer_is_refused(task, answer):
     with pytest.raises(PartwiseError, match="incomplete"):
@@ -101,13 +103,21 @@ def test_a_malformed_answer_is_refused(task, answer):
 
 
 @pytest.mark.parametrize(
-    ("choice", "named"),
+    ("choice", "sentence"),
     [
-        ({"title": "  "}, "title"),
-        ({"images_per_person": 0}, "images per person"),
-        ({"consent": "a\0"}, "consent"),
+        ({"title": "  "}, "The study's title cannot be empty."),
+        ({"rank_question": "?" * 501}, "The study's ranking question can have up to 500 characters."),
+        ({"images_per_person": 0}, "The study's number of images per person must be 1 or more."),
+        ({"seed": 2**32}, "The study's seed must be 4294967295 or less."),
+        ({"consent": "a\0"}, "The study's consent text must be plain text."),
+        ({"shown": "area"}, "The study's choice of bars must be 'weight' or 'share'."),
+        (
+            {"kind": "usefulness", "images_per_person": 3},
+            "The number of images per person must be even, since half of the verdicts are wrong.",
+        ),
     ],
 )
-def test_a_bad_design_names_the_field(choice, named):
-    with pytest.raises(PartwiseError, match=named):
+def test_a_bad_design_is_refused_in_plain_words(choice, sentence):
+    with pytest.raises(PartwiseError) as caught:
         Design.of(**choice)
+    assert str(caught.value) == sentence

@@ -12,6 +12,7 @@ from partwise.errors import PartwiseError
 from partwise.study.storage import password, records, schema, studies, visits
 from partwise.study.storage.database import Database, StorageError
 from partwise.study.storage.studies import Status
+from partwise.study.storage.tokens import new_token
 from support.studies import attentive, careless, open_study, synthetic_study, take_part
 
 PROLIFIC = {"PROLIFIC_PID": "5f0c0ffee0ddba11ab1e0001", "STUDY_ID": "s1", "SESSION_ID": "x1"}
@@ -27,7 +28,7 @@ def servers(database, place):
     """Two independent connections to one database, taken in turn."""
     other = Database(place)
     yield [database, other] * 4
-    other.engine.dispose()
+    other.close()
 
 
 def at_once(work, arguments):
@@ -50,7 +51,7 @@ def test_servers_that_start_together_share_one_schema(place):
     opened = at_once(Database, [place] * 4)
     assert [studies.every(database) for database in opened] == [[]] * 4
     for database in opened:
-        database.engine.dispose()
+        database.close()
 
 
 def test_a_database_from_a_newer_version_is_refused(database, place):
@@ -65,7 +66,7 @@ def test_a_study_comes_back_as_it_was_frozen(database):
     study = studies.by_token(database, studies.save(database, frozen).token)
     assert (study.status, study.protocol) == (Status.DRAFT, frozen.protocol)
     assert studies.items(database, study) == frozen.items
-    assert studies.stimulus(database, study, 2) == ("Mallard", frozen.pictures[2])
+    assert studies.stimulus(database, study, 2) == (frozen.items[2], frozen.pictures[2])
 
 
 @pytest.mark.parametrize("token", ["", "1", "%", "\0", "0" * 32])
@@ -126,14 +127,14 @@ def test_an_answer_without_a_time_is_refused(local, seconds):
 
 
 def test_a_double_click_on_consent_enrols_one_person(database, study, servers):
-    token = studies.new_token()
+    token = new_token()
     at_once(lambda server: visits.enrol(server, study, token, {}), servers)
     assert [person.pseudonym for person in records.people(database, study)] == ["P001"]
 
 
 def test_a_prolific_id_resumes_from_any_browser(database, study):
     visit = take_part(database, study, steps=3, prolific=PROLIFIC)
-    assert visits.enrol(database, study, studies.new_token(), {**PROLIFIC, "SESSION_ID": "x2"}) == visit
+    assert visits.enrol(database, study, new_token(), {**PROLIFIC, "SESSION_ID": "x2"}) == visit
 
 
 def test_unfilled_prolific_placeholders_identify_nobody():
@@ -164,7 +165,7 @@ def test_a_closed_study_takes_nobody_and_no_answer(database, study):
     with pytest.raises(PartwiseError, match="not open"):
         visits.answer(database, visit, 2, attentive(visit.step), 1)
     with pytest.raises(PartwiseError, match="not open"):
-        visits.enrol(database, study, studies.new_token(), {})
+        visits.enrol(database, study, new_token(), {})
 
 
 def test_withdrawing_deletes_ones_own_answers_and_ids_for_good(database, study):
@@ -175,7 +176,7 @@ def test_withdrawing_deletes_ones_own_answers_and_ids_for_good(database, study):
     assert people[0].prolific == {}
     assert records.counts(people) == {"started": 2, "completed": 1, "withdrawn": 1, "excluded": 0}
     assert not visits.answer(database, leaver, 0, None, 1)
-    assert visits.enrol(database, study, studies.new_token(), PROLIFIC).withdrawn
+    assert visits.enrol(database, study, new_token(), PROLIFIC).withdrawn
 
 
 def test_failed_checks_exclude_until_the_researcher_decides_otherwise(database, study):

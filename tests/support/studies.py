@@ -1,22 +1,37 @@
 """Synthetic studies and simulated participants, for tests and benchmarks."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
+from scipy.stats import norm
 
 from partwise.images import encode
-from partwise.study.design import Design, FrozenStudy, Item, Pictures, Protocol
+from partwise.study.design import Design, FrozenStudy, Item, Kind, Pictures, Protocol
 from partwise.study.plan import Answer, Role, Step, Task
-from partwise.study.responses import Response
+from partwise.study.responses import Judgement, Response
 from partwise.study.storage import password, studies, visits
 from partwise.study.storage.database import Database
 from partwise.study.storage.studies import Status, Study
+from partwise.study.storage.tokens import new_token
 from partwise.study.storage.visits import Visit
 
 CONCEPTS = ("head", "wing", "breast", "back", "tail", "legs")
 PASSWORD = "a long test password"
+RELEASED = Path(__file__).parents[1] / "fixtures" / "v1" / "study"
+
+# A simulated judge accepts a verdict when a sum of normal terms is above zero. These are their means and spreads.
+BIAS, SKILL = 0.2, 0.4
+SPREADS = {"bias": 0.4, "skill": 0.2, "insight": 0.2, "persuasion": 0.3, "image": 0.5, "explanation": 0.3, "noise": 1}
+
+
+def traces(folder: Path, *secrets: str) -> list[str]:
+    """The files in a folder that hold any of these."""
+    files = [path for path in sorted(folder.rglob("*")) if path.is_file()]
+    return [path.name for path in files if any(secret.encode() in path.read_bytes() for secret in secrets)]
 
 
 def blots(rng: np.random.Generator, side: int) -> bytes:
@@ -27,13 +42,21 @@ def blots(rng: np.random.Generator, side: int) -> bytes:
 
 def synthetic_study(images: int = 4, concepts: Sequence[str] = CONCEPTS, side: int = 40, **choices: Any) -> FrozenStudy:
     rng = np.random.default_rng(0)
+    design = Design.of(**{"images_per_person": images, **choices})
     items, pictures = [], []
     for number in range(images + 1):
         weights = rng.dirichlet(np.arange(len(concepts), 0, -1.0) + 1).round(6).tolist()
-        items.append(Item(number, f"bird-{number}.jpg", "Mallard", dict(zip(concepts, weights, strict=True))))
+        evidence = rng.normal(1, 1, len(concepts))
+        shares = (evidence / abs(evidence).sum()).round(6).tolist()
+        figures = (dict(zip(concepts, values, strict=True)) for values in (weights, shares))
+        items.append(Item(number, f"bird-{number}.jpg", "Mallard", *figures))
         pictures.append(Pictures(blots(rng, side), {concept: blots(rng, side // 2) for concept in concepts}))
+        if design.kind == Kind.USEFULNESS:
+            truth = "Gadwall" if number % 2 else "Mallard"
+            items[-1] = replace(items[-1], truth=truth, guesses=dict.fromkeys(concepts, "Mallard"))
+            pictures[-1] = replace(pictures[-1], examples=[blots(rng, side // 2) for _ in range(3)])
     protocol = Protocol(
-        design=Design(**{"images_per_person": images, **choices}),
+        design=design,
         model="Synthetic",
         checkpoint_sha256="ab" * 32,
         concepts=tuple(concepts),
@@ -51,14 +74,18 @@ def open_study(database: Database, frozen: FrozenStudy) -> Study:
 
 
 def attentive(step: Step) -> Answer:
-    """Passes the checks, ranks as shown, and tells the shuffled explanations apart."""
+    """Passes the checks, ranks as shown, tells the shuffled explanations apart, and believes any explained verdict."""
     if step.role in (Role.INSTRUCTIONS, Role.CHECK):
         return step.expected
+    if step.task == Task.JUDGE:
+        return 4 if step.concepts else 2
     return step.concepts if step.task == Task.RANK else 2 if step.shuffled else 4
 
 
 def careless(step: Step) -> Answer:
-    return None if step.role == Role.INSTRUCTIONS else step.concepts if step.task == Task.RANK else 5
+    return (
+        None if step.role == Role.INSTRUCTIONS else {Task.RANK: step.concepts, Task.RATE: 5, Task.JUDGE: 4}[step.task]
+    )
 
 
 def take_part(
@@ -68,7 +95,7 @@ def take_part(
     steps: int | None = None,
     prolific: Mapping[str, str] | None = None,
 ) -> Visit:
-    visit = visits.enrol(database, study, studies.new_token(), prolific or {})
+    visit = visits.enrol(database, study, new_token(), prolific or {})
     while visit.step is not None and visit.position != steps:
         visits.answer(database, visit, visit.position, respond(visit.step), 1.5)
         visit = visits.find(database, study, visit.token, {})
@@ -95,3 +122,33 @@ def simulated_responses(rng: np.random.Generator, people: int, images: int, per_
             ranked = tuple(concepts[order].tolist()), tuple(weights[image, order].tolist())
             responses.append(Response(f"P{person}", f"image-{image}", *ranked, min(5, max(1, rating)), shuffled))
     return responses
+
+
+def simulated_judgements(
+    rng: np.random.Generator, people: int, images: int, per_person: int, insight: float = 0.4, persuasion: float = 0.5
+) -> list[Judgement]:
+    """An explanation adds `persuasion` to any verdict's appeal, and `insight` to a person's skill."""
+    looks, explanations = rng.normal(0, [[SPREADS["image"]], [SPREADS["explanation"]]], (2, images))
+    means = {"bias": BIAS, "skill": SKILL, "insight": insight, "persuasion": persuasion}
+    judgements = []
+    for person in range(people):
+        own = {name: rng.normal(mean, SPREADS[name]) for name, mean in means.items()}
+        for right, sign in ((True, 1), (False, -1)):
+            for turn, image in enumerate(2 * rng.choice(images // 2, per_person // 2, replace=False) + right):
+                explained = (turn + right) % 2 == 0
+                appeal = own["bias"] + sign * own["skill"] + looks[image] + rng.normal(0, SPREADS["noise"])
+                appeal += explained * (own["persuasion"] + sign * own["insight"] + explanations[image])
+                answer = 1 + sum(bool(appeal > cut) for cut in (-1, 0, 1))
+                judgements.append(Judgement(f"P{person}", f"image-{image}", right, explained, answer))
+    return judgements
+
+
+def true_usefulness(insight: float = 0.4, persuasion: float = 0.5) -> dict[str, float]:
+    """The gains among all simulated judges and images, from the normal distribution."""
+    plain = np.linalg.norm([SPREADS[name] for name in ("bias", "skill", "image", "noise")])
+    explained = np.linalg.norm(list(SPREADS.values()))
+    right, wrong = (
+        norm.cdf((BIAS + persuasion + sign * (SKILL + insight)) / explained) - norm.cdf((BIAS + sign * SKILL) / plain)
+        for sign in (1, -1)
+    )
+    return {"accuracy": (right - wrong) / 2, "trust": (right + wrong) / 2, "wrong_accepted": wrong}

@@ -2,9 +2,17 @@
 
 import re
 
-from playwright.sync_api import Page, expect
+from playwright.sync_api import Locator, Page, expect
 
 from support.studies import PASSWORD
+
+
+def button(page: Page, name: str) -> Locator:
+    return page.get_by_role("button", name=re.compile(rf"(^|\s){re.escape(name)}(,|$)"))
+
+
+def heading(page: Page, name: str) -> Locator:
+    return page.get_by_role("heading", name=name, exact=True)
 
 
 def at_step(page: Page, position: int) -> None:
@@ -16,15 +24,15 @@ def agree(page: Page) -> None:
 
 
 def fill_in(page: Page) -> None:
-    """Follows an attention check. Otherwise ranks as shown, or gives a 4."""
-    heading = page.locator("form h2").inner_text()
+    """Follows an attention check. Otherwise ranks as shown, gives a 4, or accepts the verdict."""
+    question = page.locator("form h2").inner_text()
     shown = page.locator("button.part").all_inner_texts()
-    dictated = re.search(r"in this order: (.*)\.", heading)
+    dictated = re.search(r"in this order: (.*)\.", question)
     for name in dictated[1].split(", ") if dictated else shown:
         page.get_by_role("button", name=name.strip(), exact=True).click()
     if page.get_by_role("radiogroup").count():
-        rating = re.search(r"give this one a (\d)", heading)
-        page.get_by_role("radio", name=rating[1] if rating else "4").check()
+        asked = re.search(r"(?:give this one a |choose “)(\d|[^”]+)", question)
+        (page.get_by_role("radio", name=asked[1]) if asked else page.get_by_role("radio").nth(3)).check()
 
 
 def answer_steps(page: Page, positions: range) -> None:

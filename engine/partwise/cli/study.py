@@ -1,4 +1,4 @@
-"""`partwise study`: create a study, export its answers, and get its statistics."""
+"""`partwise study`: create a study, export its answers, get its statistics, and back it up."""
 
 from __future__ import annotations
 
@@ -18,11 +18,13 @@ if TYPE_CHECKING:
 
 
 def register(commands: argparse._SubParsersAction) -> None:
-    study = commands.add_parser("study", help="ask people whether they weigh the parts as the model does")
+    study = commands.add_parser("study", help="ask people about the model's explanations")
     actions = study.add_subparsers(required=True, metavar="ACTION")
     _add_create(actions.add_parser("create", help="freeze a study, ready to open on the Studies page"))
-    _add_export(actions.add_parser("export", help="write a study's answers and protocol"))
+    _add_export(actions.add_parser("export", help="write a study's answers, protocol and report"))
     _add_report(actions.add_parser("report", help="statistics from an exported answers.csv"))
+    _add_backup(actions.add_parser("backup", help="copy every study into one file; the server may be running"))
+    _add_restore(actions.add_parser("restore", help="add the studies of a backup that are not here"))
     actions.add_parser("password", help="set the researcher's password").set_defaults(run=password)
 
 
@@ -30,6 +32,12 @@ def _add_create(parser: argparse.ArgumentParser) -> None:
     option = parser.add_argument
     option("photos", nargs="*", type=Path, metavar="PHOTO", help="your own images; the first is for practice")
     option("--model", default="birds", help="birds, faces or a model's folder (default: birds)")
+    option(
+        "--kind",
+        choices=("agreement", "usefulness"),
+        help="rank parts and rate explanations (the default), or judge verdicts with and without them",
+    )
+    option("--shown", choices=("weight", "share"), help="what the bars show (default: weight; for usefulness, share)")
     option("--data", type=Path, metavar="DIR", help="sample the images from this data set's test split")
     option("--images", type=int, metavar="N", help="how many to sample (default: 60)")
     option("--per-person", type=int, metavar="N", help="how many each person sees (default: 60)")
@@ -37,8 +45,11 @@ def _add_create(parser: argparse.ArgumentParser) -> None:
     option("--title", metavar="TEXT", help="what participants see as the study's name")
     option("--rank-question", metavar="TEXT", help="default: after the paper's Q2")
     option("--rate-question", metavar="TEXT", help="default: after the paper's Q1")
+    option("--judge-question", metavar="TEXT", help="the question of a study of usefulness")
     option("--consent", type=Path, metavar="FILE", help="the consent text, as plain UTF-8")
     option("--completion", metavar="CODE|URL", help="what participants get at the end")
+    option("--shared-computer", action="store_true", help="let each participant hand the browser to the next")
+    option("--people", type=int, metavar="N", help="how many you plan for, to estimate the intervals (default: 30)")
     parser.set_defaults(run=create)
 
 
@@ -55,11 +66,22 @@ def _add_report(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=report)
 
 
+def _add_backup(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", nargs="?", type=Path, default=Path(), metavar="FILE|DIR", help="default: this folder")
+    parser.set_defaults(run=backup)
+
+
+def _add_restore(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="what `partwise study backup` wrote")
+    parser.set_defaults(run=restore)
+
+
 def create(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    from partwise.data import open_dataset
-    from partwise.study.design import PAPER_IMAGES
+    from partwise.checkpoint.splits import open_as_trained
+    from partwise.study.design import PAPER_IMAGES, PAPER_PEOPLE
+    from partwise.study.forecast import sentences
     from partwise.study.freezing import freeze, own_photos, sample_of
     from partwise.study.storage import studies
     from partwise.study.storage.database import connect
@@ -68,10 +90,14 @@ def create(args: argparse.Namespace) -> int:
         raise PartwiseError("Give either photos, or --data for a sample of a test split.")
     if args.photos and args.images is not None:
         raise PartwiseError("--images sets the size of a sample, so it goes with --data.")
+    if args.photos and args.kind == "usefulness":
+        raise PartwiseError("A study of usefulness must know which verdicts are wrong, so it needs --data.")
+    if args.people is not None and args.people < 1:
+        raise PartwiseError("--people must be 1 or more.")
     design, database, model = _design(args), connect(), partwise.load(args.model)
     if args.data:
         count = PAPER_IMAGES if args.images is None else args.images
-        source = sample_of(open_dataset(args.data, model.card.dataset), count, design.seed)
+        source = sample_of(open_as_trained(args.data, model.folder, model.card), count, design.seed)
     else:
         source = own_photos([(path.name, path) for path in args.photos])
     with tqdm(total=1, disable=None, leave=False, bar_format="Freezing {bar} {percentage:.0f}%") as bar:
@@ -80,7 +106,8 @@ def create(args: argparse.Namespace) -> int:
         print(f"Left out {sentence}", file=sys.stderr)
     study = studies.save(database, frozen)
     print(f"Created study {study.id}. Images: {len(frozen.items) - 1}, and one for practice.")
-    print("Preview and open it on the Studies page of `partwise dashboard`.")
+    print(*sentences(study.protocol.design, frozen.items, args.people or PAPER_PEOPLE), sep="\n")
+    print("Preview, edit and open it on the Studies page of `partwise dashboard`.")
     print(f"Its link is the dashboard's address followed by /?study={study.token}")
     return 0
 
@@ -91,9 +118,13 @@ def _design(args: argparse.Namespace) -> Design:
     choices = {
         "images_per_person": args.per_person,
         "consent": args.consent and _read_consent(args.consent),
-        **{name: getattr(args, name) for name in ("seed", "title", "rank_question", "rate_question", "completion")},
+        **{name: getattr(args, name) for name in Design.model_fields if name != "consent" and name in args},
     }
-    return Design.of(**{name: value for name, value in choices.items() if value is not None})
+    given = {name: value for name, value in choices.items() if value is not None}
+    design = Design.of(**given)
+    if misplaced := sorted(design.unused & given.keys()):
+        raise PartwiseError(f"A study of {design.kind} has no use for --{misplaced[0].replace('_', '-')}.")
+    return design
 
 
 def _read_consent(path: Path) -> str:
@@ -117,11 +148,13 @@ def export(args: argparse.Namespace) -> int:
     for name in files:
         print(folder / name)
     if exporting.PROLIFIC_FILE in files:
-        print(f"{exporting.PROLIFIC_FILE} identifies people. Do not publish it.", file=sys.stderr)
+        print(
+            f"{exporting.PROLIFIC_FILE} identifies people. Do not publish it. {exporting.STILL_PAID}", file=sys.stderr
+        )
     return 0
 
 
-def _choose_study(number: int | None) -> Study:
+def _every_study() -> list[Study]:
     from partwise.study.storage import studies
     from partwise.study.storage.database import connect
     from partwise.study.storage.location import may_hold_studies
@@ -129,6 +162,11 @@ def _choose_study(number: int | None) -> Study:
     known = studies.every(connect()) if may_hold_studies() else []
     if not known:
         raise PartwiseError("There is no study yet. Make one with `partwise study create`.")
+    return known
+
+
+def _choose_study(number: int | None) -> Study:
+    known = _every_study()
     matches = [study for study in known if number in (None, study.id)]
     if len(matches) != 1:
         listing = ", ".join(f"{study.id} ({study.protocol.design.title})" for study in known)
@@ -137,12 +175,39 @@ def _choose_study(number: int | None) -> Study:
 
 
 def report(args: argparse.Namespace) -> int:
-    from partwise.study.reader import read_responses
-    from partwise.study.report import analyse
+    from partwise.study.reader import analyse_file
     from partwise.study.summary import as_json, as_text
 
-    result = analyse(read_responses(args.file), args.top)
+    result = analyse_file(args.file, args.top)
     print(json.dumps(as_json(result)) if args.json else as_text(result))
+    return 0
+
+
+def backup(args: argparse.Namespace) -> int:
+    from partwise.study.storage.backup import back_up, default_name, write_new
+    from partwise.study.storage.database import connect
+
+    count = len(_every_study())
+    file = args.file / default_name() if args.file.is_dir() else args.file
+    write_new(file, back_up(connect()))
+    print(file)
+    print(f"Studies in it: {count}. Keep it private: it holds links, Prolific IDs and every answer.", file=sys.stderr)
+    return 0
+
+
+def restore(args: argparse.Namespace) -> int:
+    from partwise.study.storage import backup as backups
+    from partwise.study.storage.database import connect
+
+    added, present = backups.restore(connect(), args.file)
+    for study in added:
+        print(f"Restored study {study.id} ({study.protocol.design.title}), which is {study.status}.")
+    for study in present:
+        print(f"Study {study.id} ({study.protocol.design.title}) is here already, and was left as it is.")
+    if added:
+        print("Anyone who withdrew after the backup was taken is in it still. Withdraw them again on the Run tab.")
+    elif not present:
+        raise PartwiseError(f"{args.file} holds no study.")
     return 0
 
 

@@ -1,1 +1,1 @@
-"""Human evaluation: do people weigh the parts of an image as the gate does?"""
+"""Human evaluation: do people weigh an image's parts as the model does, and do its explanations help them?"""

@@ -5,33 +5,35 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from partwise.charts.theme import ACCENT, CONTRAST, MUTED, plain, styled
+from partwise.charts.theme import ACCENT, CONCEPT_COLOURS, CONTRAST, MUTED, listing, plain, styled
 from partwise.study.intervals import Estimate
 from partwise.study.report import Report
+from partwise.study.usefulness import Usefulness
 
-GATE, OTHERS, FIXED = "Gate", "Other people", "Fixed ranking"
-COLOURS = {GATE: ACCENT, OTHERS: CONTRAST, FIXED: MUTED}
+GATE, EVIDENCE, OTHERS, FIXED = "Gate", "Evidence", "Other people", "Fixed ranking"
+COLOURS = {GATE: ACCENT, EVIDENCE: CONCEPT_COLOURS[2], OTHERS: CONTRAST, FIXED: MUTED}
 
 
 def ratings(report: Report) -> go.Figure:
     figure = go.Figure(
         [
-            _dots_in_rows(["Real weights"], [report.rating], ACCENT),
-            _dots_in_rows(["Shuffled weights"], [report.shuffled_rating], MUTED),
+            _dots_in_rows(["Real"], [report.rating], ACCENT),
+            _dots_in_rows(["Shuffled"], [report.shuffled_rating], MUTED),
         ]
     )
-    figure = styled(figure, "Do people rate real weights above shuffled ones?", height=260)
+    figure = styled(figure, "Are real explanations rated higher?", height=260)
     figure.update_xaxes(title="Mean rating", range=[0.9, 5.1], dtick=1)
     return figure.update_yaxes(range=[1.5, -0.5]).update_layout(showlegend=False)
 
 
 def rank_agreement(report: Report) -> go.Figure:
-    taus = {OTHERS: report.people_tau, GATE: report.tau, FIXED: report.fixed_tau}
+    evidence = {EVIDENCE: report.share.tau} if report.share else {}
+    taus = {OTHERS: report.people_tau, **evidence, GATE: report.tau, FIXED: report.fixed_tau}
     figure = go.Figure([_dots_in_rows([name], [tau], COLOURS[name]) for name, tau in taus.items()])
     figure = styled(figure, "What best predicts a person's order?", height=260)
     figure.add_vline(0, line={"color": MUTED, "dash": "dot", "width": 1})
     figure.update_xaxes(title="Kendall's τ (0 is chance)", range=[-1.05, 1.05])
-    return figure.update_yaxes(range=[2.5, -0.5]).update_layout(showlegend=False)
+    return figure.update_yaxes(range=[len(taus) - 0.5, -0.5]).update_layout(showlegend=False)
 
 
 def recall(report: Report) -> go.Figure:
@@ -42,12 +44,13 @@ def recall(report: Report) -> go.Figure:
     )
     series = {
         OTHERS: [each.people for each in report.recalls],
+        **({EVIDENCE: [each.model for each in report.share.recalls]} if report.share else {}),
         GATE: [each.model for each in report.recalls],
         FIXED: [each.fixed for each in report.recalls],
     }
     for index, (name, estimates) in enumerate(series.items()):
         figure.add_scatter(
-            x=[k + 0.1 * (index - 1) for k in ks],
+            x=[k + 0.1 * (index - (len(series) - 1) / 2) for k in ks],
             y=[estimate.value for estimate in estimates],
             error_y=_error_bars(estimates),
             hovertemplate="%{y:.1%}",
@@ -64,7 +67,12 @@ def by_concept(report: Report) -> go.Figure:
     figure = go.Figure(people.update(name="People"))
     model_ranks = [result.model_rank for result in report.concepts]
     figure.add_scatter(x=model_ranks, y=names, hovertemplate="%{y}: %{x:.2f}", **_dots(GATE, ACCENT, "diamond"))
-    figure = styled(figure, "Which concepts do people and the gate put first?", height=380)
+    if report.share:
+        ranks = {result.concept: result.model_rank for result in report.share.concepts}
+        by_share = [ranks[result.concept] for result in report.concepts]
+        marks = _dots(EVIDENCE, COLOURS[EVIDENCE], "square")
+        figure.add_scatter(x=by_share, y=names, hovertemplate="%{y}: %{x:.2f}", **marks)
+    figure = styled(figure, "Which concepts come first, and for whom?", height=380)
     figure.update_xaxes(title="Mean rank (1 is first)", range=[0.8, len(names) + 0.2], dtick=1)
     return figure.update_yaxes(type="category", range=[len(names) - 0.5, -0.5])
 
@@ -85,16 +93,44 @@ def by_image(report: Report) -> go.Figure:
     return figure.update_yaxes(title="Kendall's τ", range=[-1.08, 1.08])
 
 
+def gains(report: Usefulness) -> go.Figure:
+    effects = {"Accuracy": report.accuracy, "Trust": report.trust}
+    dots = _dots_in_rows(list(effects), [effect.gain for effect in effects.values()], ACCENT, "+.1%")
+    figure = styled(go.Figure(dots), "Does it help people, or only persuade them?", height=300)
+    figure.add_vline(0, line={"color": MUTED, "dash": "dot", "width": 1})
+    figure.update_xaxes(title="Gain from the explanation", tickformat="+.0%", rangemode="tozero")
+    return figure.update_yaxes(range=[1.5, -0.5])
+
+
+def acceptance(report: Usefulness) -> go.Figure:
+    effects = [report.right_accepted, report.wrong_accepted]
+    arms = {
+        "Unexplained": ([effect.unexplained for effect in effects], MUTED, -0.12),
+        "Explained": ([effect.explained for effect in effects], ACCENT, 0.12),
+    }
+    figure = go.Figure(
+        [
+            _dots_in_rows([shift, 1 + shift], estimates, colour).update(name=name, hovertemplate="%{x:.1%}")
+            for name, (estimates, colour, shift) in arms.items()
+        ]
+    )
+    figure = styled(figure, "How often is a verdict accepted?", height=300)
+    figure.update_xaxes(title="Accepted", tickformat=".0%", range=[-0.03, 1.03])
+    return figure.update_yaxes(listing(["Right verdicts", "Wrong verdicts"]))
+
+
 def _dots(name: str, colour: str, symbol: str = "circle") -> dict[str, Any]:
     return {"name": name, "mode": "markers", "marker": {"color": colour, "size": 10, "symbol": symbol}}
 
 
-def _dots_in_rows(rows: Sequence[str], estimates: Sequence[Estimate], colour: str) -> go.Scatter:
+def _dots_in_rows(
+    rows: Sequence[str | float], estimates: Sequence[Estimate], colour: str, style: str = ".2f"
+) -> go.Scatter:
     return go.Scatter(
         x=[estimate.value for estimate in estimates],
         y=rows,
         error_x=_error_bars(estimates),
-        hovertemplate="%{y}: %{x:.2f}<extra></extra>",
+        hovertemplate=f"%{{y}}: %{{x:{style}}}<extra></extra>",
         **_dots("", colour),
     )
 

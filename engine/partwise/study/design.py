@@ -1,6 +1,7 @@
 """What a researcher decides, and what a study freezes when it is created."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, field_validator
@@ -11,54 +12,122 @@ PRACTICE = 0
 """The number of the item that serves for practice and attention checks, and never for results."""
 
 PAPER_IMAGES = 60
+PAPER_PEOPLE = 30
 MAX_IMAGES = 500
+
+
+class Kind(StrEnum):
+    AGREEMENT = "agreement"  # people rank the parts, then rate the model's explanation
+    USEFULNESS = "usefulness"  # people judge verdicts, with and without their explanations
+
+
+class Shown(StrEnum):
+    """Which of a concept's two figures the bars of an explanation show."""
+
+    WEIGHT = "weight"
+    SHARE = "share"
+
 
 RANK_QUESTION = "In what order do these parts matter for recognising it?"
 RATE_QUESTION = "How important are these parts, weighted as shown, for recognising it?"
-CONSENT = """\
-You will look at images, put their parts in order of importance, and then rate explanations that a \
-computer gives for them.
-
+JUDGE_QUESTION = "Is the computer right about this image?"
+TERMS = """\
 We store your answers and the time that each takes, under a pseudonym. We do not store your name or \
 your address. If you came from Prolific, we keep your Prolific ID in order to pay you, and leave it out \
 of the results.
 
 Taking part is voluntary. You can withdraw at any time, which deletes your answers."""
+CONSENT = f"""\
+You will look at images, put their parts in order of importance, and then rate explanations that a \
+computer gives for them.
+
+{TERMS}"""
+USEFULNESS_DEFAULTS = {
+    "title": "Is the computer right?",
+    "consent": f"You will look at images, and say whether a computer has recognised them correctly.\n\n{TERMS}",
+    "shown": Shown.SHARE,
+    "attention_checks": 2,  # there is one task, and a single failed check proves little
+}
+ONLY_FOR = {
+    Kind.AGREEMENT: ("rank_question", "rate_question", "shuffled_share"),
+    Kind.USEFULNESS: ("judge_question",),
+}
+
+# By pydantic's type of error, and filled in from its context.
+COMPLAINTS = {
+    "string_too_short": "cannot be empty",
+    "string_too_long": "can have up to {max_length:,} characters",
+    "greater_than_equal": "must be {ge} or more",
+    "less_than_equal": "must be {le} or less",
+    "enum": "must be {expected}",
+    "value_error": "{error}",
+}
+FIELD_NAMES = {
+    "consent": "consent text",
+    "shown": "choice of bars",
+    "completion": "completion code",
+    "rank_question": "ranking question",
+    "rate_question": "rating question",
+    "judge_question": "question",
+    "images_per_person": "number of images per person",
+    "attention_checks": "number of attention checks",
+}
 
 Line = Annotated[str, StringConstraints(min_length=1, max_length=500)]
 
 
 class Design(BaseModel):
-    """The defaults ask the paper's two questions."""
+    """The defaults ask the paper's two questions. They also stand in for what an older study did not store."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
 
+    kind: Kind = Kind.AGREEMENT
     title: Line = "Which parts matter?"
     images_per_person: int = Field(default=PAPER_IMAGES, ge=1, le=MAX_IMAGES)
+    shown: Shown = Shown.WEIGHT
     rank_question: Line = RANK_QUESTION
     rate_question: Line = RATE_QUESTION
+    judge_question: Line = JUDGE_QUESTION
     consent: str = Field(default=CONSENT, min_length=1, max_length=20_000)
     completion: str = Field(default="", max_length=500)  # a code, or a URL to go on to
     shuffled_share: float = Field(default=0.25, ge=0, le=0.5)
-    attention_checks: int = Field(default=1, ge=0, le=5)  # in each of the two tasks
-    seed: int = Field(default=0, ge=0, lt=2**32)
+    attention_checks: int = Field(default=1, ge=0, le=5)  # in each task
+    shared_computer: bool = False  # whether one participant may hand the browser to the next
+    seed: int = Field(default=0, ge=0, le=2**32 - 1)
 
-    @field_validator("title", "rank_question", "rate_question", "consent", "completion")
+    @field_validator("title", "rank_question", "rate_question", "judge_question", "consent", "completion")
     @classmethod
     def _is_text(cls, text: str) -> str:
         if "\0" in text:
-            raise ValueError("it is not plain text")
+            raise ValueError("must be plain text")
         return text
 
     @classmethod
     def of(cls, **choices: Any) -> "Design":
-        """Like the constructor, with an error that is meant for the researcher."""
+        """Like the constructor, with the kind's own defaults, and an error that is meant for the researcher."""
+        defaults = USEFULNESS_DEFAULTS if choices.get("kind") == Kind.USEFULNESS else {}
         try:
-            return cls(**choices)
+            design = cls(**{**defaults, **choices})
         except ValidationError as error:
             problem = error.errors()[0]
-            field = str(problem["loc"][0]).replace("_", " ")
-            raise PartwiseError(f"The study's {field} cannot be used: {problem['msg']}.") from None
+            name = str(problem["loc"][0])
+            complaint = COMPLAINTS.get(problem["type"], "cannot be used").format(**problem.get("ctx", {}))
+            raise PartwiseError(f"The study's {FIELD_NAMES.get(name, name.replace('_', ' '))} {complaint}.") from None
+        if design.kind == Kind.USEFULNESS and design.images_per_person % 2:
+            raise PartwiseError("The number of images per person must be even, since half of the verdicts are wrong.")
+        return design
+
+    def changed(self, **choices: Any) -> "Design":
+        return Design.of(**{**self.model_dump(), **choices})
+
+    def fitted_to(self, images: int) -> "Design":
+        """If the study has fewer images than each person is to see, everyone sees them all."""
+        return self.changed(images_per_person=min(self.images_per_person, images))
+
+    @property
+    def unused(self) -> set[str]:
+        """The fields that mean nothing in this kind of study."""
+        return {name for kind, names in ONLY_FOR.items() if kind != self.kind for name in names}
 
     @property
     def completion_is_url(self) -> bool:
@@ -80,12 +149,22 @@ class Protocol(BaseModel):
 
 @dataclass(frozen=True)
 class Item:
-    """One image, as the model saw it."""
+    """One image, as the model saw it. Each dictionary has the concepts that the image shows."""
 
     number: int
     name: str
     label: str  # the model's verdict, which is the class being judged
-    weights: dict[str, float]  # the gate's, for the concepts that the image shows
+    weights: dict[str, float]  # the gate's
+    shares: dict[str, float] | None = None  # of the evidence, below zero if against; the first release froze none
+    guesses: dict[str, str] | None = None  # each expert's own verdict, in a study of usefulness
+    truth: str | None = None  # the data set's label, in a study of usefulness
+
+    @property
+    def right(self) -> bool:
+        return self.label == self.truth
+
+    def figures(self, shown: Shown) -> dict[str, float]:
+        return self.shares if shown == Shown.SHARE and self.shares else self.weights
 
 
 @dataclass(frozen=True)
@@ -94,6 +173,7 @@ class Pictures:
 
     photo: bytes
     cutouts: dict[str, bytes]
+    examples: list[bytes] = field(default_factory=list)  # other photos of the verdict's class
 
 
 @dataclass(frozen=True)

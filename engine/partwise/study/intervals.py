@@ -32,22 +32,24 @@ class Panel:
         self._clusters = np.stack([np.unique(names, return_inverse=True)[1] for names in (participants, images)])
 
     def mean(self, values: ArrayLike, bounds: Bounds) -> Estimate:
-        return self._contrast([(1, np.asarray(values, dtype=float))], bounds)
+        return self.contrast([(1, values)], bounds)
 
     def difference(self, first: ArrayLike, second: ArrayLike, bounds: Bounds) -> Estimate:
         """The mean of `first` less the mean of `second`."""
-        return self._contrast([(1, np.asarray(first, dtype=float)), (-1, np.asarray(second, dtype=float))], bounds)
+        return self.contrast([(1, first), (-1, second)], bounds)
 
-    def _contrast(self, terms: list[tuple[int, NDArray[np.float64]]], bounds: Bounds) -> Estimate:
+    def contrast(self, means: Sequence[tuple[float, ArrayLike]], bounds: Bounds, constant: float = 0) -> Estimate:
+        """The constant, plus each factor times the mean of its values."""
+        terms = [(factor, np.asarray(values, dtype=float)) for factor, values in means]
         known = np.stack([~np.isnan(values) for _, values in terms])  # (terms, answers)
         if not known.any(axis=1).all():
             return Estimate()
         used = known.any(axis=0)
-        value, influence = 0.0, np.zeros(known.shape[1])
-        for (sign, values), mask in zip(terms, known, strict=True):
+        value, influence = constant, np.zeros(known.shape[1])
+        for (factor, values), mask in zip(terms, known, strict=True):
             mean = values[mask].mean()
-            value += sign * mean
-            influence[mask] += sign * (values[mask] - mean) / mask.sum()
+            value += factor * mean
+            influence[mask] += factor * (values[mask] - mean) / mask.sum()
         thin = any(len(np.unique(cluster[mask])) < MIN_CLUSTERS for cluster in self._clusters for mask in known)
         margin = None if thin else _margin(influence[used], self._clusters[:, used])
         if margin is None:

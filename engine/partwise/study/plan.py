@@ -1,18 +1,22 @@
 """What one participant sees, and in which order. A plan follows from the seed and the arrival number."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from random import Random
 from typing import TypeVar
 
 from partwise.errors import PartwiseError
-from partwise.study.design import PRACTICE, Design, Item
+from partwise.study.design import PRACTICE, Design, Item, Kind, Shown
+from partwise.study.responses import JUDGEMENTS
 
 RATINGS = (1, 2, 3, 4, 5)
 
 Answer = list[str] | int | None
-"""Concepts from most to least important, a rating, or nothing after a page of instructions."""
+"""Concepts from most to least important, a rating, a judgement, or nothing after a page of instructions."""
+
+Load = Mapping[tuple[int, bool], int]
+"""How many answers each item has or is due, by its number and by whether its concepts are shown."""
 
 T = TypeVar("T")
 
@@ -20,6 +24,7 @@ T = TypeVar("T")
 class Task(StrEnum):
     RANK = "rank"
     RATE = "rate"
+    JUDGE = "judge"
 
 
 class Role(StrEnum):
@@ -36,7 +41,7 @@ class Step:
     task: Task
     role: Role
     item: int = PRACTICE
-    concepts: list[str] = field(default_factory=list)  # in the order shown
+    concepts: list[str] = field(default_factory=list)  # in the order shown; none for a verdict without its explanation
     weights: list[float] = field(default_factory=list)  # as shown, one for each concept
     shuffled: bool = False
     expected: Answer = None  # what an attention check asks for
@@ -47,21 +52,24 @@ class Step:
             valid = answer is None
         elif self.task == Task.RATE:
             valid = type(answer) is int and answer in RATINGS
+        elif self.task == Task.JUDGE:
+            valid = type(answer) is int and answer in JUDGEMENTS
         else:
             valid = isinstance(answer, list) and sorted(answer, key=repr) == sorted(self.concepts, key=repr)
         if not valid:
             raise PartwiseError("That answer is incomplete. Please answer again.")
 
 
-def make_plan(design: Design, items: Sequence[Item], arrival: int, load: Mapping[int, int]) -> list[Step]:
-    """Every ranking comes before the first weight is shown.
+def make_plan(design: Design, items: Sequence[Item], arrival: int, load: Load) -> list[Step]:
+    plan = _judging if design.kind == Kind.USEFULNESS else _ranking_then_rating
+    return plan(design, items[PRACTICE], items[PRACTICE + 1 :], load, Random(f"{design.seed}/{arrival}"))
 
-    load: how many answers each item has or is due, by its number.
-    """
-    random = Random(f"{design.seed}/{arrival}")
-    practice, trials = items[PRACTICE], items[PRACTICE + 1 :]
-    chosen = sorted(_shuffled(trials, random), key=lambda item: load.get(item.number, 0))
-    chosen = chosen[: design.images_per_person]
+
+def _ranking_then_rating(
+    design: Design, practice: Item, trials: Sequence[Item], load: Load, random: Random
+) -> list[Step]:
+    """Every ranking comes before the first weight is shown."""
+    chosen = _least_seen(trials, design.images_per_person, True, load, random)
     return [
         Step(Task.RANK, Role.INSTRUCTIONS),
         _ranking(practice, Role.PRACTICE, random),
@@ -72,11 +80,39 @@ def make_plan(design: Design, items: Sequence[Item], arrival: int, load: Mapping
         ),
         Step(Task.RATE, Role.INSTRUCTIONS),
         *_spread(
-            _ratings(chosen, design.shuffled_share, random),
-            [_rating_check(practice, random) for _ in range(design.attention_checks)],
+            _ratings(chosen, design, random),
+            [_rating_check(practice, design.shown, random) for _ in range(design.attention_checks)],
             random,
         ),
     ]
+
+
+def _judging(design: Design, practice: Item, trials: Sequence[Item], load: Load, random: Random) -> list[Step]:
+    """Half of the verdicts are wrong, and half of each sort come with their explanation. No image comes twice."""
+    half, odd_one = design.images_per_person // 2, random.random() < 0.5
+    steps = []
+    for right in (True, False):
+        left = [item for item in trials if item.right == right]
+        explained = (half + (right == odd_one)) // 2  # if `half` is odd, one sort gets one more
+        for shown, count in ((design.shown, explained), (None, half - explained)):
+            chosen = _least_seen(left, count, shown is not None, load, random)
+            left = [item for item in left if item not in chosen]
+            steps += [_judgement(item, Role.TRIAL, shown) for item in chosen]
+    # A check dictates "wrong", which someone who accepts everything would not say by habit.
+    check = _judgement(practice, Role.CHECK, None)
+    checks = [replace(check, expected=random.choice((1, 2))) for _ in range(design.attention_checks)]
+    return [
+        Step(Task.JUDGE, Role.INSTRUCTIONS),
+        _judgement(practice, Role.PRACTICE, design.shown),
+        *_spread(_shuffled(steps, random), checks, random),
+    ]
+
+
+def _least_seen(items: Sequence[Item], count: int, with_concepts: bool, load: Load, random: Random) -> list[Item]:
+    def seen(item: Item) -> tuple[int, int]:
+        return load.get((item.number, with_concepts), 0), load.get((item.number, not with_concepts), 0)
+
+    return sorted(_shuffled(items, random), key=seen)[:count]
 
 
 def _shuffled(values: Sequence[T], random: Random) -> list[T]:
@@ -108,22 +144,34 @@ def _ranking_check(item: Item, random: Random) -> Step:
     return Step(Task.RANK, Role.CHECK, item.number, concepts, expected=_deranged(concepts, random))
 
 
-def _ratings(items: Sequence[Item], shuffled_share: float, random: Random) -> list[Step]:
+def _ratings(items: Sequence[Item], design: Design, random: Random) -> list[Step]:
     # Rounded at random, so that the share is right on average even when each person sees few images.
-    controls = int(shuffled_share * len(items) + random.random())
-    steps = [_rating(item, index < controls, random) for index, item in enumerate(_shuffled(items, random))]
-    return _shuffled(steps, random)
+    controls = int(design.shuffled_share * len(items) + random.random())
+    order = _shuffled(items, random)
+    return _shuffled(
+        [_rating(item, design.shown, index < controls, random) for index, item in enumerate(order)], random
+    )
 
 
-def _rating(item: Item, shuffled: bool, random: Random) -> Step:
+def _rating(item: Item, shown: Shown, shuffled: bool, random: Random) -> Step:
     """Heaviest first in both conditions, so that only the pairing of parts and weights tells them apart."""
-    concepts = sorted(item.weights, key=lambda concept: (-item.weights[concept], concept))
-    weights = [item.weights[concept] for concept in concepts]
-    shown = _deranged(concepts, random) if shuffled else concepts
-    return Step(Task.RATE, Role.TRIAL, item.number, shown, weights, shuffled)
+    concepts, weights = _bars(item, shown)
+    return Step(
+        Task.RATE, Role.TRIAL, item.number, _deranged(concepts, random) if shuffled else concepts, weights, shuffled
+    )
 
 
-def _rating_check(item: Item, random: Random) -> Step:
+def _rating_check(item: Item, shown: Shown, random: Random) -> Step:
     """Dictates a low rating, which someone who agrees with everything would not give by habit."""
-    step = _rating(item, shuffled=False, random=random)
-    return Step(Task.RATE, Role.CHECK, item.number, step.concepts, step.weights, expected=random.choice((1, 2)))
+    return Step(Task.RATE, Role.CHECK, item.number, *_bars(item, shown), expected=random.choice((1, 2)))
+
+
+def _judgement(item: Item, role: Role, shown: Shown | None) -> Step:
+    concepts, weights = _bars(item, shown) if shown else ([], [])
+    return Step(Task.JUDGE, role, item.number, concepts, weights)
+
+
+def _bars(item: Item, shown: Shown) -> tuple[list[str], list[float]]:
+    figures = item.figures(shown)
+    concepts = sorted(figures, key=lambda concept: (-figures[concept], concept))
+    return concepts, [figures[concept] for concept in concepts]

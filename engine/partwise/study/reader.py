@@ -1,32 +1,27 @@
-"""Reads an exported answers.csv, also after a spreadsheet has saved it again."""
+"""Reads an exported answers.csv, of either kind of study."""
 
-import csv
-import io
 import math
-import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from partwise.disk.cells import fold, restore
 from partwise.errors import PartwiseError
-from partwise.study.responses import Response
+from partwise.study import report, usefulness
+from partwise.study.responses import JUDGEMENTS, Judgement, Response
+from partwise.study.sheet import Cells, Layout, RowError, read_sheet
 
 EXPORT_VERSION = 1
-REQUIRED = ("participant", "image", "concept", "rank", "model_weight", "rating")
-OPTIONAL = ("version", "condition", "excluded")
-SEPARATORS = ",;\t|"
-HEADER_WITHIN = 50  # lines
+RANKED = Layout(
+    ("participant", "image", "concept", "rank", "model_weight", "rating"),
+    optional=("version", "condition", "excluded", "model_share"),
+)
+JUDGED = Layout(("participant", "image", "verdict_right", "explained", "judgement"), optional=("version", "excluded"))
 
 # Spreadsheets write TRUE and FALSE in their own language, so the export says yes and no.
-EXCLUDED = {"": False, "no": False, "false": False, "0": False, "yes": True, "true": True, "1": True}
+YES = {"no": False, "false": False, "0": False, "yes": True, "true": True, "1": True}
+EXCLUDED = {"": False, **YES}
 SHUFFLED = {"": False, "real": False, "shuffled": True}
-
-
-class RowError(Exception):
-    def __init__(self, row: int, cause: str) -> None:
-        super().__init__(f"row {row}: {cause}")
 
 
 @dataclass(frozen=True)
@@ -37,111 +32,82 @@ class Row:
     concept: str
     rank: int
     model_weight: float
+    model_share: float | None
     rating: float | None
     condition: bool
     excluded: bool
 
 
-def read_responses(path: Path) -> list[Response]:
+def analyse_file(path: Path, top: int | None = None) -> report.Report | usefulness.Usefulness:
+    answers = read_responses(path)
+    if rankings := [each for each in answers if isinstance(each, Response)]:
+        return report.analyse(rankings, top)
+    if top is not None:
+        raise PartwiseError(f"{path.name} is from a study of usefulness, which has no top-k recall.")
+    return usefulness.analyse([each for each in answers if isinstance(each, Judgement)])
+
+
+def read_responses(path: Path) -> list[Response] | list[Judgement]:
     try:
         # Bytes that are not UTF-8 can only be in names. Escaped, the names stay distinct.
         text = path.read_text(encoding="utf-8-sig", errors="backslashreplace")
     except OSError as error:
         raise PartwiseError(f"Cannot read {path}: {error.strerror}.") from None
     try:
-        rows = list(_rows(text))
+        layout, cells = read_sheet(text, [RANKED, JUDGED])
+        rows = [_of_this_version(row) for row in cells]
         if not rows:
             raise PartwiseError(f"{path.name} has no answers below its header.")
-        return _responses(rows)
+        return _judgements(rows) if layout == JUDGED else _responses(_ranking_rows(rows))
     except RowError as error:
         raise PartwiseError(f"{path.name}, {error}.") from None
 
 
-def _column_name(cell: str) -> str:
-    return re.sub(r"[\s_-]+", "_", fold(cell).strip())
+def _of_this_version(cells: Cells) -> Cells:
+    if cells.texts.get("version") and cells.number("version", 1, math.inf, "a version number") > EXPORT_VERSION:
+        raise RowError(cells.row, "it was exported by a newer Partwise. Upgrade to read it")
+    return cells
 
 
-def _records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    number = 0
-    try:
-        for number, cells in enumerate(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True), 1):
-            yield number, cells
-    except csv.Error as error:
-        raise RowError(number + 1, f"it is not valid CSV ({error})") from None
+def _judgements(rows: Sequence[Cells]) -> list[Judgement]:
+    judgements = []
+    answered: dict[tuple[str, str], int] = {}
+    verdicts: dict[str, tuple[bool, int]] = {}
+    for cells in rows:
+        each = Judgement(
+            cells.name("participant"),
+            cells.name("image"),
+            cells.choice("verdict_right", YES),
+            cells.choice("explained", YES),
+            int(cells.number("judgement", min(JUDGEMENTS), max(JUDGEMENTS), "1, 2, 3 or 4", whole=True)),
+            cells.choice("excluded", EXCLUDED),
+        )
+        if (earlier := answered.setdefault((each.participant, each.image), cells.row)) != cells.row:
+            raise RowError(cells.row, f"participant {each.participant!r} on image {each.image!r} repeats row {earlier}")
+        right, earlier = verdicts.setdefault(each.image, (each.right, cells.row))
+        if right != each.right:
+            raise RowError(cells.row, f"verdict_right differs from row {earlier}, for one image")
+        judgements.append(each)
+    return judgements
 
 
-def _find_header(text: str) -> tuple[str, int, list[str]]:
-    """The separator, row number and column names of the row that names most of the required columns."""
-    top = "\n".join(text.split("\n", HEADER_WITHIN)[:HEADER_WITHIN])
-    candidates = [
-        (separator, number, [_column_name(cell) for cell in cells])
-        for separator in SEPARATORS
-        for number, cells in _records(top, separator)
+def _ranking_rows(rows: Sequence[Cells]) -> list[Row]:
+    has_shares = any(cells.texts.get("model_share") for cells in rows)
+    return [
+        Row(
+            cells.row,
+            cells.name("participant"),
+            cells.name("image"),
+            cells.name("concept"),
+            int(cells.number("rank", 1, math.inf, "a whole number from 1 up", whole=True)),
+            cells.number("model_weight", 0, math.inf, "a number from 0 up"),
+            cells.number("model_share", -1, 1, "a number from -1 to 1") if has_shares else None,
+            cells.number("rating", 1, 5, "a number from 1 to 5") if cells.texts["rating"] else None,
+            cells.choice("condition", SHUFFLED),
+            cells.choice("excluded", EXCLUDED),
+        )
+        for cells in rows
     ]
-    separator, number, names = max(candidates, key=lambda c: len({*REQUIRED} & {*c[2]}), default=(",", 1, []))
-    if missing := [name for name in REQUIRED if name not in names]:
-        hint = ". Give the export's answers.csv, saved as CSV in UTF-8" if len(missing) == len(REQUIRED) else ""
-        raise RowError(number, f"the header lacks {', '.join(missing)}{hint}")
-    if repeated := [name for name in REQUIRED + OPTIONAL if names.count(name) > 1]:
-        raise RowError(number, f"the header has {repeated[0]} twice")
-    return separator, number, names
-
-
-def _rows(text: str) -> Iterator[Row]:
-    separator, header_row, names = _find_header(text)
-    needed = 1 + max(index for index, name in enumerate(names) if name in REQUIRED + OPTIONAL)
-    spellings: dict[tuple[str, str], str] = {}
-    for number, record in _records(text, separator):
-        cells = [cell.strip() for cell in record]
-        if number <= header_row or not any(cells):
-            continue
-        if len(cells) < needed or any(cells[len(names) :]):
-            raise RowError(number, f"it has {len(cells)} cells, and the header has {len(names)}")
-        yield _parse(number, dict(zip(names, cells, strict=False)), spellings)
-
-
-def _parse(row: int, cells: dict[str, str], spellings: dict[tuple[str, str], str]) -> Row:
-    """spellings: how each name was first written, since a change of letter case makes no new person."""
-
-    def name(column: str) -> str:
-        if not cells[column]:
-            raise RowError(row, f"{column} is empty")
-        text = restore(cells[column])
-        return spellings.setdefault((column, fold(text)), text)
-
-    def choice(column: str, meanings: dict[str, bool]) -> bool:
-        text = cells.get(column, "")
-        if fold(text) not in meanings:
-            raise RowError(row, f"{column} is {text!r}, not one of {', '.join(filter(None, meanings))}")
-        return meanings[fold(text)]
-
-    def number(column: str, low: float, high: float, meaning: str, whole: bool = False) -> float:
-        value = _number(cells[column])
-        if not (math.isfinite(value) and low <= value <= high) or (whole and not value.is_integer()):
-            raise RowError(row, f"{column} is {cells[column]!r}, not {meaning}")
-        return value
-
-    if cells.get("version") and number("version", 1, math.inf, "a version number") > EXPORT_VERSION:
-        raise RowError(row, "it was exported by a newer Partwise. Upgrade to read it")
-    return Row(
-        row,
-        name("participant"),
-        name("image"),
-        name("concept"),
-        int(number("rank", 1, math.inf, "a whole number from 1 up", whole=True)),
-        number("model_weight", 0, math.inf, "a number from 0 up"),
-        number("rating", 1, 5, "a number from 1 to 5") if cells["rating"] else None,
-        choice("condition", SHUFFLED),
-        choice("excluded", EXCLUDED),
-    )
-
-
-def _number(text: str) -> float:
-    """NaN for what is none. No column reaches a thousand, so a comma can only be a decimal mark."""
-    try:
-        return float(text.replace(",", ".").removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
-        return math.nan
 
 
 def _responses(rows: list[Row]) -> list[Response]:
@@ -169,6 +135,7 @@ def _response(rows: list[Row], concepts: set[str]) -> Response:
         first.rating,
         first.condition,
         first.excluded,
+        tuple(row.model_share for row in ranked if row.model_share is not None),
     )
 
 

@@ -1,8 +1,8 @@
-"""A study's statistics, from its responses."""
+"""The statistics of a study of agreement: do people order the parts as the model does?"""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from partwise.errors import PartwiseError
 from partwise.study.agreement import kendall_tau, ranks, top_k_recall
 from partwise.study.intervals import Estimate, Panel, tidy
-from partwise.study.responses import Response
+from partwise.study.responses import Response, included
 
 PAPER_TOP = 4
 SHARE, TAU, RATING = (0, 1), (-1, 1), (1, 5)
@@ -47,6 +47,19 @@ class ImageResult:
 
 
 @dataclass(frozen=True)
+class ShareAgreement:
+    """Agreement with each concept's share of the evidence, in place of the gate's weight."""
+
+    top: Recall
+    recalls: list[Recall]
+    tau: Estimate
+    fixed_tau: Estimate
+    gain_over_fixed: Estimate
+    gain_over_gate: Estimate
+    concepts: list[ConceptResult]
+
+
+@dataclass(frozen=True)
 class Report:
     participants: int
     excluded: int
@@ -62,14 +75,27 @@ class Report:
     gain_over_fixed: Estimate
     concepts: list[ConceptResult]  # heaviest first, which is the fixed ranking
     images: list[ImageResult]
+    share: ShareAgreement | None = None  # None if the study froze no shares
 
 
 def analyse(responses: Sequence[Response], top: int | None = None) -> Report:
     """top: the k of the headline recall. By default the paper's 4, or K - 1 with fewer than 5 concepts."""
-    kept = sorted((r for r in responses if not r.excluded), key=lambda r: (r.participant, r.image))
-    if not kept:
-        raise PartwiseError("Every participant is excluded." if responses else "There are no answers yet.")
+    kept = included(responses)
     panel = Panel([r.participant for r in kept], [r.image for r in kept])
+    gate = _against_weights(kept, panel, top, excluded=len({r.participant for r in responses if r.excluded}))
+    if not all(r.shares for r in kept):
+        return gate
+    share = _against_weights([replace(r, weights=r.shares) for r in kept], panel, top, gate.excluded)
+    gain = panel.mean(_taus([r.shares for r in kept]) - _taus([r.weights for r in kept]), (-2, 2))
+    return replace(
+        gate,
+        share=ShareAgreement(
+            share.top, share.recalls, share.tau, share.fixed_tau, share.gain_over_fixed, gain, share.concepts
+        ),
+    )
+
+
+def _against_weights(kept: Sequence[Response], panel: Panel, top: int | None, excluded: int) -> Report:
     mean_weights = _mean_weights(kept)
     # Three ways to predict a person's order, each as scores in that order.
     model = [r.weights for r in kept]
@@ -80,7 +106,7 @@ def analyse(responses: Sequence[Response], top: int | None = None) -> Report:
     real, shuffled = _ratings(kept, shuffled=False), _ratings(kept, shuffled=True)
     return Report(
         participants=len({r.participant for r in kept}),
-        excluded=len({r.participant for r in responses if r.excluded}),
+        excluded=excluded,
         responses=len(kept),
         rating=panel.mean(real, RATING),
         shuffled_rating=panel.mean(shuffled, RATING),

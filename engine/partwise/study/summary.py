@@ -3,11 +3,20 @@
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
+from partwise.study.design import Kind
 from partwise.study.intervals import Estimate
-from partwise.study.report import Recall, Report
+from partwise.study.report import Recall, Report, ShareAgreement
+from partwise.study.usefulness import Effect, Usefulness
 
 REPORT_VERSION = 1
 MISSING = "n/a"
+POINTS = "+.1%"
+EFFECTS = {
+    "accuracy": "Accuracy",
+    "trust": "Trust",
+    "right_accepted": "Right verdicts accepted",
+    "wrong_accepted": "Wrong verdicts accepted",
+}
 
 
 class Line(NamedTuple):
@@ -16,13 +25,29 @@ class Line(NamedTuple):
     interval: str
 
 
-def as_json(report: Report) -> dict[str, Any]:
+def as_json(report: Report | Usefulness) -> dict[str, Any]:
     return {
         "version": REPORT_VERSION,
+        "kind": Kind.USEFULNESS if isinstance(report, Usefulness) else Kind.AGREEMENT,
         "participants": report.participants,
         "excluded": report.excluded,
-        "images": len(report.images),
+        "images": _images(report),
         "responses": report.responses,
+        **(_usefulness_keys(report) if isinstance(report, Usefulness) else _agreement_keys(report)),
+    }
+
+
+def _images(report: Report | Usefulness) -> int:
+    return report.images if isinstance(report, Usefulness) else len(report.images)
+
+
+def _usefulness_keys(report: Usefulness) -> dict[str, Any]:
+    parts = ("explained", "unexplained", "gain")
+    return _keys(**{f"{name}_{part}": getattr(getattr(report, name), part) for name in EFFECTS for part in parts})
+
+
+def _agreement_keys(report: Report) -> dict[str, Any]:
+    return {
         **_recall_keys(report.top),
         **_keys(
             kendall_tau=report.tau,
@@ -44,6 +69,24 @@ def as_json(report: Report) -> dict[str, Any]:
             for result in report.concepts
         ],
         "by_image": [asdict(result) for result in report.images],
+        "share": report.share and _share_keys(report.share),
+    }
+
+
+def _share_keys(share: ShareAgreement) -> dict[str, Any]:
+    return {
+        **_recall_keys(share.top),
+        **_keys(
+            kendall_tau=share.tau,
+            fixed_tau=share.fixed_tau,
+            gain_over_fixed=share.gain_over_fixed,
+            gain_over_gate=share.gain_over_gate,
+        ),
+        "by_k": [_recall_keys(recall) for recall in share.recalls],
+        "by_concept": [
+            {"concept": result.concept, "model_rank": result.model_rank, "model_share": result.model_weight}
+            for result in share.concepts
+        ],
     }
 
 
@@ -62,10 +105,11 @@ def _recall_keys(recall: Recall) -> dict[str, Any]:
     }
 
 
-def sample_size(report: Report) -> str:
+def sample_size(report: Report | Usefulness) -> str:
+    answers = "Judgements" if isinstance(report, Usefulness) else "Rankings"
     return (
         f"Participants: {report.participants}, and {report.excluded} excluded. "
-        f"Images: {len(report.images)}. Rankings: {report.responses}."
+        f"Images: {_images(report)}. {answers}: {report.responses}."
     )
 
 
@@ -75,12 +119,35 @@ def line(measure: str, estimate: Estimate, style: str = ".2f") -> Line:
     return Line(measure, value, interval or MISSING)
 
 
-def as_lines(report: Report) -> list[Line]:
+def as_lines(report: Report | Usefulness) -> list[Line]:
+    if isinstance(report, Usefulness):
+        return [each for name, measure in EFFECTS.items() for each in _effect_lines(measure, getattr(report, name))]
+    return _gate_lines(report) + (_share_lines(report.share) if report.share else [])
+
+
+def _effect_lines(measure: str, effect: Effect) -> list[Line]:
     return [
-        line("Mean rating, real weights", report.rating),
-        line("Mean rating, shuffled weights", report.shuffled_rating),
+        line(f"{measure}, unexplained", effect.unexplained, ".1%"),
+        line(f"{measure}, explained", effect.explained, ".1%"),
+        line(f"{measure}, gain", effect.gain, POINTS),
+    ]
+
+
+def _share_lines(share: ShareAgreement) -> list[Line]:
+    return [
+        *(line(f"Top-{r.k} recall, evidence (chance {r.chance:.1%})", r.model, ".1%") for r in share.recalls),
+        line("Kendall's tau, evidence", share.tau),
+        line("Evidence less its own fixed ranking", share.gain_over_fixed, "+.2f"),
+        line("Evidence less gate", share.gain_over_gate, "+.2f"),
+    ]
+
+
+def _gate_lines(report: Report) -> list[Line]:
+    return [
+        line("Mean rating, real explanations", report.rating),
+        line("Mean rating, shuffled explanations", report.shuffled_rating),
         line("Real less shuffled", report.rating_gap, "+.2f"),
-        *(line(f"Top-{r.k} recall (chance {r.chance:.1%})", r.model, ".1%") for r in report.recalls),
+        *(line(f"Top-{r.k} recall, gate (chance {r.chance:.1%})", r.model, ".1%") for r in report.recalls),
         line("Kendall's tau, gate", report.tau),
         line("Kendall's tau, other people (ceiling)", report.people_tau),
         line("Kendall's tau, one fixed ranking (baseline)", report.fixed_tau),
@@ -88,9 +155,15 @@ def as_lines(report: Report) -> list[Line]:
     ]
 
 
-def as_text(report: Report) -> str:
+def _headline(report: Report | Usefulness) -> str:
+    if isinstance(report, Usefulness):
+        accuracy, trust = (line("", effect.gain, POINTS).value for effect in (report.accuracy, report.trust))
+        return f"With explanations, accuracy changes by {accuracy}, and trust by {trust} (in points)."
     top = line("", report.top.model, ".1%").value
-    headline = f"Top-{report.top.k} recall is {top}, where chance is {report.top.chance:.1%}."
+    return f"Top-{report.top.k} recall is {top}, where chance is {report.top.chance:.1%}."
+
+
+def as_text(report: Report | Usefulness) -> str:
     lines = [Line("", "Estimate", "95% interval"), *as_lines(report)]
     table = [f"{each.measure:<44}{each.value:>8}   {each.interval}" for each in lines]
-    return "\n".join([sample_size(report), headline, "", *table])
+    return "\n".join([sample_size(report), _headline(report), "", *table])

@@ -1,5 +1,6 @@
 """Connections, transactions, and bringing the schema up to date."""
 
+import logging
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -10,11 +11,16 @@ from typing import Any
 import sqlalchemy as sa
 
 from partwise.study.storage.location import URL_VARIABLE, StorageError, location
-from partwise.study.storage.schema import REVISION
+from partwise.study.storage.schema import REVISION, settings
+from partwise.study.storage.tokens import new_token
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 MIGRATION_LOCK = 0x70617274  # any number that all servers agree on
 WAIT_SECONDS = 30
+SCRUB_WAIT_SECONDS = 3  # for readers; participants wait as long
+SCRUB_DUE = "scrub-due"
+
+log = logging.getLogger(__name__)
 
 _migrating = threading.Lock()  # Alembic keeps its context in a global
 
@@ -29,6 +35,10 @@ class Database:
             current = _revision(connection)
         if current != REVISION:
             self._migrate()
+        self.scrub()
+
+    def close(self) -> None:
+        self.engine.dispose()
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
@@ -48,6 +58,43 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    @contextmanager
+    def erase(self) -> Iterator[sa.Connection]:
+        """Like `write`, for deletions that must leave no trace in SQLite's files."""
+        with self.write() as connection:
+            yield connection
+            self._mark_for_scrubbing(connection)
+        self.scrub()
+
+    def scrub(self) -> bool:
+        """Whether the files are free of what was erased. If not, as when the disk is full, a later call tries again.
+
+        Old pages stay in the write-ahead log, and copies of a row may stay where a page was rearranged.
+        """
+        if not self._sqlite:
+            return True
+        with self.read() as connection:
+            mark = connection.scalar(sa.select(settings.c.value).where(settings.c.name == SCRUB_DUE))
+        if mark is None:
+            return True
+        try:
+            with _explained(), self._turn, self.engine.connect() as connection:
+                connection.detach()  # its short patience must not go back into the pool
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {1000 * SCRUB_WAIT_SECONDS}")
+                connection.exec_driver_sql("VACUUM")
+                if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy:
+                    raise StorageError("Another program is reading the study database.")
+                connection.execute(settings.delete().where(settings.c.name == SCRUB_DUE, settings.c.value == mark))
+        except StorageError as error:
+            log.warning("Deleted answers are not yet overwritten on disk. %s", error)
+            return False
+        return True
+
+    def _mark_for_scrubbing(self, connection: sa.Connection) -> None:
+        """In the deletion's own transaction, so that a crash cannot come between the two."""
+        if self._sqlite:
+            connection.execute(settings.insert().prefix_with("OR REPLACE").values(name=SCRUB_DUE, value=new_token()))
+
     def _migrate(self) -> None:
         from alembic import command
         from alembic.config import Config
@@ -66,6 +113,8 @@ class Database:
                 )
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
+            if current is not None:  # an upgrade may forget things too
+                self._mark_for_scrubbing(connection)
 
 
 def connect() -> Database:
@@ -85,12 +134,14 @@ def _revision(connection: sa.Connection) -> str | None:
 def _engine(place: str | Path) -> sa.Engine:
     url = _sqlite_url(place) if isinstance(place, Path) else _parse_url(place)
     if url.get_backend_name() == "sqlite":
-        engine = sa.create_engine(url, connect_args={"timeout": WAIT_SECONDS, "isolation_level": None})
+        engine = sa.create_engine(
+            url, hide_parameters=True, connect_args={"timeout": WAIT_SECONDS, "isolation_level": None}
+        )
         sa.event.listen(engine, "connect", _configure_sqlite)
         return engine
     try:
         url = url.set(drivername="postgresql+psycopg")
-        return sa.create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": 10})
+        return sa.create_engine(url, hide_parameters=True, pool_pre_ping=True, connect_args={"connect_timeout": 10})
     except ImportError:
         raise StorageError('PostgreSQL needs its driver: pip install "partwise[postgres]".') from None
 

@@ -9,27 +9,27 @@ import sqlalchemy as sa
 
 from partwise.errors import PartwiseError
 from partwise.study.storage.database import Database
-from partwise.study.storage.schema import settings
+from partwise.study.storage.schema import settings, sign_ins
 
 MIN_LENGTH = 10
 SCHEME = "scrypt-1"
-_IS_PASSWORD = settings.c.name == "password"
+IS_PASSWORD = settings.c.name == "password"
 
 
 def stored_hash(database: Database) -> str | None:
     with database.read() as connection:
-        return connection.scalar(sa.select(settings.c.value).where(_IS_PASSWORD))
+        return connection.scalar(sa.select(settings.c.value).where(IS_PASSWORD))
 
 
-def set_password(database: Database, password: str) -> str:
-    """Returns the hash that was stored."""
+def set_password(database: Database, password: str) -> None:
+    """Signs everyone out."""
     if len(password) < MIN_LENGTH:
         raise PartwiseError(f"The password needs at least {MIN_LENGTH} characters.")
     hashed = _hash(password, secrets.token_hex(16))
     with database.write() as connection:
-        connection.execute(settings.delete().where(_IS_PASSWORD))
+        connection.execute(settings.delete().where(IS_PASSWORD))
         connection.execute(settings.insert().values(name="password", value=hashed))
-    return hashed
+        connection.execute(sign_ins.delete())
 
 
 def matches(password: str, hashed: str) -> bool:

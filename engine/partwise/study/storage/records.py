@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from partwise.study.design import Item
 from partwise.study.plan import Role, Task
-from partwise.study.responses import RecordedResponse, Response
+from partwise.study.responses import Judgement, RecordedJudgement, RecordedResponse, Response
 from partwise.study.storage.database import Database
 from partwise.study.storage.schema import participants, steps
 from partwise.study.storage.studies import Study, read_items
@@ -34,6 +34,10 @@ class Participant:
     def excluded(self) -> bool:
         return self.failed_checks > 0 if self.decision is None else self.decision
 
+    @property
+    def decided_by(self) -> str:
+        return "checks" if self.decision is None else "researcher"
+
 
 @dataclass(frozen=True)
 class Records:
@@ -42,6 +46,7 @@ class Records:
     items: list[Item]
     participants: list[Participant]
     responses: list[RecordedResponse]
+    judgements: list[RecordedJudgement]
 
 
 def counts(people: Sequence[Participant]) -> dict[str, int]:
@@ -69,7 +74,8 @@ def records(database: Database, study: Study) -> Records:
         for row in trials
         if row.task == Task.RANK
     ]
-    return Records(items, everyone, responses)
+    judgements = [_judged(by_id[row.participant_id], items[row.item], row) for row in trials if row.task == Task.JUDGE]
+    return Records(items, everyone, responses, judgements)
 
 
 def set_excluded(database: Database, person: Participant, excluded: bool) -> None:
@@ -117,6 +123,7 @@ def _recorded(person: Participant, item: Item, ranking: sa.Row[Any], rating: sa.
         rating=rating.answer if rating else None,
         shuffled=rating.shuffled if rating else False,
         excluded=person.excluded,
+        shares=tuple(item.shares[concept] for concept in ranking.answer) if item.shares else (),
     )
     return RecordedResponse(
         response,
@@ -128,3 +135,8 @@ def _recorded(person: Participant, item: Item, ranking: sa.Row[Any], rating: sa.
         rate_seconds=rating.seconds if rating else None,
         completed=person.completed,
     )
+
+
+def _judged(person: Participant, item: Item, step: sa.Row[Any]) -> RecordedJudgement:
+    judgement = Judgement(person.pseudonym, item.name, item.right, bool(step.concepts), step.answer, person.excluded)
+    return RecordedJudgement(judgement, item.label, item.truth, step.position, step.seconds, person.completed)

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = sa.MetaData()
 
@@ -11,6 +11,13 @@ settings = sa.Table(
     metadata,
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("value", sa.Text, nullable=False),
+)
+
+sign_ins = sa.Table(
+    "sign_ins",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),  # of the token in the researcher's cookie
+    sa.Column("expires_at", sa.Double, nullable=False),
 )
 
 studies = sa.Table(
@@ -32,6 +39,9 @@ items = sa.Table(
     sa.Column("name", sa.Text, nullable=False),
     sa.Column("label", sa.Text, nullable=False),
     sa.Column("weights", sa.JSON, nullable=False),
+    sa.Column("shares", sa.JSON(none_as_null=True)),
+    sa.Column("guesses", sa.JSON(none_as_null=True)),
+    sa.Column("truth", sa.Text),
 )
 
 pictures = sa.Table(
@@ -43,13 +53,24 @@ pictures = sa.Table(
     sa.Column("jpeg", sa.LargeBinary, nullable=False),
 )
 
+examples = sa.Table(
+    "examples",
+    metadata,
+    sa.Column("study_id", sa.ForeignKey("studies.id"), primary_key=True),
+    sa.Column("item", sa.Integer, primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("jpeg", sa.LargeBinary, nullable=False),
+)
+
+FROZEN = (items, pictures, examples)
+
 participants = sa.Table(
     "participants",
     metadata,
     sa.Column("id", sa.Integer, primary_key=True),
     sa.Column("study_id", sa.ForeignKey("studies.id"), nullable=False),
     sa.Column("arrival", sa.Integer, nullable=False),
-    sa.Column("token", sa.Text, nullable=False, unique=True),
+    sa.Column("token", sa.Text, nullable=False, unique=True),  # only its digest, once the session has ended
     sa.Column("position", sa.Integer, nullable=False),  # of the first step without an answer
     sa.Column("length", sa.Integer, nullable=False),
     sa.Column("withdrawn", sa.Boolean, nullable=False),
@@ -57,6 +78,8 @@ participants = sa.Table(
     sa.Column("prolific", sa.JSON(none_as_null=True)),
     sa.Column("prolific_digest", sa.Text),  # outlives a withdrawal, so that nobody takes part twice
     sa.Column("active_at", sa.Double, nullable=False),
+    sa.Column("withdrawal_code", sa.Text),  # never in an address, so it stays secret on a shared computer
+    sa.Column("handed_over", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.UniqueConstraint("study_id", "arrival"),
     sa.UniqueConstraint("study_id", "prolific_digest"),
 )

@@ -1,9 +1,7 @@
-"""Saving, finding, opening and closing studies."""
+"""Saving, finding, changing and deleting studies."""
 
-import re
-import secrets
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -11,11 +9,12 @@ import sqlalchemy as sa
 from pydantic import ValidationError
 
 from partwise.errors import PartwiseError
-from partwise.study.design import FrozenStudy, Item, Pictures, Protocol
+from partwise.study.design import PRACTICE, FrozenStudy, Item, Pictures, Protocol, Shown
 from partwise.study.storage import schema
 from partwise.study.storage.database import Database, StorageError
 from partwise.study.storage.password import stored_hash
 from partwise.study.storage.schema import studies
+from partwise.study.storage.tokens import is_token, new_token
 
 PHOTO = ""  # in place of a concept's name
 
@@ -35,30 +34,88 @@ class Study:
     created_at: float
 
 
-def new_token() -> str:
-    return secrets.token_hex(16)
-
-
-def is_token(text: str) -> bool:
-    return re.fullmatch("[0-9a-f]{32}", text) is not None
-
-
 def save(database: Database, frozen: FrozenStudy) -> Study:
     """As a draft, which nobody can take part in yet."""
+    numbered = list(zip((item.number for item in frozen.items), frozen.pictures, strict=True))
+    rows = {
+        schema.items: [asdict(item) for item in frozen.items],
+        schema.pictures: [
+            {"item": item, "concept": concept, "jpeg": jpeg}
+            for item, pictures in numbered
+            for concept, jpeg in {PHOTO: pictures.photo, **pictures.cutouts}.items()
+        ],
+        schema.examples: [
+            {"item": item, "number": number, "jpeg": jpeg}
+            for item, pictures in numbered
+            for number, jpeg in enumerate(pictures.examples)
+        ],
+    }
     with database.write() as connection:
-        values = {"status": Status.DRAFT, "protocol": frozen.protocol.model_dump(mode="json"), "arrivals": 0}
-        insert = studies.insert().values(token=new_token(), created_at=time.time(), **values)
-        study = _study(connection.execute(insert.returning(studies)).one())
-        connection.execute(schema.items.insert().values(study_id=study.id), [asdict(i) for i in frozen.items])
-        connection.execute(
-            schema.pictures.insert().values(study_id=study.id),
-            [
-                {"item": item.number, "concept": concept, "jpeg": jpeg}
-                for item, pictures in zip(frozen.items, frozen.pictures, strict=True)
-                for concept, jpeg in {PHOTO: pictures.photo, **pictures.cutouts}.items()
-            ],
-        )
+        study = _new_draft(connection, frozen.protocol)
+        for table, values in rows.items():
+            if values:
+                connection.execute(table.insert().values(study_id=study.id), values)
     return study
+
+
+def copy(database: Database, study: Study) -> Study:
+    """A draft with the same images and wording, a link of its own, and no participants."""
+    with database.write() as connection:
+        draft = _new_draft(connection, locked(connection, study).protocol)
+        for table in schema.FROZEN:
+            columns = [sa.literal(draft.id) if column is table.c.study_id else column for column in table.c]
+            rows = sa.select(*columns).where(table.c.study_id == study.id)
+            connection.execute(table.insert().from_select(table.c.keys(), rows))
+    return draft
+
+
+def edit(database: Database, study: Study, **choices: Any) -> Study:
+    """Changes a draft's design. Once a study has opened, only `shared_computer` can change."""
+    with database.write() as connection:
+        study = locked(connection, study)
+        items = read_items(connection, study)
+        old = study.protocol.design
+        new = old.changed(**choices).fitted_to(len(items) - 1)
+        if study.status != Status.DRAFT and new != old.changed(shared_computer=new.shared_computer):
+            raise PartwiseError("This study has been opened, so it cannot change. Copy it, and edit the copy.")
+        if (new.kind, new.seed) != (old.kind, old.seed):
+            raise PartwiseError("The kind and the seed chose this study's images. Make a new study to change them.")
+        if new.shown == Shown.SHARE and not items[PRACTICE].shares:
+            raise PartwiseError("This study froze no shares of the evidence. Make a new study to show them.")
+        protocol = study.protocol.model_copy(update={"design": new})
+        connection.execute(
+            studies.update().where(studies.c.id == study.id).values(protocol=protocol.model_dump(mode="json"))
+        )
+    return replace(study, protocol=protocol)
+
+
+def delete(database: Database, study: Study) -> None:
+    """With all its answers."""
+    with database.erase() as connection:
+        if locked(connection, study).status == Status.OPEN:
+            raise PartwiseError("Close the study before you delete it.")
+        people = sa.select(schema.participants.c.id).where(schema.participants.c.study_id == study.id)
+        connection.execute(schema.steps.delete().where(schema.steps.c.participant_id.in_(people)))
+        for table in (schema.participants, *schema.FROZEN):
+            connection.execute(table.delete().where(table.c.study_id == study.id))
+        connection.execute(studies.delete().where(studies.c.id == study.id))
+
+
+def locked(connection: sa.Connection, study: Study) -> Study:
+    """The study as it is now, which nobody else can change until this transaction ends.
+
+    It is found by its token, because the number of a deleted study may be given out again.
+    """
+    row = connection.execute(studies.select().where(studies.c.token == study.token).with_for_update()).first()
+    if row is None:
+        raise PartwiseError("This study has been deleted.")
+    return _study(row)
+
+
+def _new_draft(connection: sa.Connection, protocol: Protocol) -> Study:
+    values = {"status": Status.DRAFT, "protocol": protocol.model_dump(mode="json"), "arrivals": 0}
+    insert = studies.insert().values(token=new_token(), created_at=time.time(), **values)
+    return _study(connection.execute(insert.returning(studies)).one())
 
 
 def every(database: Database) -> list[Study]:
@@ -84,7 +141,7 @@ def set_status(database: Database, study: Study, status: Status) -> None:
     if status == Status.OPEN and stored_hash(database) is None:
         raise PartwiseError("Set the researcher's password before you open a study.")
     with database.write() as connection:
-        connection.execute(studies.update().where(studies.c.id == study.id).values(status=status))
+        connection.execute(studies.update().where(studies.c.token == study.token).values(status=status))
 
 
 def items(database: Database, study: Study) -> list[Item]:
@@ -94,17 +151,27 @@ def items(database: Database, study: Study) -> list[Item]:
 
 def read_items(connection: sa.Connection, study: Study) -> list[Item]:
     query = schema.items.select().where(schema.items.c.study_id == study.id).order_by(schema.items.c.number)
-    return [Item(row.number, row.name, row.label, row.weights) for row in connection.execute(query)]
+    return [_item(row) for row in connection.execute(query)]
 
 
-def stimulus(database: Database, study: Study, item: int) -> tuple[str, Pictures]:
-    """The class being judged and the pictures: all that a participant's page gets of an item."""
-    pictures, items = schema.pictures.c, schema.items.c
+def stimulus(database: Database, study: Study, number: int) -> tuple[Item, Pictures]:
     with database.read() as connection:
-        label = connection.execute(sa.select(items.label).where(items.study_id == study.id, items.number == item))
-        query = sa.select(pictures.concept, pictures.jpeg).where(pictures.study_id == study.id, pictures.item == item)
-        name, jpegs = label.scalar_one(), {row.concept: row.jpeg for row in connection.execute(query)}
-    return name, Pictures(jpegs.pop(PHOTO), jpegs)
+        (item,), pictures, examples = (
+            connection.execute(
+                table.select().where(table.c.study_id == study.id, key == number).order_by(*table.primary_key)
+            ).all()
+            for table, key in (
+                (schema.items, schema.items.c.number),
+                (schema.pictures, schema.pictures.c.item),
+                (schema.examples, schema.examples.c.item),
+            )
+        )
+    jpegs = {row.concept: row.jpeg for row in pictures}
+    return _item(item), Pictures(jpegs.pop(PHOTO), jpegs, [row.jpeg for row in examples])
+
+
+def _item(row: sa.Row[Any]) -> Item:
+    return Item(row.number, row.name, row.label, row.weights, row.shares, row.guesses, row.truth)
 
 
 def _study(row: sa.Row[Any]) -> Study:

@@ -1,6 +1,5 @@
-"""All that a participant can do: enrol, answer, come back, and withdraw."""
+"""All that a participant can do: enrol, answer, come back, hand over, and withdraw."""
 
-import hashlib
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -9,10 +8,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from partwise.errors import PartwiseError
-from partwise.study.plan import Role, Step, Task, make_plan
+from partwise.study.plan import Load, Role, Step, Task, make_plan
 from partwise.study.storage.database import Database
 from partwise.study.storage.schema import participants, steps, studies
-from partwise.study.storage.studies import Status, Study, is_token, read_items
+from partwise.study.storage.studies import Status, Study, locked, read_items
+from partwise.study.storage.tokens import digest, is_token, new_code, typed_code
 
 PROLIFIC_PARAMETERS = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
 ABANDONED_SECONDS = 3600
@@ -23,12 +23,14 @@ LONGEST_SECONDS = 7 * 24 * 3600
 class Visit:
     """Where one participant stands."""
 
-    id: int
     token: str  # the secret that lets them resume
     position: int
     length: int
     withdrawn: bool
-    step: Step | None  # None once they have finished or withdrawn
+    handed_over: bool
+    step: Step | None  # None once they have finished, withdrawn or handed over
+    withdrawal_code: str | None
+    from_prolific: bool
 
 
 def prolific_ids(parameters: Mapping[str, str]) -> dict[str, str]:
@@ -43,17 +45,21 @@ def find(database: Database, study: Study, token: str, prolific: Mapping[str, st
         return _find(connection, study, token, prolific)
 
 
+def find_by_code(database: Database, study: Study, typed: str) -> Visit | None:
+    with database.read() as connection:
+        return _first(connection, study, participants.c.withdrawal_code == typed_code(typed))
+
+
 def enrol(database: Database, study: Study, token: str, prolific: Mapping[str, str]) -> Visit:
     """The same token or Prolific ID enrols once, however often it is sent."""
-    this_study = studies.c.id == study.id
     with database.write() as connection:
         # Locking the study's row makes people arrive one at a time, on any number of servers.
-        locked = connection.execute(studies.select().where(this_study).with_for_update()).one()
+        study = locked(connection, study)
         if visit := _find(connection, study, token, prolific):
             return visit
-        _require_open(locked.status)
-        arrival = locked.arrivals + 1
-        connection.execute(studies.update().where(this_study).values(arrivals=arrival))
+        _require_open(study.status)
+        count = studies.update().where(studies.c.id == study.id).values(arrivals=studies.c.arrivals + 1)
+        arrival = connection.execute(count.returning(studies.c.arrivals)).scalar_one()
         plan = make_plan(study.protocol.design, read_items(connection, study), arrival, _load(connection, study))
         insert = participants.insert().values(
             study_id=study.id,
@@ -65,11 +71,12 @@ def enrol(database: Database, study: Study, token: str, prolific: Mapping[str, s
             prolific=dict(prolific) or None,
             prolific_digest=_digest(study, prolific) if prolific else None,
             active_at=time.time(),
+            withdrawal_code=new_code(),
         )
-        person = connection.execute(insert.returning(participants.c.id)).scalar_one()
-        rows = [{"participant_id": person, "position": index, **asdict(step)} for index, step in enumerate(plan)]
+        person = connection.execute(insert.returning(participants)).one()
+        rows = [{"participant_id": person.id, "position": index, **asdict(step)} for index, step in enumerate(plan)]
         connection.execute(steps.insert(), rows)
-    return Visit(person, token, 0, len(plan), withdrawn=False, step=plan[0])
+        return _visit(connection, person)
 
 
 def answer(database: Database, visit: Visit, position: object, value: object, seconds: object) -> bool:
@@ -78,11 +85,10 @@ def answer(database: Database, visit: Visit, position: object, value: object, se
     That makes a double click, a second tab and a repeat after a lost connection all harmless.
     Returns whether this answer was stored.
     """
-    this_person = participants.c.id == visit.id
+    this_person = participants.c.token == visit.token
     with database.write() as connection:
-        person = connection.execute(participants.select().where(this_person).with_for_update()).one()
-        step = _current_step(connection, person)
-        if step is None or position != person.position:
+        person = connection.execute(participants.select().where(this_person).with_for_update()).first()
+        if person is None or (step := _current_step(connection, person)) is None or position != person.position:
             return False
         _require_open(connection.scalar(sa.select(studies.c.status).where(studies.c.id == person.study_id)))
         step.validate(value)
@@ -93,12 +99,27 @@ def answer(database: Database, visit: Visit, position: object, value: object, se
     return True
 
 
-def withdraw(database: Database, visit: Visit) -> None:
-    """Deletes the answers and the Prolific IDs. What stays is that somebody withdrew."""
+def hand_over(database: Database, visit: Visit) -> None:
+    """Keeps the answers, and ends the session for good: no address in the browser's history leads into it again."""
     with database.write() as connection:
-        erased = {"withdrawn": True, "prolific": None, "excluded": None, "position": 0, "active_at": 0}
-        connection.execute(participants.update().where(participants.c.id == visit.id).values(erased))
-        connection.execute(steps.delete().where(steps.c.participant_id == visit.id))
+        this_person = (participants.c.token == visit.token) & ~participants.c.handed_over
+        token = visit.token if visit.withdrawn else digest(visit.token)
+        connection.execute(participants.update().where(this_person).values(handed_over=True, token=token, active_at=0))
+
+
+def withdraw(database: Database, visit: Visit) -> None:
+    """Deletes the answers, the Prolific IDs, the link and the code. What stays is that somebody withdrew."""
+    with database.erase() as connection:
+        this_person = (participants.c.withdrawal_code == visit.withdrawal_code) & ~participants.c.withdrawn
+        person = connection.execute(participants.select().where(this_person).with_for_update()).first()
+        if person is None:
+            return
+        erased = dict.fromkeys(("prolific", "excluded", "withdrawal_code")) | {"position": 0, "active_at": 0}
+        token = person.token if person.handed_over else digest(person.token)
+        connection.execute(
+            participants.update().where(participants.c.id == person.id).values(withdrawn=True, token=token, **erased)
+        )
+        connection.execute(steps.delete().where(steps.c.participant_id == person.id))
 
 
 def _require_open(status: str | None) -> None:
@@ -113,21 +134,31 @@ def _time(seconds: object) -> float:
 
 
 def _digest(study: Study, prolific: Mapping[str, str]) -> str:
-    return hashlib.sha256(f"{study.token}/{prolific['PROLIFIC_PID']}".encode()).hexdigest()
+    return digest(f"{study.token}/{prolific['PROLIFIC_PID']}")
 
 
 def _find(connection: sa.Connection, study: Study, token: str, prolific: Mapping[str, str]) -> Visit | None:
     if prolific:
-        known = participants.c.prolific_digest == _digest(study, prolific)
-    elif is_token(token):
-        known = participants.c.token == token
-    else:
-        return None
+        return _first(connection, study, participants.c.prolific_digest == _digest(study, prolific))
+    return _first(connection, study, participants.c.token.in_((token, digest(token)))) if is_token(token) else None
+
+
+def _first(connection: sa.Connection, study: Study, known: sa.ColumnElement[bool]) -> Visit | None:
     person = connection.execute(participants.select().where(participants.c.study_id == study.id, known)).first()
-    if person is None:
-        return None
-    step = _current_step(connection, person)
-    return Visit(person.id, person.token, person.position, person.length, person.withdrawn, step)
+    return _visit(connection, person) if person else None
+
+
+def _visit(connection: sa.Connection, person: sa.Row[Any]) -> Visit:
+    return Visit(
+        person.token,
+        person.position,
+        person.length,
+        person.withdrawn,
+        person.handed_over,
+        _current_step(connection, person),
+        person.withdrawal_code,
+        from_prolific=person.prolific_digest is not None,
+    )
 
 
 def _is_current(person: sa.Row[Any]) -> sa.ColumnElement[bool]:
@@ -136,19 +167,20 @@ def _is_current(person: sa.Row[Any]) -> sa.ColumnElement[bool]:
 
 def _current_step(connection: sa.Connection, person: sa.Row[Any]) -> Step | None:
     row = connection.execute(steps.select().where(_is_current(person))).first()
-    if row is None:
+    if row is None or person.handed_over:
         return None
     return Step(Task(row.task), Role(row.role), row.item, row.concepts, row.weights, row.shuffled, row.expected)
 
 
-def _load(connection: sa.Connection, study: Study) -> dict[int, int]:
-    """Rankings of each item, given or still expected. Images of people who left go back in the pool."""
+def _load(connection: sa.Connection, study: Study) -> Load:
+    """Rankings or judgements, given or still expected. Images of people who left go back in the pool."""
     expected = participants.c.active_at > time.time() - ABANDONED_SECONDS
+    concepts = sa.func.json_array_length(steps.c.concepts)
     query = (
-        sa.select(steps.c.item, sa.func.count())
+        sa.select(steps.c.item, concepts, sa.func.count())
         .join(participants)
-        .where(participants.c.study_id == study.id, steps.c.task == Task.RANK, steps.c.role == Role.TRIAL)
+        .where(participants.c.study_id == study.id, steps.c.task != Task.RATE, steps.c.role == Role.TRIAL)
         .where(steps.c.seconds.is_not(None) | expected)
-        .group_by(steps.c.item)
+        .group_by(steps.c.item, concepts)
     )
-    return {row[0]: row[1] for row in connection.execute(query)}
+    return {(item, shown > 0): count for item, shown, count in connection.execute(query)}

@@ -1,0 +1,58 @@
+from dataclasses import replace
+
+import pytest
+
+from partwise.cli import main
+from partwise.data import open_dataset
+from partwise.errors import PartwiseError
+from partwise.study.design import Design
+from partwise.study.freezing import freeze, own_photos, sample_of
+from partwise.study.storage import studies
+
+USEFULNESS = Design.of(kind="usefulness")
+
+
+@pytest.fixture(scope="module")
+def source(toys):
+    return sample_of(open_dataset(toys), 4, seed=0)
+
+
+def with_mistakes(model, source, count):
+    """The same images, labelled so that the model is wrong on the last `count` and right on the rest."""
+    verdicts = [model.explain(candidate.load()).label for candidate in source.candidates]
+    truths = verdicts[: len(verdicts) - count] + ["Something else"] * count
+    return replace(source, candidates=[replace(c, truth=t) for c, t in zip(source.candidates, truths, strict=True)])
+
+
+def test_a_study_freezes_weights_and_shares(toy_model, source):
+    frozen, _ = freeze(toy_model, source, Design())
+    present = [c for c in toy_model.explain(source.candidates[1].load()).concepts if c.present]
+    total = sum(abs(c.contribution) for c in present)
+    assert len(frozen.items) == 5
+    assert frozen.items[1].shares == pytest.approx({c.name: c.contribution / total for c in present}, abs=1e-6)
+    assert frozen.items[1].weights == pytest.approx({c.name: c.weight for c in present}, abs=1e-6)
+
+
+@pytest.mark.parametrize(("mistakes", "rights"), [(3, [True] * 3 + [False] * 2), (1, [True, True, False])])
+def test_half_of_the_verdicts_are_the_models_own_mistakes(toy_model, source, mistakes, rights):
+    frozen, skipped = freeze(toy_model, with_mistakes(toy_model, source, mistakes), USEFULNESS)
+    assert [item.right for item in frozen.items] == rights
+    assert frozen.protocol.design.images_per_person == len(rights) - 1
+    assert [len(pictures.examples) for pictures in frozen.pictures] == [3] * len(rights)
+    assert all(item.guesses.keys() == item.shares.keys() for item in frozen.items)
+    assert ["wrong on too few" in sentence for sentence in skipped] == [True] * (mistakes == 1)
+
+
+def test_a_study_of_usefulness_needs_labels_and_mistakes(toy_model, source):
+    with pytest.raises(PartwiseError, match="wrong on too few"):
+        freeze(toy_model, with_mistakes(toy_model, source, 0), USEFULNESS)
+    with pytest.raises(PartwiseError, match="labelled data set"):
+        freeze(toy_model, own_photos([("a", b""), ("b", b""), ("c", b"")]), USEFULNESS)
+
+
+def test_the_command_freezes_a_draft_and_says_what_to_expect(toy_folder, toys, local, capsys):
+    options = ["--images", "4", "--shown", "share", "--shared-computer", "--people", "12"]
+    assert main(["study", "create", "--model", str(toy_folder), "--data", str(toys), *options]) == 0
+    (study,) = studies.every(local)
+    assert (study.protocol.design.shown, study.protocol.design.shared_computer) == ("share", True)
+    assert "intervals to expect from 12 people" in capsys.readouterr().out
