@@ -116,7 +116,7 @@ class Participant:
                 return screen
             if kind == "page_info_changed":
                 self.query = message.page_info_changed.query_string
-            elif element.HasField("bidi_component"):
+            elif element.bidi_component.component_name == "study_step":
                 screen.step, screen.component = (
                     json.loads(element.bidi_component.json),
                     element.bidi_component.id,
@@ -177,7 +177,7 @@ def main() -> int:
         home = Path(folder)
         database = Database(args.database or home / "studies.sqlite")
         study = open_study(database, synthetic_study(args.images, side=PHOTO_PIXELS))
-        database.engine.dispose()  # so that the restarted server recovers the database by itself
+        database.close()  # so that the restarted server recovers the database by itself
         crowd = [Participant(number, study, args.think) for number in range(args.people)]
         with Server(home=home, env={"PARTWISE_DATABASE_URL": args.database or ""}) as server:
             before_kill = asyncio.run(run_crowd(server, crowd, args.images))

@@ -42,8 +42,9 @@ def require_researcher(reason: str) -> bool:
 def _admit_beside_studies() -> bool:
     from partwise.study.storage.database import connect
     from partwise.study.storage.studies import any_open
-    from partwise_dashboard.study.sign_in import may_manage, require_sign_in
+    from partwise_dashboard.study.sign_in import may_manage, remember, require_sign_in
 
+    remember()
     if not any_open(connect()) or may_manage():
         return True
     _keep_address()

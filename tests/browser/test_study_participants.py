@@ -1,5 +1,3 @@
-from urllib.parse import parse_qs, urlsplit
-
 import pytest
 from playwright.sync_api import expect
 
@@ -42,7 +40,7 @@ def test_a_participant_cannot_open_other_pages_even_as_the_first_visit(server, s
         expect(page.get_by_text("Page not found")).to_have_count(0)
         assert study.token not in page.content()
     page.goto(link.replace("/?", "/studies?"))
-    expect(page.get_by_role("button")).to_have_text(["I agree, start"])
+    expect(page.get_by_role("button")).to_have_text(["I agree, start", "I do not agree"])
 
     page.goto(f"{server.url}/studies")
     sign_in(page, "not the password")
@@ -90,30 +88,3 @@ def test_answers_survive_a_second_tab_a_double_click_and_a_killed_server(server,
         (True, 0, "abc123")
     ]
     assert [recorded.response.rating for recorded in gathered.responses] == [4, 4]
-
-    page.get_by_role("button", name="Next participant").click()
-    expect(page.get_by_role("button", name="I agree")).to_be_visible()
-    assert parse_qs(urlsplit(page.url).query) == {"study": [study.token]}
-
-
-def test_a_phone_with_a_keyboard_can_rank_and_withdraw(database, study, link, new_page):
-    page = new_page(viewport={"width": 360, "height": 740}, is_mobile=True, has_touch=True)
-    page.goto(link)
-    page.get_by_role("button", name="I agree").press("Enter")
-    answer_steps(page, range(2))
-    at_step(page, 2)
-    expect(page.get_by_role("button", name="Next", exact=True)).to_be_disabled()
-    expect(page.get_by_role("button", name="Next", exact=True)).to_be_in_viewport(ratio=1)
-    shown = page.locator("button.part").all_inner_texts()
-    # Take the first part back and choose it last.
-    keys = "Tab Space Space Tab Space Tab Space Shift+Tab Shift+Tab Enter Tab Tab Tab Enter"
-    for key in keys.split():
-        page.keyboard.press(key)
-    at_step(page, 3)
-    (recorded,) = records.records(database, study).responses
-    assert list(recorded.response.concepts) == [name.strip() for name in shown[1:] + shown[:1]]
-
-    page.get_by_role("button", name="Leave the study").tap()
-    page.get_by_role("button", name="Withdraw and delete my answers").tap()
-    expect(page.get_by_role("heading", name="You have withdrawn")).to_be_visible()
-    assert records.records(database, study).responses == []

@@ -1,22 +1,59 @@
-"""The Export tab."""
+"""The Export tab, and the backup. Each file is built at the click, for someone who is still signed in."""
+
+from collections.abc import Callable
+from functools import partial
 
 import streamlit as st
 
-from partwise.study.export import PROLIFIC_FILE, export
+from partwise.errors import PartwiseError
+from partwise.study.export import FILES, PROLIFIC_FILE, STILL_PAID, file_names
+from partwise.study.storage import backup, records, studies
 from partwise.study.storage.database import connect
-from partwise.study.storage.records import records
 from partwise.study.storage.studies import Study
+from partwise_dashboard.study import sign_in
+from partwise_dashboard.study.watching import follow
 
 CONTENTS = {
-    "answers.csv": "One row for each ranked concept, under pseudonyms. `partwise study report` reads it.",
+    "answers.csv": "Every answer, under pseudonyms. `partwise study report` reads it.",
     "answers.json": "The same rows.",
     "protocol.json": "Wording, consent, seed, the checkpoint's hash, images, counts and exclusions.",
-    PROLIFIC_FILE: "Links pseudonyms to Prolific IDs, for paying people. **Do not publish it.**",
+    "report.html": "The method, the figures and the exclusions on one page, which needs no network.",
+    PROLIFIC_FILE: f"Prolific IDs and failed checks, for paying people. **Do not publish it.** {STILL_PAID}",
 }
+BACKUP = "Every study, with links and Prolific IDs, for `partwise study restore`. **Keep it private.**"
 
 
 def render(study: Study) -> None:
-    for name, contents in export(study, records(connect(), study)).items():
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.download_button(name, contents, name, icon=":material/download:", on_click="ignore", width=190)
-            st.markdown(CONTENTS[name])
+    names = file_names(records.people(connect(), study))
+    for name in names:
+        _offer(name, name, partial(_build, study.token, name), CONTENTS[name])
+    st.divider()
+    _offer("Back up all studies", backup.default_name(), lambda: backup.back_up(connect()), BACKUP)
+    follow(study, lambda people: file_names(people) == names or st.rerun())
+
+
+def _offer(label: str, name: str, build: Callable[[], bytes], contents: str) -> None:
+    allowed = sign_in.later_check()
+
+    def at_the_click() -> bytes:
+        if not allowed():
+            raise PartwiseError("A download was refused, because its page is no longer signed in.")
+        return build()
+
+    button, text = st.columns([1, 4], vertical_alignment="center")
+    button.download_button(
+        label,
+        at_the_click,
+        name,
+        icon=":material/download:",
+        on_click="ignore",
+        width="stretch",
+        key=f"download-{label}",
+    )
+    text.markdown(contents)
+
+
+def _build(token: str, name: str) -> bytes:
+    if (study := studies.by_token(connect(), token)) is None:
+        raise PartwiseError("A download was refused, because its study has been deleted.")
+    return FILES[name](study, records.records(connect(), study))

@@ -7,16 +7,13 @@ from partwise.study.storage import studies
 from partwise.study.storage.database import connect
 from partwise.study.storage.location import may_hold_studies
 from partwise.study.storage.studies import Study
-from partwise_dashboard.study import downloads, preview, results, running, setup, sign_in
+from partwise_dashboard.study import choosing, downloads, editing, preview, results, running, setup, sign_in
 from partwise_dashboard.text import plain
-
-CHOSEN = "study-chosen"
-JUST_CREATED = "study-just-created"
-NEW = 0
 
 TABS = {
     "Run": running.render,
     "Preview": preview.render,
+    "Edit": editing.render,
     "Results": results.render,
     "Export": downloads.render,
 }
@@ -27,45 +24,33 @@ def render() -> None:
         if not sign_in.require_sign_in("Studies and their results need the password."):
             return
         st.title("Studies", anchor=False)
-        st.caption("Ask people which parts matter to them, and compare their answers with the gate's weights.")
-        if study := _choose_study():
+        st.caption("Ask people which parts matter to them, or whether an explanation helps them spot a wrong verdict.")
+        known = studies.every(connect()) if may_hold_studies() else []
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            study = choosing.choose_study(known) if known else None
+            _show_account(study)
+        choosing.show_news()
+        if study:
             _show_study(study)
-        elif created := setup.render():
-            st.session_state[JUST_CREATED] = created
-            st.rerun()
+        else:
+            setup.render()
     except PartwiseError as error:
         st.error(plain(str(error)))
 
 
-def _choose_study() -> Study | None:
-    known = {study.id: study for study in studies.every(connect())} if may_hold_studies() else {}
-    if not known:
-        return None
-    created = st.session_state.pop(JUST_CREATED, None)
-    if created:
-        st.session_state[CHOSEN] = created.study.id
-    names = {number: f"{number}. {study.protocol.design.title}" for number, study in known.items()}
-    names[NEW] = "New study…"
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        chosen = st.selectbox("Study", names, format_func=names.__getitem__, key=CHOSEN)
-        _show_account()
-    with st.container():
-        if created and created.skipped:
-            st.warning("Left out:\n" + "".join(f"\n- {plain(sentence)}" for sentence in created.skipped))
-    return known.get(chosen)
-
-
-def _show_account() -> None:
+def _show_account(study: Study | None) -> None:
     if not sign_in.has_password():
         return
     with st.popover("Password"):
         if sign_in.choose_password("Change the password"):
-            st.success("Changed. Everyone else is signed out.")
-    st.button("Sign out", on_click=sign_in.sign_out)
+            choosing.open_study(study, "The password is changed. Everyone else is signed out.")
+    if st.button("Sign out"):
+        sign_in.sign_out()
+        st.rerun()
 
 
 def _show_study(study: Study) -> None:
-    tabs = st.tabs(list(TABS), key="study-tab", on_change="rerun")
+    tabs = st.tabs(list(TABS), key="study-tab", on_change="rerun", bind="query-params")
     for tab, show in zip(tabs, TABS.values(), strict=True):
         if tab.open:
             with tab:

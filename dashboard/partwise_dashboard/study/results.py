@@ -1,73 +1,74 @@
 """The Results tab."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 import streamlit as st
 
-from partwise.study import charts, summary
-from partwise.study.report import Report, analyse
+from partwise.errors import PartwiseError
+from partwise.study.export import STILL_PAID
+from partwise.study.findings import INTERVALS_NOTE, Findings, findings
 from partwise.study.storage import records
 from partwise.study.storage.database import connect
 from partwise.study.storage.records import Participant
 from partwise.study.storage.studies import Study
+from partwise_dashboard.study import sign_in
+from partwise_dashboard.study.visitor import explain_failure
+from partwise_dashboard.study.watching import follow
 
-_analyse = lru_cache(maxsize=4)(analyse)
+REFRESH_SECONDS = 5  # the analysis shares a processor with the participants
+SAVED = "study-exclusions-saved"
 
 
 def render(study: Study) -> None:
     gathered = records.records(connect(), study)
-    responses = tuple(recorded.response for recorded in gathered.responses)
-    if not responses:
-        st.info("Results appear here once someone has ranked an image.")
+    follow(study, lambda people: people == gathered.participants or st.rerun(), REFRESH_SECONDS)
+    if not gathered.responses and not gathered.judgements:
+        st.info("Results appear here once someone has answered about an image.")
         return
     _show_exclusions(study, [person for person in gathered.participants if not person.withdrawn])
-    report = _analyse(responses)
-    st.caption(summary.sample_size(report))
-    _show_headlines(report)
-    _show_charts(report)
-    st.subheader("All estimates", anchor=False)
-    st.table(
-        [dict(zip(("Measure", "Estimate", "95% interval"), each, strict=True)) for each in summary.as_lines(report)]
-    )
-    st.caption("Intervals allow for repeated participants and images, and need at least three of each.")
+    _show_findings(findings(study.protocol.design, gathered))
 
 
 def _show_exclusions(study: Study, people: Sequence[Participant]) -> None:
+    """The form holds changes, not the whole list, so it stays right whoever joins or fails while it is open."""
     by_name = {person.pseudonym: person for person in people}
     excluded = [name for name, person in by_name.items() if person.excluded]
-    failed = ", ".join(person.pseudonym for person in people if person.failed_checks) or "nobody"
-    with st.expander(f"Exclusions ({len(excluded)})"), st.form(f"exclusions-{study.id}", border=False):
-        st.write(f"Failed an attention check: {failed}.")
-        st.caption("A failed check excludes a person until you decide otherwise. No answer is deleted.")
-        chosen = st.multiselect("Excluded from the results", by_name, excluded, placeholder="Nobody")
-        if st.form_submit_button("Save exclusions"):
-            for name in set(chosen) ^ set(excluded):
-                records.set_excluded(connect(), by_name[name], name in chosen)
-            st.rerun()
+    failed = [f"{name} ({person.failed_checks})" for name, person in by_name.items() if person.failed_checks]
+    keys = {decision: f"study-exclude-{decision}-{study.token}" for decision in (True, False)}
+    with st.expander("Exclusions"), st.form(f"exclusions-{study.token}", border=False, clear_on_submit=True):
+        st.write(f"Excluded: {', '.join(excluded) or 'nobody'}. Failed checks: {', '.join(failed) or 'none'}.")
+        st.caption(f"A failed check excludes a person until you decide otherwise. No answer is deleted. {STILL_PAID}")
+        left, right = st.columns(2)
+        left.multiselect(
+            "Exclude", [name for name in by_name if name not in excluded], key=keys[True], placeholder="Nobody more"
+        )
+        right.multiselect("Count again", excluded, key=keys[False], placeholder="Nobody")
+        st.form_submit_button("Save exclusions", on_click=_save_exclusions, args=(by_name, keys))
+        if outcome := st.session_state.pop(SAVED, None):
+            show, text = outcome
+            show(text)
 
 
-def _show_headlines(report: Report) -> None:
-    control = summary.line("", report.shuffled_rating).value
-    ceiling = summary.line("", report.people_tau).value
-    headlines = [
-        (summary.line("Mean rating", report.rating), f"Shuffled weights: {control}"),
-        (
-            summary.line(f"Top-{report.top.k} recall", report.top.model, ".1%"),
-            f"Chance: {report.top.chance:.1%}",
-        ),
-        (summary.line("Kendall's τ", report.tau), f"Among people: {ceiling}"),
-    ]
-    for column, (line, comparison) in zip(st.columns(3, border=True), headlines, strict=True):
+def _save_exclusions(by_name: dict[str, Participant], keys: dict[bool, str]) -> None:
+    decisions = {name: decision for decision, key in keys.items() for name in st.session_state[key]}
+    try:
+        if sign_in.may_manage():  # a callback runs before the page's own check
+            for name, decision in decisions.items():
+                records.set_excluded(connect(), by_name[name], decision)
+            st.session_state[SAVED] = (st.success, "Saved.") if decisions else (st.info, "Choose someone first.")
+    except PartwiseError as error:
+        st.session_state[SAVED] = st.error, explain_failure(error)
+
+
+def _show_findings(found: Findings) -> None:
+    st.caption(found.sample)
+    for column, (line, comparison) in zip(st.columns(len(found.headlines), border=True), found.headlines, strict=True):
         column.metric(line.measure, line.value)
         column.caption(f"95% interval: {line.interval}  \n{comparison}")
-
-
-def _show_charts(report: Report) -> None:
-    for row in (
-        [charts.ratings, charts.rank_agreement],
-        [charts.recall, charts.by_concept],
-        [charts.by_image],
-    ):
-        for column, chart in zip(st.columns(len(row)), row, strict=True):
-            column.plotly_chart(chart(report), config={"displayModeBar": False})
+    for start in range(0, len(found.figures), 2):
+        row = found.figures[start : start + 2]
+        for column, figure in zip(st.columns(len(row)), row, strict=True):
+            column.plotly_chart(figure, config={"displayModeBar": False})
+    st.subheader("All estimates", anchor=False)
+    st.table([dict(zip(("Measure", "Estimate", "95% interval"), each, strict=True)) for each in found.lines])
+    st.caption(INTERVALS_NOTE)

@@ -1,44 +1,63 @@
-"""The Run tab: open and close a study, share its link, and watch people take part."""
+"""The Run tab: plan, open and close a study, share its link, and watch people take part."""
 
-from urllib.parse import urljoin
+from collections.abc import Sequence
 
 import streamlit as st
 
-from partwise.errors import PartwiseError
+from partwise.study import forecast
+from partwise.study.design import PAPER_PEOPLE
 from partwise.study.storage import records, studies
 from partwise.study.storage.database import connect
 from partwise.study.storage.records import Participant
 from partwise.study.storage.studies import Status, Study
-from partwise_dashboard.study import sign_in
-from partwise_dashboard.study.visitor import LINK_PARAMETER, explain_failure
+from partwise_dashboard.study import sign_in, withdrawal
+from partwise_dashboard.study.design_form import SHARED_COMPUTER, SHARED_COMPUTER_HELP
+from partwise_dashboard.study.visitor import link_problem, link_to
+from partwise_dashboard.study.watching import follow
 from partwise_dashboard.text import plain
-
-REFRESH_SECONDS = 3
 
 STATUS = {
     Status.DRAFT: ":gray-badge[Draft] Nobody can take part yet.",
     Status.OPEN: ":green-badge[Open] People can take part, and every other page needs the password.",
     Status.CLOSED: ":orange-badge[Closed] No more answers are taken.",
 }
+NOT_SCRUBBED = (
+    "Deleted answers are not yet overwritten on disk. Close any other program that has the database open, "
+    "check that the disk has room, and reload this page."
+)
 
 
 def render(study: Study) -> None:
     st.markdown(STATUS[study.status])
+    if study.status == Status.DRAFT:
+        _show_forecast(study)
     _show_switch(study)
     _show_link(study)
-    st.fragment(_show_progress, run_every=REFRESH_SECONDS if study.status == Status.OPEN else None)(study)
+    if study.status != Status.DRAFT:
+        follow(study, _show_progress)
+        withdrawal.offer_on_behalf(study)
+    if not connect().scrub():
+        st.warning(NOT_SCRUBBED)
     protocol = study.protocol
     st.caption(
-        f"{plain(protocol.model)}, on {protocol.image_source}. Seed: {protocol.design.seed}. "
-        f"Images per person: {protocol.design.images_per_person}."
+        f"A study of {protocol.design.kind}. {plain(protocol.model)}, on {protocol.image_source}. "
+        f"Seed: {protocol.design.seed}. Images per person: {protocol.design.images_per_person}."
     )
 
 
+def _show_forecast(study: Study) -> None:
+    with st.container(border=True):
+        people = st.number_input("People you plan for", 1, 10_000, PAPER_PEOPLE, width=200)
+        st.write("  \n".join(forecast.sentences(study.protocol.design, studies.items(connect(), study), people)))
+        st.caption("These rest on assumed speeds and spreads. A small pilot gives better figures.")
+
+
 def _show_switch(study: Study) -> None:
+    key = f"switch-{study.status}-{study.token}"
     if study.status == Status.OPEN:
-        clicked, status = st.button("Close the study"), Status.CLOSED
+        clicked, status = st.button("Close the study", key=key), Status.CLOSED
     elif sign_in.has_password():
-        clicked, status = st.button("Open the study", type="primary"), Status.OPEN
+        clicked, status = st.button("Open the study", type="primary", key=key), Status.OPEN
     else:
         st.write("Choose a password first. It keeps participants out of every other page.")
         clicked, status = sign_in.choose_password("Set the password and open the study"), Status.OPEN
@@ -48,19 +67,19 @@ def _show_switch(study: Study) -> None:
 
 
 def _show_link(study: Study) -> None:
+    link, shared = link_to(study.token), study.protocol.design.shared_computer
     st.subheader("Link for participants", anchor=False)
-    st.code(urljoin(st.context.url or "/", f"./?{LINK_PARAMETER}={study.token}"), None, wrap_lines=True)
-    st.caption("On Prolific, give this link and choose URL parameters. Prolific adds its own to it.")
+    st.code(link, None, wrap_lines=True)
+    if problem := link_problem(link):
+        st.warning(problem)
+    else:
+        st.caption("On Prolific, give this link and choose URL parameters. Prolific adds its own to it.")
+    if st.toggle(SHARED_COMPUTER, shared, f"shared-{shared}-{study.token}", SHARED_COMPUTER_HELP) != shared:
+        studies.edit(connect(), study, shared_computer=not shared)
+        st.rerun()
 
 
-def _show_progress(study: Study) -> None:
-    try:
-        if not sign_in.may_manage():  # a fragment reruns alone, without the page's own check
-            st.rerun()
-        people = records.people(connect(), study)
-    except PartwiseError as error:
-        st.error(explain_failure(error))
-        return
+def _show_progress(people: Sequence[Participant]) -> None:
     st.subheader("Progress", anchor=False)
     with st.container(horizontal=True):
         for name, count in records.counts(people).items():

@@ -1,17 +1,31 @@
 """The screens before and after a study's steps, shared by participants and the preview."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
-from partwise.study.design import Design
+from partwise.study.design import Design, Kind
 from partwise_dashboard.text import plain
 
+RETURN_SUBMISSION = "Please return your submission on Prolific, so that it does not count against you."
 
-def show_consent(design: Design) -> bool:
+
+def show_consent(design: Design, on_decline: Callable[[], object]) -> bool:
     """Whether the visitor has just agreed."""
     st.header(plain(design.title), anchor=False)
     st.text(design.consent, width="stretch")
-    st.caption("If you do not agree, close this page. Nothing has been stored.")
-    return st.button("I agree, start", type="primary")
+    st.caption(
+        "Nothing has been stored yet. If you agree, a cookie will keep your place, "
+        "and you will get a code with which you can withdraw later."
+    )
+    with st.container(horizontal=True):
+        agreed = st.button("I agree, start", type="primary")
+        st.button("I do not agree", on_click=on_decline)
+    return agreed
+
+
+def show_declined(from_prolific: bool) -> None:
+    show_notice("You are not taking part", f"Nothing has been stored. {RETURN_SUBMISSION if from_prolific else ''}")
 
 
 def show_thanks(design: Design) -> None:
@@ -22,6 +36,10 @@ def show_thanks(design: Design) -> None:
     elif design.completion:
         st.write("Your completion code is:")
         st.code(design.completion, language=None, wrap_lines=True)
+    if design.kind == Kind.USEFULNESS:
+        st.write(
+            "Half of these images were chosen because the computer gets them wrong. They do not show how good it is."
+        )
 
 
 def show_notice(heading: str, text: str) -> None:

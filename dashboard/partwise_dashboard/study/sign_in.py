@@ -2,17 +2,20 @@
 
 import threading
 import time
+from collections.abc import Callable
+from urllib.parse import urlsplit
 
 import streamlit as st
 
 from partwise.errors import PartwiseError
-from partwise.study.storage import password
+from partwise.study.storage import password, sign_ins
 from partwise.study.storage.database import connect
 from partwise.study.storage.location import may_hold_studies
+from partwise_dashboard.study import cookies
 from partwise_dashboard.study.visitor import may_be_remote
 from partwise_dashboard.text import plain
 
-SIGNED_IN_WITH = "researcher-password-hash"  # so that a new password signs everyone else out
+TOKEN = "researcher-token"
 PAUSE_SECONDS = 1.0
 
 _one_guess_at_a_time = threading.Lock()
@@ -24,8 +27,13 @@ def has_password() -> bool:
 
 def may_manage() -> bool:
     """Without a password, only someone at the server's own machine."""
-    stored = _stored_hash()
-    return not may_be_remote() if stored is None else st.session_state.get(SIGNED_IN_WITH) == stored
+    return later_check()()
+
+
+def later_check() -> Callable[[], bool]:
+    """`may_manage` for this visitor, to be asked later and from any thread."""
+    token, remote = _token(), may_be_remote()
+    return lambda: sign_ins.is_current(connect(), token) if has_password() else not remote
 
 
 def require_sign_in(reason: str) -> bool:
@@ -54,7 +62,8 @@ def choose_password(action: str) -> bool:
     try:
         if first != second:
             raise PartwiseError("The two passwords differ.")
-        st.session_state[SIGNED_IN_WITH] = password.set_password(connect(), first)
+        password.set_password(connect(), first)
+        _begin()
     except PartwiseError as error:
         st.error(plain(str(error)))
         return False
@@ -62,7 +71,28 @@ def choose_password(action: str) -> bool:
 
 
 def sign_out() -> None:
-    st.session_state.pop(SIGNED_IN_WITH, None)
+    """In every tab of this browser."""
+    for token in {_token(), cookies.read(cookie_name())}:
+        sign_ins.end(connect(), token)
+
+
+def remember() -> None:
+    """Puts a sign-in that was made on this page into a cookie, so that a reload keeps it."""
+    if TOKEN in st.session_state and sign_ins.is_current(connect(), _token()):
+        cookies.keep(cookie_name(), _token())
+
+
+def _begin() -> None:
+    st.session_state[TOKEN] = sign_ins.begin(connect())
+
+
+def _token() -> str:
+    return st.session_state.get(TOKEN) or cookies.read(cookie_name())
+
+
+def cookie_name() -> str:
+    """Browsers share cookies among the ports of one host."""
+    return f"partwise-researcher-{urlsplit(st.context.url or '').port or 'default'}"
 
 
 def _stored_hash() -> str | None:
@@ -75,7 +105,7 @@ def _ask_password(stored: str) -> None:
         if not st.form_submit_button("Sign in", type="primary"):
             return
     if _is_right(guess, stored):
-        st.session_state[SIGNED_IN_WITH] = stored
+        _begin()
         st.rerun()
     st.error("That is not the password.")
 

@@ -1,6 +1,8 @@
-"""Where a visitor may be, and so how much of a failure they are told."""
+"""Where a visitor may be, and what follows from that: their links, and how much of a failure they are told."""
 
+import ipaddress
 import logging
+from urllib.parse import urljoin, urlsplit
 
 import streamlit as st
 
@@ -18,6 +20,29 @@ log = logging.getLogger(__name__)
 def may_be_remote() -> bool:
     """A no proves nothing, since a proxy need not announce itself. So this only ever adds restrictions."""
     return settings().public or any(header in st.context.headers for header in PROXY_HEADERS)
+
+
+def link_to(study_token: str) -> str:
+    """At the address by which this visitor reached the server."""
+    return urljoin(st.context.url or "/", f"./?{LINK_PARAMETER}={study_token}")
+
+
+def link_problem(link: str) -> str | None:
+    """Why the link should not be sent to people on the internet, if there is a reason."""
+    parts = urlsplit(link)
+    host = parts.hostname or "localhost"
+    try:
+        address = ipaddress.ip_address(host)
+        own, private = address.is_loopback or address.is_unspecified, not address.is_global
+    except ValueError:
+        ending = host.rpartition(".")[2]
+        own, private = ending == "localhost", ending in (host, "local", "lan", "internal")
+    remedy = "For Prolific, put an HTTPS proxy in front of the server, and open this page at its public address."
+    if own or private:
+        return f"This link works only {'on this computer' if own else 'inside your own network'}. {remedy}"
+    if parts.scheme != "https":
+        return f"This link is not encrypted, so others could read the answers and your password. {remedy}"
+    return None
 
 
 def explain_failure(error: PartwiseError) -> str:

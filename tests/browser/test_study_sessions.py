@@ -1,0 +1,283 @@
+"""People and their browsers: Back, reloads, stale tabs and failing disks. One server serves them all."""
+
+import csv
+import io
+import json
+import re
+from contextlib import closing
+
+import pytest
+import sqlalchemy as sa
+from playwright.sync_api import expect
+
+from partwise.study.storage import backup, password, records, studies, visits
+from partwise.study.storage.database import Database
+from partwise.study.storage.studies import Status
+from support.pages import chart, downloaded, settle
+from support.server import Server
+from support.studies import PASSWORD, careless, open_study, synthetic_study, take_part, traces
+from support.study_pages import agree, answer_steps, at_step, button, fill_in, heading, sign_in
+
+PARTS = ["head", "wing", "tail"]
+STEPS = 5  # instructions, practice and a ranking; instructions and a rating
+STOP_TIMERS = """() => {
+    for (let id = setInterval(() => {}); id > 0; id--) clearInterval(id);
+    window.setInterval = () => 0;
+}"""
+
+
+@pytest.fixture(scope="module")
+def server(browser, tmp_path_factory):
+    with Server(home=tmp_path_factory.mktemp("studies")) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def database(server):
+    with closing(Database(server.home / "studies.sqlite")) as opened:
+        yield opened
+
+
+@pytest.fixture
+def begin(server, database):
+    """Opens a short study, and gives it with its link."""
+
+    def short_study(images=1, concepts=PARTS, **choices):
+        study = open_study(database, synthetic_study(images, concepts, **{"attention_checks": 0, **choices}))
+        return study, f"{server.url}/?study={study.token}"
+
+    return short_study
+
+
+@pytest.fixture
+def manage(server, page):
+    def signed_in(study, tab="Run"):
+        page.goto(f"{server.url}/studies?study-number={study.id}&study-tab={tab}")
+        sign_in(page)
+        expect(heading(page, "Studies")).to_be_visible()
+
+    return signed_in
+
+
+def code_on(page):
+    return page.get_by_text(re.compile(r"^\w{4}-\w{4}-\w{4}$")).first.inner_text()
+
+
+def test_after_handing_over_back_never_leads_into_the_previous_session(begin, database, page):
+    study, link = begin(shared_computer=True)
+    page.goto(link)
+    agree(page)
+    answer_steps(page, range(4))
+    at_step(page, 4)
+    first_address = page.url
+    button(page, "Leave the study").click()
+    code = code_on(page)
+    button(page, "Next participant").click()
+    agree(page)
+    answer_steps(page, range(1))
+    at_step(page, 1)
+    second_address = page.url
+    for _ in range(2):
+        page.go_back()
+        expect(page).to_have_url(second_address)
+        at_step(page, 1)
+    page.goto(first_address)
+    button(page, "Continue where I left off").click()
+    at_step(page, 1)
+
+    button(page, "Leave the study").click()
+    button(page, "Withdraw and delete my answers").click()
+    expect(heading(page, "You have withdrawn")).to_be_visible()
+    assert [each.response.participant for each in records.records(database, study).responses] == ["P001"]
+
+    studies.set_status(database, study, Status.CLOSED)
+    button(page, "Next participant").click()
+    page.get_by_text("Took part earlier").click()
+    page.get_by_label("Your withdrawal code").fill(code.lower())
+    button(page, "Withdraw with this code").click()
+    expect(page.get_by_text("Your answers have been deleted")).to_be_visible()
+    assert records.records(database, study).responses == []
+
+
+def test_one_browser_is_one_participant_who_keeps_the_completion_code(begin, database, page):
+    study, link = begin(completion="C0DE")
+    early_tab = page.context.new_page()
+    early_tab.goto(link)
+    expect(button(early_tab, "I agree")).to_be_visible()
+    page.goto(link)
+    agree(page)
+    answer_steps(page, range(2))
+    at_step(page, 2)
+    expect(heading(early_tab, "Welcome back")).to_be_visible()
+    early_tab.close()
+
+    page.reload()
+    at_step(page, 2)
+    page.go_back()
+    button(page, "Continue where I left off").click()
+    answer_steps(page, range(2, STEPS))
+    expect(page.get_by_text("You can withdraw later")).to_be_visible()
+    page.goto(link)
+    expect(page.get_by_role("button")).to_have_text(["Continue where I left off"])
+    button(page, "Continue where I left off").click()
+    expect(page.get_by_text("C0DE")).to_be_visible()
+    expect(button(page, "Withdraw")).to_be_visible()
+    expect(button(page, "Next participant")).to_have_count(0)
+    assert [person.completed for person in records.people(database, study)] == [True]
+
+
+def test_a_phone_ranks_in_full_view_through_a_failure_and_withdraws_without_trace(begin, server, database, new_page):
+    study, link = begin(concepts=["head", "wing", "breast", "back", "tail", "legs"])
+    page = new_page(viewport={"width": 360, "height": 640}, is_mobile=True, has_touch=True)
+    page.goto(f"{link}&PROLIFIC_PID=simulated-leaver")
+    button(page, "I do not agree").tap()
+    expect(page.get_by_text("return your submission")).to_be_visible()
+    assert records.people(database, study) == []
+    button(page, "Back to the study").tap()
+    agree(page)
+    answer_steps(page, range(2))
+    at_step(page, 2)
+    expect(button(page, "Next")).to_be_disabled()
+    shown = [name.strip() for name in page.locator("button.part").all_inner_texts()]
+    # With a keyboard: take the first part back, and choose it last.
+    for key in ["Tab", "Space", "Space", *["Tab", "Space"] * 5, *["Shift+Tab"] * 5, "Enter"]:
+        page.keyboard.press(key)
+    order, next_button = page.get_by_text("Your order:"), button(page, "Next")
+    for each in (order, next_button):
+        expect(each).to_be_in_viewport(ratio=0.99)
+    page.locator("form h2").scroll_into_view_if_needed()
+    gap = "next => next.getBoundingClientRect().top - next.previousSibling.getBoundingClientRect().bottom"
+    assert next_button.evaluate(gap) >= 0
+
+    with database.write() as connection:
+        connection.execute(sa.text("ALTER TABLE steps RENAME TO lost"))
+    try:
+        next_button.tap()
+        expect(page.get_by_text("cannot save or load just now")).to_be_visible()
+    finally:
+        with database.write() as connection:
+            connection.execute(sa.text("ALTER TABLE lost RENAME TO steps"))
+    button(page, "Try again").tap()
+    at_step(page, 3)
+    (recorded,) = records.records(database, study).responses
+    assert list(recorded.response.concepts) == shown[1:] + shown[:1]
+
+    secrets = "simulated-leaver", page.url.rpartition("resume=")[2][:32]
+    assert all(traces(server.home, secret) for secret in secrets)
+    button(page, "Leave the study").tap()
+    button(page, "Withdraw and delete my answers").tap()
+    expect(page.get_by_text("return your submission")).to_be_visible()
+    assert traces(server.home, *secrets) == []
+
+
+def test_an_open_export_tab_serves_only_what_is_true_now_to_someone_signed_in(begin, database, manage, page, tmp_path):
+    study, _ = begin()
+    leaver, _ = (take_part(database, study, prolific={"PROLIFIC_PID": pid}) for pid in ("simulated-a", "simulated-b"))
+    manage(study, "Export")
+    assert "simulated-a" in downloaded(page, "prolific-ids.csv").read_text()
+    expect(page.get_by_text("are still paid")).to_be_visible()
+    visits.withdraw(database, leaver)
+    assert re.findall("simulated-.", downloaded(page, "prolific-ids.csv").read_text()) == ["simulated-b"]
+    rows = csv.DictReader(io.StringIO(downloaded(page, "answers.csv").read_text()))
+    assert {row["participant"] for row in rows} == {"P002"}
+
+    saved = downloaded(page, "Back up all studies")
+    assert b"simulated-a" not in saved.read_bytes()
+    with closing(Database(tmp_path / "restored.sqlite")) as restored:
+        backup.restore(restored, saved)
+        again = records.records(restored, studies.by_token(restored, study.token))
+    assert again.responses == records.records(database, study).responses
+
+    # With its timers stopped, as in a background tab, the page does not notice what follows.
+    downloads = []
+    page.on("download", lambda download: downloads.append(download))
+    page.evaluate(STOP_TIMERS)
+    settle(page)
+    password.set_password(database, PASSWORD)
+    button(page, "answers.csv").click()
+    expect(page.get_by_text("Failed to generate file")).to_be_visible()
+    assert downloads == []
+
+
+def test_a_reload_keeps_the_researcher_signed_in_and_signing_out_locks_every_tab(begin, manage, page):
+    study, _ = begin()
+    begin()
+    manage(study)
+    expect(page.get_by_text("This link works only on this computer")).to_be_visible()
+    page.get_by_role("tab", name="Export").click()
+    expect(button(page, "answers.csv")).to_be_visible()
+    page.reload()
+    protocol = json.loads(downloaded(page, "protocol.json").read_text())
+    assert protocol["status"] == "open"
+    other_tab = page.context.new_page()
+    other_tab.goto(page.url)
+    button(other_tab, "Sign out").click()
+    for tab in (other_tab, page):
+        expect(heading(tab, "Researchers only")).to_be_visible()
+
+
+def test_exclusions_are_saved_while_people_join_and_results_follow(begin, database, manage, page):
+    study, _ = begin(attention_checks=1)
+    for _ in range(2):
+        take_part(database, study)
+    manage(study, "Results")
+    page.get_by_text("Exclusions", exact=True).click()
+    page.get_by_role("combobox", name="Exclude").click()
+    page.get_by_role("option", name="P002").click()
+    page.keyboard.press("Escape")
+    take_part(database, study, careless)
+    expect(page.get_by_text("Participants: 2, and 1 excluded")).to_be_visible()
+    take_part(database, study)
+    button(page, "Save exclusions").click()
+    expect(page.get_by_text("Participants: 2, and 2 excluded")).to_be_visible()
+    assert [person.excluded for person in records.people(database, study)] == [False, True, True, False]
+
+
+def test_a_study_is_copied_edited_and_deleted(begin, database, manage, page):
+    study, _ = begin()
+    manage(study, "Edit")
+    button(page, "Copy as a new draft").click()
+    page.get_by_label("Title").fill(" ")
+    button(page, "Save the draft").click()
+    expect(page.get_by_text("The study's title cannot be empty.")).to_be_visible()
+    page.get_by_label("Title").fill("Second try")
+    button(page, "Save the draft").click()
+    expect(page.get_by_text("The draft is saved.")).to_be_visible()
+    draft = studies.every(database)[0]
+    assert (draft.status, draft.protocol.design.title) == (Status.DRAFT, "Second try")
+    page.get_by_role("tab", name="Run").click()
+    expect(page.get_by_text("Each person will need about")).to_be_visible()
+    page.get_by_role("tab", name="Edit").click()
+    page.get_by_role("button", name="Delete").click()
+    button(page, f"Delete study {draft.id}").click()
+    expect(page.get_by_text(f"Study {draft.id} is deleted.")).to_be_visible()
+    assert studies.every(database)[0].token == study.token
+
+
+def test_a_lab_study_of_usefulness_hides_the_truth_and_signs_the_researcher_out(begin, database, manage, page):
+    study, link = begin(4, kind="usefulness", attention_checks=1, shared_computer=True)
+    manage(study, "Results")
+    tab, received = page.context.new_page(), []
+    tab.on("websocket", lambda socket: socket.on("framereceived", lambda frame: received.append(frame)))
+    tab.goto(link)
+    agree(tab)
+    answer_steps(tab, range(2))
+    explained = []
+    for position in range(2, 7):
+        at_step(tab, position)
+        expect(tab.locator(".examples img")).to_have_count(3)
+        explained.append(tab.get_by_text("The computer's explanation").count())
+        fill_in(tab)
+        button(tab, "Next").click()
+    expect(heading(tab, "Thank you")).to_be_visible()
+    assert sum(explained) == 2
+    assert [any(word in frame for frame in received) for word in (b"Mallard", b"Gadwall", b"bird-")] == [
+        True,
+        False,
+        False,
+    ]
+    assert [person.failed_checks for person in records.people(database, study)] == [0]
+
+    sign_in(page)
+    expect(page.get_by_test_id("stMetric").filter(has_text="Gain in accuracy")).to_contain_text("+0.0%")
+    expect(chart(page, "?")).to_have_count(2)
