@@ -221,6 +221,7 @@ def test_exclusions_are_saved_while_people_join_and_results_follow(begin, databa
     for _ in range(2):
         take_part(database, study)
     manage(study, "Results")
+    expect(chart(page, "?")).to_have_count(5)
     page.get_by_text("Exclusions", exact=True).click()
     page.get_by_role("combobox", name="Exclude").click()
     page.get_by_role("option", name="P002").click()

@@ -58,7 +58,7 @@ def show_step(
     """
 
     def answered() -> None:
-        sent = st.session_state[KEY].get("answer")
+        sent = st.session_state.get(KEY, {}).get("answer")  # a repeat may come after the last step has gone
         if isinstance(sent, dict):
             on_answer(sent.get("position"), sent.get("value"), sent.get("seconds"))
 

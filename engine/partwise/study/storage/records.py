@@ -104,7 +104,7 @@ def _people(connection: sa.Connection, study: Study) -> list[Participant]:
             row.id,
             f"P{row.arrival:03}",
             row.position / row.length,
-            row.seconds or 0.0,
+            round(row.seconds or 0.0, 3),  # whatever the order of the sum
             row.withdrawn,
             failures[row.id],
             row.excluded,
