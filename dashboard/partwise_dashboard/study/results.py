@@ -14,6 +14,7 @@ from partwise.study.storage.studies import Study
 from partwise_dashboard.study import sign_in
 from partwise_dashboard.study.visitor import explain_failure
 from partwise_dashboard.study.watching import follow
+from partwise_dashboard.views import blocks
 
 REFRESH_SECONDS = 5  # the analysis shares a processor with the participants
 SAVED = "study-exclusions-saved"
@@ -68,7 +69,8 @@ def _show_findings(found: Findings) -> None:
     for start in range(0, len(found.figures), 2):
         row = found.figures[start : start + 2]
         for column, figure in zip(st.columns(len(row)), row, strict=True):
-            column.plotly_chart(figure, config={"displayModeBar": False})
+            with column:
+                blocks.chart(figure)
     st.subheader("All estimates", anchor=False)
     st.table([dict(zip(("Measure", "Estimate", "95% interval"), each, strict=True)) for each in found.lines])
     st.caption(INTERVALS_NOTE)

@@ -5,13 +5,13 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from partwise.charts.theme import ACCENT, CONCEPT_COLOURS, CONTRAST, MUTED, listing, plain, styled
+from partwise.charts.theme import ACCENT, CONTRAST, MUTED, concept_colour, listing, plain, styled
 from partwise.study.intervals import Estimate
 from partwise.study.report import Report
 from partwise.study.usefulness import Usefulness
 
 GATE, EVIDENCE, OTHERS, FIXED = "Gate", "Evidence", "Other people", "Fixed ranking"
-COLOURS = {GATE: ACCENT, EVIDENCE: CONCEPT_COLOURS[2], OTHERS: CONTRAST, FIXED: MUTED}
+COLOURS = {GATE: ACCENT, EVIDENCE: concept_colour(2), OTHERS: CONTRAST, FIXED: MUTED}
 
 
 def ratings(report: Report) -> go.Figure:
