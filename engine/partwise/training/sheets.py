@@ -42,5 +42,6 @@ def _paint(network: Network, sample: Sample, occurrence: Tensor, aspect: float) 
         logits=unread,
         present=unread,
         unfamiliar=False,
+        locations=Locations(occurrence[None], unread, unread, unread, unread),
     )
     return pictures.paint(evidence, SIDE)
