@@ -61,7 +61,7 @@ def main() -> int:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1366, "height": 900})
         page.goto(server.url)
-        rows, heading, outline = tree_rows(page), ".st-key-node-panel h3", ".textpoint"
+        rows, heading, outline = tree_rows(page), ".st-key-node-panel h3", ".row"
 
         def button(name: str) -> Locator:
             return page.get_by_role("button", name=name, exact=True)
@@ -69,16 +69,17 @@ def main() -> int:
         def radio(name: str) -> Locator:
             return page.get_by_role("radio", name=name)
 
-        time_clicks(page, "Explain: another sample", "h1", in_turn(radio("Horned lark"), radio("Mallard on grass")))
-        time_clicks(page, "Explain: a concept off or on", ".bartext", in_turn(button("head")))
-        time_clicks(page, "Explain: a rival", ".gtitle", picking(page, "Why not"))
-        time_clicks(page, "Explain: a tree node", heading, lambda turn: click_row(page, rows.nth(turn % 2)))
+        time_clicks(page, "Explain: another sample", "h1", in_turn(radio("Blue Jay"), radio("Cedar Waxwing")))
+        time_clicks(page, "Explain: a concept off or on", ".bars .value", in_turn(button("head")))
+        time_clicks(page, "Explain: a rival", ".likeness th", picking(page, "Why not"))
+        time_clicks(page, "Explain: a tree node", heading, lambda turn: click_row(page, rows.nth(-1 - turn % 2)))
         go_to(page, "Hierarchy")
         time_clicks(page, "Hierarchy: open or close all", outline, in_turn(button("Open all"), button("Close all")))
         button("Open all").click()
         rules = in_turn(page.get_by_text("NBDT, soft:"), page.get_by_text("Exact, soft:"))
         time_clicks(page, "Hierarchy, 200 leaves open: a rule", outline, rules)
-        time_clicks(page, "Hierarchy, 200 leaves open: a node", outline, lambda turn: click_row(page, rows.nth(3)))
+        time_clicks(page, "Hierarchy, 200 leaves open: a node", heading, lambda turn: click_row(page, rows.nth(turn)))
+        time_clicks(page, "Hierarchy, 200 leaves open: a branch", outline, lambda turn: click_row(page, rows.nth(5)))
         time_clicks(page, "Hierarchy, 200 leaves open: a search", heading, picking(page, "Search for a class"))
         go_to(page, "Concepts")
         time_clicks(page, "Concepts: a concept", ".ytick", in_turn(radio("tail"), radio("head")))
@@ -87,7 +88,7 @@ def main() -> int:
         tabs = [page.get_by_role("tab").nth(number) for number in range(1, 7)]
         time_clicks(page, "Evaluation: each tab", '[role="tabpanel"]:not([inert]) .gtitle', in_turn(*tabs))
         go_to(page, "Compare")
-        time_clicks(page, "Compare: another photo", ".bartext", picking(page, "Second photo"))
+        time_clicks(page, "Compare: another photo", ".bars .value", picking(page, "Second photo"))
         go_to(page, "Present")
         next_back = in_turn(*[page.get_by_role("button", name=name) for name in ["Next"] * 3 + ["Back"] * 3])
         time_clicks(page, "Present: a step", "h1", next_back)

@@ -29,7 +29,9 @@ IDLE = '[data-testid="stApp"][data-test-script-state="notRunning"] h1'
 
 def is_right(verdict: str, line: dict) -> bool:
     """Where two classes all but tie, rounding may pick either."""
-    return verdict == line["label"] or line["probability"] < 0.52
+    return (
+        verdict == line["label"] or (verdict == "Unfamiliar photo" and line["unfamiliar"]) or line["probability"] < 0.52
+    )
 
 
 async def upload(page: Page, lines: list[dict]) -> int:
@@ -37,6 +39,7 @@ async def upload(page: Page, lines: list[dict]) -> int:
     await page.wait_for_selector(IDLE)
     await page.locator('input[type="file"]').set_input_files([line["image"] for line in lines])
     await expect(page.get_by_alt_text(f"The partition of {Path(lines[0]['image']).name}")).to_be_visible()
+    await expect(page.get_by_text("more to read")).to_be_hidden()
     await page.wait_for_selector(IDLE)
     errors = await page.get_by_test_id("stException").count() + await page.get_by_test_id("stAlertContentError").count()
     return errors + (not is_right(await page.locator("h1").inner_text(), lines[0]))
@@ -48,9 +51,9 @@ async def audit(page: Page, lines: list[dict]) -> int:
         await page.get_by_role("button", name="Download CSV").click()
     own = {Path(line["image"]).name: line for line in lines}
     with (await (await download.value).path()).open(encoding="utf-8-sig") as table:
-        return sum(
-            row["photo"] not in own or not is_right(row["verdict"], own[row["photo"]]) for row in csv.DictReader(table)
-        )
+        verdicts = {row["photo"]: row["verdict"] for row in csv.DictReader(table)}
+    mixed_up = len(verdicts.keys() ^ own.keys())
+    return mixed_up + sum(not is_right(verdicts[name], own[name]) for name in verdicts.keys() & own.keys())
 
 
 async def run(server: Server, shares: list[list[dict]], at_a_time: int) -> None:
@@ -70,7 +73,10 @@ async def run(server: Server, shares: list[list[dict]], at_a_time: int) -> None:
             show(f"Memory after {uploads} uploads (this round: {took:.0f} s)", memory[-1], "GB", under=2)
         wrong += sum(await asyncio.gather(*(audit(page, own) for page, own in visitors)))
     show("Errors and mixed-up results", wrong + server.output().count("Traceback"), under=0)
-    show("Growth over the second half", memory[-1] - memory[len(memory) // 2], "GB", under=0.05)
+    later = (len(memory) - 1 - len(memory) // 2) * at_a_time * len(pages)  # every upload is kept, with its row
+    show(
+        "Growth for each later upload", 1000 * (memory[-1] - memory[len(memory) // 2]) / max(later, 1), "MB", under=0.5
+    )
 
 
 def main() -> int:
