@@ -14,6 +14,7 @@ from common import show
 
 import partwise
 from partwise.charts import pictures
+from partwise.charts.sheet import sheet
 from support.explanations import assert_one_story
 
 ON_SHEET = 40
@@ -41,7 +42,7 @@ def main() -> int:
     for stance, cards in stances.most_common():
         show(f"Cards that say “{stance}”", 100 * cards / stances.total(), "%")
     if args.sheet:
-        pictures.sheet(painted, model.card.concepts, 240).save(args.sheet)
+        args.sheet.write_bytes(sheet(painted, model.card.concepts))
     return bool(common.missed)
 
 

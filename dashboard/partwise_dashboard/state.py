@@ -4,7 +4,7 @@ A page reads and sets the view's fields, and never touches the address. To put s
 field to `View`. The address is read when a visit starts and on Back or Forward, and written after every change.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
@@ -129,6 +129,7 @@ class Visit:
     left: dict[str, View] = field(default_factory=dict)  # so that switching back finds a model as it was
     shelves: defaultdict[str, Shelf] = field(default_factory=lambda: defaultdict(Shelf))  # by model
     arrived: tuple[Address, Address] | None = None  # the address as it was read, and as the view would write it
+    generations: Counter[str] = field(default_factory=Counter)  # of each bound widget
     notices: list[str] = field(default_factory=list)
     noticed_at: Address = field(default_factory=dict)
 
@@ -180,8 +181,20 @@ def notices() -> list[str]:
     return _visit().notices
 
 
-def bound(key: str, value: object, changed: Callable[[Any], object]) -> dict[str, Any]:
-    """A widget's arguments, to show `value` and hand changes on. Its own state would end with its page."""
+def bound(name: str, value: object, changed: Callable[[Any], object]) -> dict[str, Any]:
+    """A widget's arguments, to show `value` and hand changes on. Its own state would end with its page.
+
+    A value that did not come from the widget gets a new widget. A browser that lags behind would otherwise send the
+    old value again, and that would look like a click.
+    """
+
+    def comparable(shown: object) -> object:
+        return set(shown) if isinstance(shown, list) else shown
+
+    generations = _visit().generations
+    if comparable(st.session_state.get(f"{name}-{generations[name]}", value)) != comparable(value):
+        generations[name] += 1
+    key = f"{name}-{generations[name]}"
     st.session_state[key] = value
     return {"key": key, "on_change": lambda: changed(st.session_state[key])}
 

@@ -20,7 +20,9 @@ def uploader(view: View) -> None:
     """As soon as it has files, the box is swapped for an empty one."""
 
     def take() -> None:
-        files = st.session_state[key] or []
+        if st.session_state.get("uploads-taken", 0) != taken:
+            return  # a browser that has yet to draw the new box sends the old one's files again
+        files = [file for file in st.session_state[key] or [] if isinstance(file, UploadedFile)]
         st.session_state["uploads-taken"] = taken + 1
         if len(files) > MAX_FILES:
             intake.release(files)

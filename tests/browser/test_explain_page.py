@@ -93,7 +93,7 @@ def test_an_upload_gets_every_view_and_no_question_reruns_the_backbone(site, pag
 
     for count, name in enumerate(names, start=1):
         switch(page, name)
-        expect(page.locator('.st-key-concepts [aria-pressed="false"]')).to_have_count(count)
+        expect(page.locator('[class*=st-key-concepts] [aria-pressed="false"]')).to_have_count(count)
         expect(verdict(page)).to_have_text(mallard.hide(*names[:count]).story.title)
     expect(page.get_by_text("After: No verdict.")).to_be_visible()
 

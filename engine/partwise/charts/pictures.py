@@ -1,6 +1,5 @@
 """Pictures of what the model looked at."""
 
-import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -79,23 +78,6 @@ def usual_place(occurrence: Sequence[Sequence[float]], concept: int, side: int =
     strength = Image.fromarray((255 * values / max(values.max(), 1e-9)).astype(np.uint8))
     colour = ImageColor.getrgb(concept_colour(concept))
     return ImageOps.colorize(strength.resize((side, side), Image.Resampling.BICUBIC), GROUND, colour)
-
-
-def sheet(pictures: Sequence[Image.Image], names: Sequence[str], side: int = 180, columns: int = 8) -> Image.Image:
-    """A grid of pictures over a key to the concepts' colours."""
-    rows, key_height = math.ceil(len(pictures) / columns), 36
-    page = Image.new("RGB", (columns * side, rows * side + key_height), "white")
-    for index, picture in enumerate(pictures):
-        page.paste(
-            ImageOps.pad(picture, (side - 4, side - 4), color="white"),
-            (index % columns * side, index // columns * side),
-        )
-    draw, font, x = ImageDraw.Draw(page), ImageFont.load_default(16), 8.0
-    for concept, name in enumerate(names):
-        draw.rectangle((x, rows * side + 10, x + 16, rows * side + 26), concept_colour(concept))
-        draw.text((x + 22, rows * side + 9), name, "black", font)
-        x += 46 + draw.textlength(name, font)
-    return page
 
 
 def _window(evidence: Evidence) -> Box:
