@@ -56,17 +56,17 @@ def test_the_toys_are_learnt_and_only_trained_weights_are_saved(toy_folder):
 def test_the_report_evaluate_and_explain_all_agree(name, request, toys):
     folder = request.getfixturevalue(name)
     report, model = read_report(folder), partwise.load(folder)
-    assert evaluate(folder, model.card, toys, "test").confusion == report.confusion
+    assert evaluate(folder, model.card, toys, "test").scores.confusion == report.confusion
     for sample in open_dataset(toys).test:
         assert model.explain(sample.image()).index == report.predictions[image_key(sample.name)]
 
 
 def test_evaluation_matches_classes_by_name_and_keeps_the_saved_split(toy_folder, toys, tmp_path):
     fewer = shutil.copytree(toys, tmp_path / "fewer", ignore=shutil.ignore_patterns("gold doll"))
-    scores = evaluate(toy_folder, read_card(toy_folder), fewer, "test")
+    scores = evaluate(toy_folder, read_card(toy_folder), fewer, "test").scores
     assert (scores.accuracy, scores.images) == (1, 6)
     (fewer / "red toy").rename(fewer / "teapot")
-    assert evaluate(toy_folder, read_card(toy_folder), fewer, "test").images == 4
+    assert evaluate(toy_folder, read_card(toy_folder), fewer, "test").scores.images == 4
 
 
 def test_convolutional_experts_learn_the_toys_from_scratch(backbones, toys, tmp_path):

@@ -7,6 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from partwise.charts import theme
+from partwise.charts.exports import OVERLAY
 from partwise.charts.theme import (
     ACCENT,
     CONTRAST,
@@ -20,8 +21,10 @@ from partwise.charts.theme import (
     styled,
 )
 from partwise.checkpoint.card import Card
+from partwise.evaluation.findings import Audit
 from partwise.evaluation.published import Published
 from partwise.evaluation.report import Report
+from partwise.evaluation.selection import Blame, confidence_bin
 from partwise.hierarchy.tree import Tree
 
 RULE_NAMES = {
@@ -36,16 +39,22 @@ ORDERS = {
     "reverse": ("Least important first", CONTRAST, "solid"),
     "random": ("At random", CONTRAST, "dot"),
 }
+HARDEST = 10  # classes
 NAMED_TICKS = 25  # more classes than this are told apart by hovering
 
 
-def accuracy(card: Card, report: Report, paper: Published | None) -> go.Figure:
+def accuracies(card: Card, report: Report, paper: Published | None) -> dict[str, float]:
+    """Ours, the black box's, and then the paper's."""
     convolutional = card.recipe.tuning.network == "convolutional"
     network = "small CNN" if convolutional else card.recipe.backbone.name.rpartition("/")[2]
     ours = {f"Partwise, {network}": report.accuracy, f"Black box, {network}": report.black_box.accuracy}
     theirs = {f"Paper: {name}": value for name, value in paper.accuracy.items()} if paper else {}
-    rows = ours | theirs
-    colours = [ACCENT, CONTRAST, *[MUTED] * len(theirs)]
+    return ours | theirs
+
+
+def accuracy(card: Card, report: Report, paper: Published | None) -> go.Figure:
+    rows = accuracies(card, report, paper)
+    colours = [ACCENT, CONTRAST, *[MUTED] * (len(rows) - 2)]
     return share_bars("Does explaining cost accuracy?", list(rows), list(rows.values()), colours)
 
 
@@ -83,6 +92,7 @@ def rules(report: Report) -> go.Figure:
 
 
 def calibration(report: Report) -> go.Figure:
+    """A dot's customdata is its bin."""
     said, was, images = map(np.array, zip(*report.calibration.bins, strict=True))
     measured = go.Scatter(
         x=said,
@@ -91,20 +101,29 @@ def calibration(report: Report) -> go.Figure:
         mode="markers",
         marker={"color": ACCENT, "size": 5 + 30 * np.sqrt(images / images.sum())},
         hovertext=[f"{count:,} images" for count in images],
+        customdata=confidence_bin(said).tolist(),
     )
     ideal = go.Scatter(x=[0, 1], y=[0, 1], name="Perfect", mode="lines", line={"color": MUTED, "dash": "dot"})
+    ideal.hoverinfo = "skip"
     layout = {"xaxis": theme.share_axis("Probability given"), "yaxis": theme.share_axis("Share right")}
     return styled(go.Figure([ideal, measured], layout), "Is it right as often as it says?", 380)
 
 
 def class_accuracy(card: Card, report: Report) -> go.Figure:
-    known = zip(report.class_accuracy, card.labels, strict=True)
-    shares, labels = zip(*sorted((share, label) for share, label in known if share is not None)[:10], strict=True)
-    return share_bars("Which classes are hardest? (share right)", labels, shares, ACCENT)
+    """A bar's customdata is its class."""
+    known = [(share, label) for label, share in enumerate(report.class_accuracy) if share is not None]
+    shares, labels = zip(*sorted(known)[:HARDEST], strict=True)
+    figure = share_bars("Which classes are hardest? (share right)", [card.labels[n] for n in labels], shares, ACCENT)
+    figure.data[0].customdata = labels
+    figure.layout.hovermode = "y"  # a click anywhere along a row takes its class, even with a bar of no length
+    return figure
 
 
 def confusion(card: Card, report: Report) -> go.Figure:
-    """Classes are in the hierarchy's order, so mistakes among relatives lie near the diagonal."""
+    """Classes are in the hierarchy's order, so mistakes among relatives lie near the diagonal.
+
+    A heat map takes no clicks, so unseen dots lie over it. Their customdata is true class × classes + verdict.
+    """
     tree = Tree(card.merges)
     order = sorted(range(tree.classes), key=tree.path)
     place, labels = {label: row for row, label in enumerate(order)}, [plain(label) for label in card.labels]
@@ -114,23 +133,55 @@ def confusion(card: Card, report: Report) -> go.Figure:
     cells = go.Heatmap(
         x=[place[label] for label in guess],
         y=[place[label] for label in true],
-        z=np.sqrt(shares),  # so that rare mistakes still show
+        z=shares,
         text=[f"{share:.0%}" for share in shares],
         texttemplate="%{text}" if few else None,
         textfont={"color": "#15132E"},
+        hoverinfo="skip",
+        # Opaque and light, so that one colour of text reads on any page; steep at first, so that rare mistakes show.
+        colorscale=[[0, "#E4E2FB"], [0.06, "#CFCCF9"], [0.25, "#BAB5F7"], [1, "#8F88F2"]],
+        zmin=0,
+        zmax=1,
+        showscale=False,
+    )
+    dots = go.Scatter(
+        x=cells.x,
+        y=cells.y,
+        mode="markers",
+        marker={"color": "rgba(0,0,0,0)", "size": max(300 // tree.classes, 2)},
+        customdata=(true * tree.classes + guess).tolist(),
         hovertext=[f"{labels[t]} as {labels[g]}: {n}" for t, g, n in report.confusion],
         hoverinfo="text",
-        hoverongaps=False,
-        colorscale=[[0, "#E4E2FB"], [1, "#8F88F2"]],  # opaque and light, so that one colour of text reads on any page
-        zmin=0,
-        showscale=False,
+        meta=OVERLAY,
     )
     ticks = listing([card.labels[label] for label in order])
     if not few:
-        ticks |= {"tickvals": [], "ticktext": []}
+        ticks |= {"showticklabels": False}
     across = ticks | {"range": ticks["range"][::-1], "title": {"text": "Verdict"}}
-    layout = {"xaxis": across, "yaxis": ticks | {"title": {"text": "True class"}}}
-    return styled(go.Figure(cells, layout), "Which classes does it mix up?", 520)
+    layout = {"xaxis": across, "yaxis": ticks | {"title": {"text": "True class"}}, "showlegend": False}
+    return styled(go.Figure([cells, dots], layout), "Which classes does it mix up?", 520)
+
+
+def blame(card: Card, shared_out: Blame) -> go.Figure:
+    means, title = (
+        shared_out.means,
+        "Which part is to blame?" if shared_out.of_mistakes else "Which part kept it right?",
+    )
+    trace = bars(card.concepts, means, [f"{mean:+.2f}" for mean in means], theme.concept_colours(len(means)))
+    layout = {"xaxis": span(means), "yaxis": listing(card.concepts)}
+    return styled(go.Figure(trace, layout), f"{title} (mean blame)", 70 + 32 * len(means))
+
+
+def audit(found: Audit) -> go.Figure:
+    tests = {"As it is": found.accuracy, "Object painted out": found.painted_out, "Background swapped": found.swapped}
+    pairs = {test: pair for test, pair in tests.items() if pair}
+    sides = {"Partwise": [pair.ours for pair in pairs.values()], "Black box": [p.black_box for p in pairs.values()]}
+    traces = [
+        bars(list(pairs), shares, [f"{share:.1%}" for share in shares], colour, name=name)
+        for (name, shares), colour in zip(sides.items(), (ACCENT, CONTRAST), strict=True)
+    ]
+    layout = {"xaxis": span([1]), "yaxis": listing(list(pairs)), "showlegend": True}
+    return styled(go.Figure(traces, layout), "Does it cheat? (share right)", 110 + 60 * len(pairs))
 
 
 def training(stage: str, terms: Mapping[str, Sequence[float]]) -> go.Figure:

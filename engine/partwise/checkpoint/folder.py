@@ -19,7 +19,10 @@ REPORT = "report.json"
 SPLIT_TABLE = "splits.json"
 SHEET = "partitions.jpg"
 SAMPLES = "samples.zip"
-RUN_FILES = (CARD, WEIGHTS, REPORT, SPLIT_TABLE, SHEET, SAMPLES)  # they describe one run, and must not outlive it
+IMAGE_TABLE = "images.safetensors"
+AUDIT = "audit.json"
+# They describe one run, and must not outlive it.
+RUN_FILES = (CARD, WEIGHTS, REPORT, SPLIT_TABLE, SHEET, SAMPLES, IMAGE_TABLE, AUDIT)
 _DRAFT, _READY = ".partwise-draft", ".partwise-ready"
 
 

@@ -1,20 +1,34 @@
 """partwise evaluate"""
 
 import argparse
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from partwise.cli import outputs
+from partwise.errors import PartwiseError
+
 if TYPE_CHECKING:
     from partwise.checkpoint.card import Card
+    from partwise.evaluation.findings import Audit
+    from partwise.evaluation.measuring import Evaluation
     from partwise.evaluation.report import Scores
+    from partwise.evaluation.table import ImageTable
+
+LISTED = 20  # files that were left out
+SPLIT_WORDS = {"train": "training", "val": "validation", "test": "test"}
 
 
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = commands.add_parser("evaluate", help="measure a model on a data set")
     parser.add_argument("--model", required=True, help="birds, faces, or a model's folder")
-    parser.add_argument("--data", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="class folders, a zip, CUB or FER-2013")
     parser.add_argument("--split", choices=("train", "val", "test"), default="test")
     parser.add_argument("--json", action="store_true", help="print every figure as JSON")
+    parser.add_argument("--csv", type=Path, metavar="FILE", help="write a table with a row per image")
+    parser.add_argument("--audit", action="store_true", help="test for shortcuts and instability, on up to 500 images")
+    parser.add_argument("--sample", type=int, metavar="N", help="measure only a seeded sample of N images")
     parser.set_defaults(run=run)
 
 
@@ -23,15 +37,67 @@ def run(args: argparse.Namespace) -> int:
     from partwise.checkpoint.names import named_card
     from partwise.cli.bars import progress_bars
 
+    if args.sample is not None and args.sample < 1:
+        raise PartwiseError(f"--sample must be at least 1, not {args.sample}.")
+    csv = args.csv and outputs.destination(args.csv)
     folder = find_model(args.model)
     card = named_card(folder)
 
+    from partwise.evaluation.confidence import summary
     from partwise.evaluation.measuring import evaluate
 
     with progress_bars():
-        scores = evaluate(folder, card, args.data, args.split)
-    print(scores.model_dump_json() if args.json else describe(card, scores))
+        scores, table = evaluate(folder, card, args.data, args.split, args.sample, args.audit)
+    if args.json:
+        print(scores.model_dump_json())
+    else:
+        print(describe(card, scores), summary(scores.confusion, "On these images"), sep="\n")
+        for line in (*_left_out(folder, scores), *_audit_lines(scores.audit)):
+            print(line)
+    if csv:
+        outputs.save(csv, table.to_csv(card))
+    _keep(card, scores, table)
     return 0
+
+
+def _left_out(folder: Path, scores: "Evaluation") -> Iterator[str]:
+    from partwise.checkpoint.folder import SPLIT_TABLE
+
+    whose = "the model's" if (folder / SPLIT_TABLE).is_file() else "the data's"
+    for split, count in scores.other_splits.items():
+        yield f"Left out: {count:,} of {whose} {SPLIT_WORDS[split]} images."
+    if scores.unsampled:
+        yield f"Left out: {scores.unsampled:,} images that the sample did not draw."
+    yield from (f"Left out: {line}" for line in scores.skipped[:LISTED])
+    if more := scores.skipped[LISTED:]:
+        yield f"Left out: {len(more):,} more, which --json lists."
+    if not scores.other_splits and not (folder / SPLIT_TABLE).is_file():
+        yield "This model keeps no list of its training images, so any that are among these were scored too."
+
+
+def _audit_lines(audit: "Audit | None") -> Iterator[str]:
+    if audit is None:
+        return
+    width = max(len(test) for test, *_ in audit.rows())
+    yield f"\n{'Does it cheat?':{width + 2}}  Partwise  Black box"
+    for test, ours, black_box in audit.rows():
+        yield f"  {test:{width}}  {ours:8.1%}" + ("" if black_box is None else f"  {black_box:9.1%}")
+    yield audit.method
+
+
+def _keep(card: "Card", scores: "Evaluation", table: "ImageTable") -> None:
+    """For the dashboard, which shows test images. The figures are out by now, so a fault here is only a warning."""
+    from partwise.evaluation import stored
+
+    if scores.split != "test":
+        return
+    try:
+        if not scores.unsampled:
+            print(f"Kept for the dashboard's Gallery: {stored.save_table(table, card)}", file=sys.stderr)
+        if scores.audit:
+            print(f"Kept for the dashboard's Evaluation: {stored.save_audit(scores.audit, card)}", file=sys.stderr)
+    except PartwiseError as error:
+        print(f"partwise: {error}", file=sys.stderr)
 
 
 def describe(card: "Card", scores: "Scores") -> str:

@@ -3,23 +3,34 @@
 import argparse
 import json
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import partwise
+from partwise.cli import outputs
 from partwise.disk.files import write_whole
 from partwise.errors import PartwiseError
 
 if TYPE_CHECKING:
-    from partwise import Explanation
+    from tqdm import tqdm
+
+    from partwise import Explanation, Model
+    from partwise.explain.table import Row
+    from partwise.images import Photo
+
+    Result = list[Explanation] | PartwiseError  # of one photo
 
 
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = commands.add_parser("explain", help="explain photos")
-    parser.add_argument("photos", nargs="+", metavar="PHOTO")
+    parser.add_argument("photos", nargs="+", metavar="PHOTO|FOLDER", help="files, folders, or patterns such as *.jpg")
     parser.add_argument("--model", default="birds", help="birds (the default), faces, or a model's folder")
     parser.add_argument("--hide", action="append", default=[], metavar="CONCEPT", help="leave it out (repeatable)")
+    parser.add_argument("--box", metavar="LEFT,TOP,RIGHT,BOTTOM", help="where to look, as shares of the upright photo")
     parser.add_argument("--json", action="store_true", help="print one line of JSON per photo")
+    parser.add_argument("--csv", type=Path, metavar="FILE", help="write a table with a row per photo")
     parser.add_argument(
         "--report",
         type=Path,
@@ -31,47 +42,85 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def run(args: argparse.Namespace) -> int:
-    from partwise.explain.explanation import concept_indices
+    from tqdm import tqdm
+
+    from partwise.explain import table
+    from partwise.explain.listing import list_photos
+    from partwise.explain.many import attempt_each
     from partwise.runtime import hardware
 
     hardware.keep_freed_memory(256)
+    if args.csv:
+        args.csv = outputs.destination(args.csv)
     model = partwise.load(args.model)
-    concept_indices(model.card, args.hide)  # a wrong name is the command's fault, not each photo's
-    if args.all_faces and not model.reads_faces:
+    explain, photos = _explainer(model, args), list(list_photos(args.photos))
+    several, rows, failures = len(photos) > 1, [], 0
+    with tqdm(desc="Explaining", total=len(photos), unit="photo", disable=not (args.csv and several)) as bar:
+        for number, (photo, result) in enumerate(attempt_each(explain, photos), start=1):
+            if isinstance(result, PartwiseError):
+                failures += 1
+            elif args.report:
+                _write_reports(args.report, f"-{number}" * several, photo, result)
+            _print(photo, result, args, bar)
+            if args.csv:
+                rows += _rows(model, photo, result, args.all_faces)
+            bar.update()
+    if args.csv:
+        outputs.save(args.csv, table.to_csv(rows))
+        print(f"Wrote {args.csv}: {len(photos) - failures:,} explained, {failures:,} failed.", file=sys.stderr)
+    return int(failures > 0)
+
+
+def _explainer(model: "Model", args: argparse.Namespace) -> "Callable[[Photo], list[Explanation]]":
+    """A wrong option is the command's fault, not each photo's, so it is refused here."""
+    from PIL import Image
+
+    from partwise.explain.explanation import concept_indices
+    from partwise.explain.zoom import LARGEST, box_in_pixels
+
+    concept_indices(model.card, args.hide)
+    box = None if args.box is None else args.box.split(",")
+    if box is not None:
+        box_in_pixels(box, Image.new("1", (LARGEST, LARGEST)))
+    if not args.all_faces:
+        return lambda photo: [model.explain(photo, hide=args.hide, box=box)]
+    if not model.reads_faces:
         raise PartwiseError("--all-faces needs a model that reads faces, such as --model faces.")
-
-    def attempt(photo: str) -> "list[Explanation] | PartwiseError":
-        try:
-            return (
-                model.explain_all(photo, hide=args.hide) if args.all_faces else [model.explain(photo, hide=args.hide)]
-            )
-        except PartwiseError as error:
-            return error
-
-    several, failed = len(args.photos) > 1, False
-    results = hardware.on_every_core(attempt, args.photos) if several else map(attempt, args.photos)
-    for number, (photo, result) in enumerate(zip(args.photos, results, strict=True), start=1):
-        shown = photo.encode(errors="backslashreplace").decode()
-        if isinstance(result, PartwiseError):
-            failed = True
-            if args.json:
-                print(json.dumps({"image": photo, "error": str(result)}), flush=True)
-            else:
-                print(f"{shown}: {result}", file=sys.stderr)
-            continue
-        print(
-            json.dumps(_line(photo, result, args.all_faces)) if args.json else _text(shown, result),
-            flush=True,
-        )
-        if args.report:
-            _write_reports(args.report, f"-{number}" * several, Path(shown).name, result)
-    return int(failed)
+    if box is not None:
+        raise PartwiseError("--box picks one face, so it cannot go with --all-faces.")
+    return lambda photo: model.explain_all(photo, hide=args.hide)
 
 
-def _line(photo: str, explanations: "list[Explanation]", all_faces: bool) -> dict[str, Any]:
-    line = {"image": photo} | explanations[0].to_json()
+def _print(photo: str, result: "Result", args: argparse.Namespace, bar: "tqdm") -> None:
+    """With --csv, the table takes the place of the text."""
+    if args.json:
+        bar.write(json.dumps(_line(photo, result, args.all_faces)))
+    elif isinstance(result, PartwiseError):
+        bar.write(f"{_printable(photo)}: {result}", sys.stderr)
+    elif not args.csv:
+        bar.write(_text(_printable(photo), result))
+    sys.stdout.flush()
+
+
+def _printable(photo: str) -> str:
+    return photo.encode(errors="backslashreplace").decode()
+
+
+def _rows(model: "Model", photo: str, result: "Result", all_faces: bool) -> "list[Row]":
+    from partwise.explain.table import record
+
+    if isinstance(result, PartwiseError):
+        return [record(model.card, photo, str(result)) | ({"face": None} if all_faces else {})]
+    rows = [record(model.card, photo, explanation) for explanation in result]
+    return [row | {"face": number} for number, row in enumerate(rows, start=1)] if all_faces else rows
+
+
+def _line(photo: str, result: "Result", all_faces: bool) -> dict[str, Any]:
+    if isinstance(result, PartwiseError):
+        return {"image": photo, "error": str(result)}
+    line = {"image": photo} | result[0].to_json()
     if all_faces:
-        line["faces"] = [{"box": _box(face)} | face.to_json() for face in explanations]
+        line["faces"] = [{"box": _box(face)} | face.to_json() for face in result]
     return line
 
 
@@ -87,20 +136,28 @@ def _text(photo: str, explanations: "list[Explanation]") -> str:
     lines = []
     for number, explanation in enumerate(explanations, start=1):
         which = f", face {number}" * (len(explanations) > 1)
-        lines.append(f"{photo}{which}: {explanation.label} ({sentences.percent(explanation.probability)})")
-        remarks = [*explanation.warnings, sentences.summary(explanation), sentences.fallback(explanation)]
+        lines.append(f"{photo}{which}: {explanation.story.brief}")
+        remarks = [
+            *explanation.warnings,
+            *explanation.evidence.notes,
+            explanation.story.summary,
+            sentences.fallback(explanation),
+        ]
         lines += [f"  {remark}" for remark in remarks if remark]
         width = max(len(concept.name) for concept in explanation.concepts)
         lines += [
-            f"  {concept.name:{width}}  weight {concept.weight:4.0%}  contribution {concept.contribution:+6.2f}"
+            f"  {concept.name:{width}}  share {concept.share:5.0%}  weight {concept.weight:4.0%}"
+            f"  contribution {concept.contribution:+6.2f}"
             for concept in explanation.concepts
         ]
     return "\n".join(lines)
 
 
-def _write_reports(path: Path, suffix: str, title: str, explanations: "list[Explanation]") -> None:
+def _write_reports(path: Path, suffix: str, photo: str, explanations: "list[Explanation]") -> None:
     from partwise.charts.document import render_report
+    from partwise.images import load_photo
 
+    title, enlarge = Path(_printable(photo)).name, partial(load_photo, photo)
     for number, explanation in enumerate(explanations, start=1):
         stem = path.stem + suffix + f"-face-{number}" * (len(explanations) > 1)
-        write_whole(path.with_stem(stem), render_report(explanation, title).encode())
+        write_whole(path.with_stem(stem), render_report(explanation, title, enlarge=enlarge).encode())

@@ -3,11 +3,12 @@
 from collections import Counter
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from partwise.evaluation.report import Calibration, Comparison
+from partwise.evaluation.report import BINS, Calibration, Comparison
+from partwise.model.mixing import Mixing
 
-BINS = 15
 Z_95 = 1.96
 
 
@@ -45,6 +46,11 @@ def compare(ours: Tensor, theirs: Tensor, method: str, equal_training: bool = Tr
     return Comparison(
         accuracy=share(theirs), difference=difference, interval=interval, method=method, equal_training=equal_training
     )
+
+
+def with_equal_weights(mixing: Mixing, opinions: Tensor, present: Tensor) -> Tensor:
+    """The logits that the experts would give with no gate."""
+    return mixing.logits(mixing.terms(F.normalize(present.to(opinions), p=1, dim=1), opinions))
 
 
 def expected_right(logits: Tensor, labels: Tensor) -> Tensor:

@@ -41,6 +41,9 @@ class Comparison(BaseModel):
         )
 
 
+BINS = 15  # of confidence, equally wide
+
+
 class Calibration(BaseModel):
     error: float
     bins: list[tuple[float, float, int]]  # mean confidence, accuracy, images

@@ -2,7 +2,6 @@
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 
 from partwise.checkpoint.network import Network
 from partwise.data import Dataset
@@ -33,7 +32,7 @@ def score(
     verdict = head.judge(features, present)
     confidence, predicted = verdict.logits.softmax(dim=1).max(dim=1)
     right = predicted == labels
-    equally = head.mixing.logits(head.mixing.terms(F.normalize(present.float(), p=1, dim=1), verdict.opinions))
+    equally = accuracy.with_equal_weights(head.mixing, verdict.opinions, present)
     trained_on = {sample.digest() for sample in dataset.train} if split != "train" else set()
     duplicate = torch.tensor([sample.digest() in trained_on for sample in samples])
     concepts = [

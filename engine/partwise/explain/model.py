@@ -13,6 +13,8 @@ from partwise.checkpoint.names import named_card
 from partwise.checkpoint.weights import read_network
 from partwise.explain.evidence import Evidence
 from partwise.explain.explanation import Explanation, concept_indices
+from partwise.explain.listing import Photos
+from partwise.explain.many import Explanations
 from partwise.explain.reading import gather, repaint
 from partwise.explain.zoom import Enlarge, box_in_pixels
 from partwise.faces import search
@@ -88,6 +90,13 @@ class Model:
         hidden, source = concept_indices(self.card, hide), reusable(photo)
         image = load_photo(source)
         return [Explanation(self, evidence, hidden) for evidence in self._look_at_each(image, source)]
+
+    def explain_many(
+        self, photos: Photos, hide: Iterable[str] = (), box: Sequence[float] | None = None
+    ) -> Explanations:
+        """Explain a folder, a pattern, or any number of photos. One that fails is noted, and the rest go on."""
+        hidden = [self.card.concepts[index] for index in concept_indices(self.card, hide)]
+        return Explanations(self.card, partial(self.explain, hide=hidden, box=box), photos)
 
     def find(self, image: Image.Image, source: Photo | None = None) -> Found:
         """What there is to explain. `source` is the photo that `image` was loaded from, which may have more detail."""

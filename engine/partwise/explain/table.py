@@ -1,34 +1,42 @@
 """Many explanations as a table."""
 
-import csv
-import io
 from collections.abc import Sequence
 
 from partwise.checkpoint.card import Card
-from partwise.disk.cells import defuse
+from partwise.disk.tables import csv_file
 from partwise.explain.explanation import Explanation
 
 Row = dict[str, str | float | None]
 
+MEASURES = ("weight", "share", "contribution", "area")
+_ON_THE_PAGE = {"image": "photo", "label": "verdict"}
+
+
+def concept_columns(card: Card, measures: Sequence[str] = MEASURES) -> list[str]:
+    return [f"{concept} {measure}" for measure in measures for concept in card.concepts]
+
+
+def columns(card: Card) -> list[str]:
+    return ["image", "label", "class", "probability", *concept_columns(card), "unfamiliar", "warning", "error"]
+
+
+def record(card: Card, name: str, result: Explanation | str) -> Row:
+    """A row of `partwise explain --csv`. `result` is the cause, for a photo that failed."""
+    if isinstance(result, str):
+        return dict.fromkeys(columns(card)) | {"image": name, "error": result}
+    figures = [getattr(concept, measure) for measure in MEASURES for concept in result.concepts]
+    verdict = [result.label, result.class_name, result.probability]
+    values = [name, *verdict, *figures, result.unfamiliar, " ".join(result.warnings) or None, None]
+    return dict(zip(columns(card), values, strict=True))
+
 
 def row(card: Card, name: str, explanation: Explanation | None) -> Row:
-    """`explanation` is None for a photo in which no face was found."""
-    columns = [
-        "photo",
-        "verdict",
-        "probability",
-        *(f"{concept} weight" for concept in card.concepts),
-        "warning",
-    ]
-    values: list[str | float | None] = [*[None] * (len(columns) - 2), "No face was found."]
-    if explanation is not None:
-        weights = (concept.weight for concept in explanation.concepts)
-        values = [explanation.label, explanation.probability, *weights, " ".join(explanation.warnings)]
-    return dict(zip(columns, [name, *values], strict=True))
+    """The dashboard's shorter row. `explanation` is None for a photo in which no face was found."""
+    whole = record(card, name, explanation or "No face was found.")
+    whole["warning"] = whole["warning"] or whole["error"] or ""
+    shown = ["image", "label", "probability", *concept_columns(card, ("weight", "share")), "warning"]
+    return {_ON_THE_PAGE.get(column, column): whole[column] for column in shown}
 
 
 def to_csv(rows: Sequence[Row]) -> bytes:
-    text = io.StringIO()
-    for cells in [list(rows[0]), *(each.values() for each in rows)]:
-        csv.writer(text).writerow(defuse(cell) if isinstance(cell, str) else cell for cell in cells)
-    return text.getvalue().encode("utf-8-sig", errors="backslashreplace")  # Excel needs the mark to read accents
+    return csv_file([list(rows[0]), *(each.values() for each in rows)])

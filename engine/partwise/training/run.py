@@ -10,7 +10,7 @@ import torch
 
 from partwise.charts.sheet import sheet
 from partwise.checkpoint.card import CARD, Card
-from partwise.checkpoint.folder import REPORT, SHEET, SPLIT_TABLE, WEIGHTS, reserved, write_folder
+from partwise.checkpoint.folder import IMAGE_TABLE, REPORT, SHEET, SPLIT_TABLE, WEIGHTS, reserved, write_folder
 from partwise.checkpoint.network import Network
 from partwise.checkpoint.splits import split_file
 from partwise.checkpoint.weights import stored_weights
@@ -22,6 +22,8 @@ from partwise.evaluation.confidence import accuracy_warnings
 from partwise.evaluation.health import partition_warnings
 from partwise.evaluation.report import CrossValidation, Report, image_key
 from partwise.evaluation.scores import score
+from partwise.evaluation.table import table_file
+from partwise.evaluation.tabulating import tabulate
 from partwise.hierarchy.names import name_forks
 from partwise.model.pretrained import pinned
 from partwise.recipes.schema import Recipe
@@ -122,6 +124,7 @@ def _finish(
     files = {
         WEIGHTS: weights,
         CARD: card.model_dump_json(indent=1).encode(),
+        IMAGE_TABLE: table_file(tabulate(network, dataset.test, test), card),
         REPORT: report.model_dump_json().encode(),
         SHEET: sheet(shown, card.concepts),
     }

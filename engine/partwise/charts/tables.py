@@ -1,0 +1,63 @@
+"""The tables of results, with their figures written as a paper would print them."""
+
+from partwise.charts.evaluation import RULE_NAMES, accuracies
+from partwise.checkpoint.card import Card
+from partwise.evaluation.confidence import Tally, tallies
+from partwise.evaluation.findings import Audit
+from partwise.evaluation.published import Published
+from partwise.evaluation.report import Report
+
+Row = dict[str, object]
+
+
+def accuracy(card: Card, report: Report, paper: Published | None) -> list[Row]:
+    return [{"Model": name, "Accuracy": _share(share)} for name, share in accuracies(card, report, paper).items()]
+
+
+def classes(card: Card, report: Report) -> dict[int, Row]:
+    """By class, the weakest first."""
+    crossed = tallies(report.cross_validation.confusion) if report.cross_validation else {}
+    weakest = sorted(tallies(report.confusion).items(), key=lambda item: item[1].estimate.share)
+    return {
+        label: {"Class": card.labels[label], "Right": tally.right, "Images": tally.images}
+        | {"Accuracy (95% interval)": _estimate(tally)}
+        | ({"Cross-validated": _estimate(crossed.get(label))} if crossed else {})
+        for label, tally in weakest
+    }
+
+
+def confusions(card: Card, report: Report) -> dict[tuple[int, int], Row]:
+    """By true class and verdict, the commonest first."""
+    return {
+        (true, verdict): {"True class": card.labels[true], "Verdict": card.labels[verdict], "Images": images}
+        for true, verdict, images in sorted(report.confusion, key=lambda cell: -cell[2])
+        if true != verdict
+    }
+
+
+def concepts(card: Card, report: Report) -> list[Row]:
+    return [
+        {"Concept": name, "Found in": _share(figures.presence), "Right alone": _share(figures.accuracy)}
+        | {"Mean weight": _share(figures.mean_weight)}
+        for name, figures in zip(card.concepts, report.concepts, strict=True)
+    ]
+
+
+def supervision(report: Report) -> list[Row]:
+    return [
+        {"Tree-loss weight": f"{trial.weight:g}" + " (chosen)" * trial.chosen}
+        | {name: _share(trial.rules[rule]) for rule, name in RULE_NAMES.items()}
+        for trial in report.supervision
+    ]
+
+
+def audit(found: Audit) -> list[Row]:
+    return [{"Test": test, "Partwise": _share(ours), "Black box": _share(other)} for test, ours, other in found.rows()]
+
+
+def _share(share: float | None) -> str:
+    return "" if share is None else f"{share:.1%}"
+
+
+def _estimate(tally: Tally | None) -> str:
+    return "" if tally is None else "{:.0%} ({:.0%} to {:.0%})".format(*tally.estimate)

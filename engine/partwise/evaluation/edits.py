@@ -1,0 +1,58 @@
+"""The changes that an audit makes to an image."""
+
+import io
+from collections.abc import Callable
+
+import numpy as np
+import torch.nn.functional as F
+from PIL import Image, ImageOps
+from torch import Tensor
+
+GREY = (117, 117, 117)  # near ImageNet's mean, and neutral, so that a grey image stays grey
+JPEG_QUALITY = 75
+SHIFT = 0.03  # of each side
+INPAINTING_SIDE = 128
+
+
+def object_mask(occurrence: Tensor, size: tuple[int, int], rim: int = 0) -> Image.Image:
+    """Where the foreground is, with `rim` more tokens all round. occurrence: (concepts + 1, rows, columns)."""
+    foreground = F.max_pool2d(1 - occurrence[-1:].float(), 2 * rim + 1, stride=1, padding=rim)[0]
+    smooth = Image.fromarray(foreground.numpy()).resize(size, Image.Resampling.BILINEAR)
+    return Image.fromarray(np.asarray(smooth) > 0.5)
+
+
+def painted_out(image: Image.Image, mask: Image.Image) -> Image.Image:
+    return Image.composite(Image.new("RGB", image.size, GREY), image, mask)
+
+
+def scenery(image: Image.Image, mask: Image.Image) -> Image.Image:
+    """The image without its object: the hole is filled from its edges, by Telea's method."""
+    import cv2
+
+    small = ImageOps.contain(image, (INPAINTING_SIDE, INPAINTING_SIDE))
+    hole = np.asarray(mask.convert("L").resize(small.size, Image.Resampling.BOX)) > 0
+    filled = cv2.inpaint(np.where(hole[..., None], np.uint8(GREY), small), hole.astype(np.uint8), 3, cv2.INPAINT_TELEA)
+    return Image.composite(Image.fromarray(filled).resize(image.size, Image.Resampling.BICUBIC), image, mask)
+
+
+def on_background(image: Image.Image, mask: Image.Image, background: Image.Image) -> Image.Image:
+    return Image.composite(image, background.resize(image.size, Image.Resampling.BICUBIC), mask)
+
+
+def saved_as_jpeg(image: Image.Image) -> Image.Image:
+    image.save(file := io.BytesIO(), "JPEG", quality=JPEG_QUALITY)
+    return Image.open(file).convert("RGB")
+
+
+def shifted(image: Image.Image) -> Image.Image:
+    """Right and down. The edge repeats."""
+    across, down = (max(round(SHIFT * side), 1) for side in image.size)
+    padded = np.pad(np.asarray(image), ((down, 0), (across, 0), (0, 0)), mode="edge")
+    return Image.fromarray(padded[: image.height, : image.width])
+
+
+HARMLESS: dict[str, Callable[[Image.Image], Image.Image]] = {
+    "a flip": ImageOps.mirror,
+    "a JPEG save": saved_as_jpeg,
+    "a small shift": shifted,
+}

@@ -1,0 +1,34 @@
+"""A per-image table of made-up answers, for real images."""
+
+import numpy as np
+from scipy.special import expit
+
+from partwise.evaluation import matching
+from partwise.evaluation.table import ImageTable
+
+
+def generated_table(card, samples, verdicts=None, hashed=True):
+    """The verdicts are the given ones, or else about two in three are right. The columns agree with each other."""
+    rng, count, classes = np.random.default_rng(0), len(samples), len(card.classes)
+    true = np.array([sample.label for sample in samples])
+    other = (true + rng.integers(1, classes, count)) % classes
+    verdict = np.where(rng.random(count) < 1 / 3, other, true) if verdicts is None else np.array(verdicts)
+    blame = rng.normal(0.4, 1, (count, len(card.concepts)))
+    blame *= np.where((blame.sum(axis=1) > 0) == (verdict != true), 1, -1)[:, None]
+    margin, weight = blame.sum(axis=1), rng.dirichlet(np.ones(len(card.concepts)), count)
+    return ImageTable(
+        names=tuple(sample.name for sample in samples),
+        true=true,
+        verdict=verdict,
+        rival=np.where(verdict == true, other, verdict),
+        probability=expit(np.abs(margin)),
+        true_probability=expit(-margin),
+        rival_probability=expit(margin),
+        margin=margin,
+        unfamiliar=np.zeros(count, bool),
+        weight=weight,
+        share=weight,
+        blame=blame,
+        digest=np.stack([matching.digest(sample) for sample in samples]),
+        perceptual_hash=np.stack([matching.perceptual_hash(s) if hashed else np.zeros(32, np.uint8) for s in samples]),
+    )
