@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import partwise
-from support.portraits import HEAD, crowd
+from partwise.faces import face_crop
+from support.portraits import HEAD, HEAD_FACE, crowd, masked
 
 
 @pytest.fixture(scope="module")
@@ -47,3 +48,17 @@ def test_faces_that_were_too_small_are_mentioned(model):
 def test_a_face_turned_aside_is_warned_of(model, monkeypatch):
     monkeypatch.setattr("partwise.faces.detector._pose", lambda _: (0.0, 0.5))
     assert any("turned to one side" in warning for warning in model.explain(HEAD).to_json()["warnings"])
+
+
+def test_a_covered_part_is_not_visible_and_nothing_under_the_mask_is_read(model):
+    bare, covered = model.explain(HEAD), model.explain(masked())
+    assert any("cover the mouth" in warning for warning in covered.warnings)
+    assert not any("cover" in warning for warning in bare.warnings)
+    assert (covered.mask[125:148, 92:128] == -1).all()
+    mouth = covered.concepts[np.bincount(bare.mask[136:150, 96:124].ravel() + 1).argmax() - 1]
+    assert (mouth.present, mouth.weight) == (False, 0) and any(concept.present for concept in covered.concepts)
+
+
+def test_a_data_sets_own_crop_is_read_whole_whatever_covers_it(model):
+    crop = face_crop(masked(), HEAD_FACE)
+    assert not any("cover" in warning for warning in model.explain(crop).warnings)

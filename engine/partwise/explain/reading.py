@@ -15,15 +15,18 @@ from partwise.errors import PartwiseError
 from partwise.explain.evidence import Evidence, within
 from partwise.explain.zoom import Enlarge, closer_look, cut_region
 from partwise.faces import cut_face, view_face
+from partwise.faces.cover import Cover, find_cover
 from partwise.images import Box
 from partwise.model.encoders import Crops, Encoded
-from partwise.model.framing import Frame
+from partwise.model.framing import BACKGROUND, Frame
 from partwise.model.objects import find_objects
 from partwise.model.partitioner import Locations
 from partwise.model.pixels import prepare, square
 from partwise.runtime import hardware
 
 log = logging.getLogger(__name__)
+
+MOSTLY = 0.65  # of a concept's patches
 
 
 class Located(NamedTuple):
@@ -65,7 +68,10 @@ def gather(
     occurrence = network.partitioner.visible_occurrence(locations)[0]
     frame = network.framing.frame(occurrence, float(locations.aspect))
     owner = network.framing.owner(occurrence, frame)
+    cover = find_cover(view.crop) if view and view.check_cover else None
+    owner, unseen = _leave_out(cover, owner, frame) if cover else (owner, [])
     features, present = _encode(network, subject, frame, owner, locations.pooled)
+    present[0, unseen] = False  # a pooled expert has features whatever it owns
     left, top, right, bottom = within(Box(0, 0, *subject.size), frame.box)
     return Evidence(
         photo=image,
@@ -80,7 +86,7 @@ def gather(
         unfamiliar=bool(network.familiarity.unfamiliar(locations.summary)) or not present.any(),
         locations=locations._replace(occurrence=occurrence[None]),
         notes=(*notes, *view.notes) if view else tuple(notes),
-        warnings=view.warnings if view else (),
+        warnings=(view.warnings if view else ()) + ((cover.warning,) if cover else ()),
         angle=view.angle if view else 0.0,
     )
 
@@ -99,6 +105,20 @@ def repaint(network: Network, evidence: Evidence, owner: np.ndarray, enlarge: En
     features, present = _encode(network, subject, evidence.frame, torch.tensor(owner).long(), torch.empty(0))
     logits = network.head.experts(features)
     return dataclasses.replace(evidence, owner=owner, features=features, logits=logits, present=present[0])
+
+
+def _leave_out(cover: Cover, owner: Tensor, frame: Frame) -> tuple[Tensor, list[int]]:
+    """No expert gets a covered patch, and a concept that is mostly covered gets none. Those are listed.
+
+    The partition pushes a covered part to the cover's rim, as it does the eyes to the brows. So the rim counts too.
+    """
+    cells = cover.over(owner.shape[0], owner.shape[1], frame.box)
+    around = np.pad(cells, 1)
+    rim = around[:-2, 1:-1] | around[2:, 1:-1] | around[1:-1, :-2] | around[1:-1, 2:]
+    covered, with_rim = torch.from_numpy(cells), torch.from_numpy(cells | rim)
+    concepts = owner[owner != BACKGROUND].unique().tolist()
+    unseen = [concept for concept in concepts if with_rim[owner == concept].float().mean() > MOSTLY]
+    return owner.masked_fill(covered | torch.isin(owner, owner.new_tensor(unseen)), BACKGROUND), unseen
 
 
 def _equalises_faces(network: Network) -> bool:

@@ -20,6 +20,7 @@ class FaceView(NamedTuple):
     box: Box  # what was cut out, before it was turned about its centre
     angle: float = 0.0  # degrees anticlockwise by which it was turned
     turned_away: bool = False
+    check_cover: bool = False  # not in a FER image, nor in a profile, whose cheek lies where an eye is expected
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -43,7 +44,8 @@ def view_face(image: Image.Image, box: Box, enlarge: Enlarge | None = None, equa
     if angle and box != (0, 0, *image.size):
         box = scaled(face.frame, 1 / scale)
     crop = cut_face(image, box, angle, enlarge, equalise)
-    return FaceView(crop, box, angle, face.score >= _SURE_OF_LANDMARKS and face.yaw > _TURNED_AWAY)
+    turned_away = face.score >= _SURE_OF_LANDMARKS and face.yaw > _TURNED_AWAY
+    return FaceView(crop, box, angle, turned_away, check_cover=not turned_away)
 
 
 def cut_face(image: Image.Image, box: Box, angle: float, enlarge: Enlarge | None, equalise: bool) -> Image.Image:
