@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import comb
-from scipy.stats import entropy
+from scipy.special import comb, entr
 from torch import Tensor
 
 from partwise.data import Annotations, Sample
@@ -60,8 +59,9 @@ def _centroids(maps: np.ndarray) -> np.ndarray:
 
 
 def normalised_mutual_information(counts: np.ndarray) -> float:
-    apart = entropy(counts.sum(axis=0)) + entropy(counts.sum(axis=1))
-    return float(2 * (apart - entropy(counts.ravel())) / apart)
+    joint = counts / counts.sum()
+    apart = entr(joint.sum(axis=0)).sum() + entr(joint.sum(axis=1)).sum()
+    return float(2 * (apart - entr(joint).sum()) / apart)
 
 
 def adjusted_rand_index(counts: np.ndarray) -> float:
