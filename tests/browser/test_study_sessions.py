@@ -220,8 +220,8 @@ def test_exclusions_are_saved_while_people_join_and_results_follow(begin, databa
     study, _ = begin(attention_checks=1)
     for _ in range(2):
         take_part(database, study)
+    page.route("**/PlotlyChart*.js", lambda _: None)  # the charts take long to load, and have their own tests
     manage(study, "Results")
-    expect(chart(page, "?")).to_have_count(5)
     page.get_by_text("Exclusions", exact=True).click()
     page.get_by_role("combobox", name="Exclude").click()
     page.get_by_role("option", name="P002").click()

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 
 from PIL import Image
 
-from partwise.charts.pictures import cutout
 from partwise.disk.cells import fold
 from partwise.errors import PartwiseError
 from partwise.images import Photo, encode, load_photo
@@ -163,6 +162,8 @@ def _item(candidate: Candidate, explanation: Explanation) -> Item:
 
 
 def _pictures(explanation: Explanation) -> Pictures:
+    from partwise.charts.pictures import cutout  # brings torch, which managing a study does not need
+
     cutouts = {
         concept.name: _jpeg(cutout(explanation, index), CUTOUT_PIXELS)
         for index, concept in enumerate(explanation.concepts)
