@@ -33,11 +33,8 @@ def read_listing(listing: Listing, seed: int) -> Dataset:
     _check_counts(classes, given, {sample: broken[sample.name] for sample in samples if sample.name in broken})
     splits = complete_splits(given, classes, seed)
     train, val, test = (splits[name] for name in SPLITS)
-    made = [
-        f"{HELD_OUT_SHARE:.0%} of each class is set aside for {purpose}."
-        for split, purpose in (("val", "validation"), ("test", "testing"))
-        if not given[split]
-    ]
+    purposes = [purpose for split, purpose in (("val", "validation"), ("test", "testing")) if not given[split]]
+    made = [f"{HELD_OUT_SHARE:.0%} of each class is set aside for {', and as much for '.join(purposes)}."] * bool(purposes)
     skipped, reading = describe(listing.skipped | broken), " ".join([listing.reading, *made])
     return Dataset("folders", classes, readable_labels(classes), train, val, test, skipped, reading=reading)
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from partwise.checkpoint.network import Network
 from partwise.checkpoint.weights import round_as_stored
 from partwise.data import Dataset
+from partwise.features import cache
 from partwise.features.extraction import Extractor
 from partwise.features.tables import SplitFeatures
 from partwise.hierarchy.tree import Tree
@@ -59,7 +60,10 @@ def _training_set(network: Network, dataset: Dataset, stride: int) -> TrainingSe
     samples, partitioner = dataset.train, network.partitioner
     partitioner.usual_peak.zero_()
     locations = Extractor(network).locate(samples[::stride], "train")
-    partitioner.usual_peak.copy_(locations.peak.median(dim=0).values)
+    usual = {"peak": locations.peak.median(dim=0).values}
+    if partitioner.settings.reuse:  # concepts that are kept keep this too, or every cached feature would be outdated
+        usual = cache.remembered(cache.key("usual peak", partitioner.partition), usual.copy)
+    partitioner.usual_peak.copy_(usual["peak"])
     occurrence = partitioner.visible_occurrence(locations)
     if stride > 1:
         occurrence = borrowed_masks(samples, occurrence, stride)

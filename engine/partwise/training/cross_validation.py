@@ -10,11 +10,12 @@ from partwise.evaluation.accuracy import confusion
 from partwise.evaluation.confidence import FEW_IN_CLASS, FEW_TESTS
 from partwise.evaluation.report import CrossValidation
 from partwise.features.tables import FeatureTable
+from partwise.model.gate import Gate
 from partwise.model.head import Head
 from partwise.recipes.schema import Recipe
 from partwise.runtime import progress
 from partwise.training.experts import deal_folds
-from partwise.training.head import fit_mixture
+from partwise.training.head import fit_scaled_experts
 
 FOLDS = 5
 MAX_IMAGES = 2_000  # above this, fitting the head five more times would cost more than it tells
@@ -27,7 +28,10 @@ def is_due(test_labels: torch.Tensor, classes: int, images: int) -> bool:
 
 
 def cross_validate(head: Head, recipe: Recipe, samples: Sequence[Sample], table: FeatureTable) -> CrossValidation:
-    """Experts and gate are fitted afresh for each fold. The partition, which knows no labels, stays."""
+    """The experts are fitted afresh for each fold, and weigh the same. The partition, which knows no labels, stays.
+
+    A gate for each fold would take five times as long, and it seldom changes a verdict.
+    """
     distinct = {sample.digest(): row for row, sample in enumerate(samples)}  # a copy would give its twin away
     table = table.rows(torch.tensor(sorted(distinct.values())))
     fold_of, guesses = deal_folds(table.label, FOLDS), torch.empty_like(table.label)
@@ -35,8 +39,9 @@ def cross_validate(head: Head, recipe: Recipe, samples: Sequence[Sample], table:
     for fold in range(FOLDS):
         progress.report(STAGE, fold, FOLDS)
         blind, held_out = copy.deepcopy(head), fold_of == fold
+        blind.gate = Gate(*head.experts.mean.shape)  # untrained, it gives equal weights
         with progress.listening(lambda event: None):
-            fit_mixture(blind, recipe, table.rows(~held_out))
+            fit_scaled_experts(blind.experts, recipe, table.rows(~held_out))
         features, present, _ = table.rows(held_out)
         guesses[held_out] = blind.judge(features, present).logits.argmax(dim=1)
     progress.report(STAGE, FOLDS, FOLDS)

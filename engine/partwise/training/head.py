@@ -8,6 +8,7 @@ from torch import Tensor
 from partwise.evaluation.report import Supervision
 from partwise.features.tables import FeatureTable
 from partwise.hierarchy.tree import Tree, induce
+from partwise.model.experts import Experts
 from partwise.model.head import Head
 from partwise.recipes.schema import Recipe
 from partwise.training.calibration import fit_temperature
@@ -42,23 +43,30 @@ class Finished(NamedTuple):
 
 def fit_mixture(head: Head, recipe: Recipe, train: FeatureTable) -> Mixture:
     """Fits the experts and the gate on frozen features, in place."""
-    curves, scales = {}, torch.ones(recipe.partition.concepts, 1)
-    standardise_on(head.experts, train)
-    if losses := fit_experts(head.experts, train, recipe.experts):
+    mixture = fit_scaled_experts(head.experts, recipe, train)
+    rows = balanced_rows(train.label) if recipe.experts.balanced else None
+    mixture.curves["Gate"] = {"loss": fit_gate(head, train, mixture.logits, recipe.gate, rows)}
+    return mixture
+
+
+def fit_scaled_experts(experts: Experts, recipe: Recipe, train: FeatureTable) -> Mixture:
+    """In place. Their logits out of fold then set how sure each may be, and make them fair to rare classes."""
+    curves, offsets, scales = {}, torch.zeros_like(experts.bias), torch.ones(recipe.partition.concepts, 1)
+    standardise_on(experts, train)
+    if losses := fit_experts(experts, train, recipe.experts):
         curves["Experts"] = {"loss": losses}
-    logits = out_of_fold_logits(head.experts, train, recipe.experts, recipe.gate.folds)
-    offsets, rows = torch.zeros_like(head.experts.bias), None
+    logits = out_of_fold_logits(experts, train, recipe.experts, recipe.gate.folds)
+    rows = torch.arange(len(logits))
     if recipe.experts.balanced:
         unfair, rows = class_offsets(logits, train.label, train.present), balanced_rows(train.label)
         logits -= unfair
         offsets = unfair * (1 - 1 / recipe.gate.folds)  # the final experts had more images, so their means stray less
-        head.experts.bias.data -= offsets
+        experts.bias.data -= offsets
     if recipe.experts.solver == "discriminant":
-        some = slice(None) if rows is None else rows[spread(rows)]
-        scales = best_scales(logits[some], train.label[some], train.present[some])
-        head.experts.rescale(scales)
+        few = rows[spread(rows)]
+        scales = best_scales(logits[few], train.label[few], train.present[few])
+        experts.rescale(scales)
         logits *= scales
-    curves["Gate"] = {"loss": fit_gate(head, train, logits, recipe.gate, rows)}
     return Mixture(logits, offsets, scales, curves)
 
 

@@ -20,7 +20,7 @@ def main() -> None:
             return
         threading.Thread(target=_leave_if_cancelled, args=[asked.token], daemon=True).start()
         if hasattr(os, "nice"):
-            os.nice(10)  # the dashboard's pages come first
+            os.nice(3)  # the dashboard's pages come first
         importlib.import_module("partwise.training.projects.worker").work()  # torch loads only now, under the lock
 
 
