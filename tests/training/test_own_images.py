@@ -11,12 +11,14 @@ from partwise.cli import main
 from partwise.data import Sample
 from partwise.evaluation.confidence import overall
 from partwise.evaluation.report import read_report
-from partwise.features.tables import FeatureTable
+from partwise.features.tables import FeatureTable, SplitFeatures
 from partwise.model.experts import Experts
+from partwise.model.familiarity import Familiarity
 from partwise.model.head import Head
-from partwise.model.partitioner import Partitioner
+from partwise.model.partitioner import Locations, Partitioner
 from partwise.recipes.schema import Recipe
 from partwise.runtime.progress import listening
+from partwise.training.calibration import fit_familiarity
 from partwise.training.cross_validation import cross_validate
 from partwise.training.discriminant import fisher_from_moments, fisher_from_rows
 from partwise.training.head import fit_mixture
@@ -72,6 +74,21 @@ def test_cross_validation_is_fooled_neither_by_noise_nor_by_copies():
     samples = [Sample(str(row), 0, bytes([row])) for row in range(40)]
     right, images = overall(cross_validate(Head(2, 300, 2), recipe, samples * 2, table.joined(table)).confusion)
     assert images == 40 and right < 28
+
+
+def test_two_validation_photos_do_not_make_ordinary_ones_unfamiliar():
+    torch.manual_seed(0)
+
+    def split(count, spread):
+        labels = torch.arange(count) % 2
+        summary = torch.eye(16)[labels] + spread * torch.randn(count, 16)
+        return SplitFeatures(Locations(None, None, None, summary, None), FeatureTable(None, None, labels))
+
+    fit_familiarity(warning := Familiarity(16, 2), split(40, 0.05), split(2, 0.02))  # two that happen to be typical
+    ordinary, strange = (
+        warning.unfamiliar(split(200, spread).locations.summary).float().mean() for spread in (0.05, 0.3)
+    )
+    assert ordinary < 0.05 and strange > 0.95
 
 
 def test_images_without_a_foreground_show_no_parts():

@@ -26,8 +26,10 @@ def sample_file(dataset: Dataset) -> bytes:
     with zipfile.ZipFile(buffer, "w") as archive:
         rows = [[split, sample.name, sample.label] for split, sample in chosen]
         archive.writestr(_INDEX, json.dumps({"version": VERSION, "samples": rows}))
-        for number, (_, sample) in enumerate(chosen):
-            archive.writestr(f"{number}.jpg", encode(sample.image(SIDE)))
+        for number, (split, sample) in enumerate(chosen):
+            # To a model of drawings or screenshots, a JPEG's artefacts would make its own test image unfamiliar.
+            lossless = split == "test" and sample.name.lower().endswith((".png", ".gif", ".bmp"))
+            archive.writestr(str(number), encode(sample.image(SIDE), "PNG" if lossless else "JPEG"))
     return buffer.getvalue()
 
 
@@ -44,7 +46,7 @@ def read_samples(folder: Path, card: Card) -> Dataset | None:
             if index["version"] > VERSION:
                 raise CheckpointError(f"{folder / SAMPLES} is from a newer Partwise. Upgrade to open it.")
             for number, (split, name, label) in enumerate(index["samples"]):
-                splits[split].append(Sample(str(name), labels[label], archive.read(f"{number}.jpg")))
+                splits[split].append(Sample(str(name), labels[label], archive.read(str(number))))
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, LookupError, TypeError, ValueError) as error:
         raise CheckpointError(f"{folder / SAMPLES} is damaged. Delete it to use the model without samples.") from error
     return Dataset("folders", card.classes, card.labels, tuple(splits["train"]), (), tuple(splits["test"]))

@@ -34,7 +34,9 @@ def read_listing(listing: Listing, seed: int) -> Dataset:
     splits = complete_splits(given, classes, seed)
     train, val, test = (splits[name] for name in SPLITS)
     purposes = [purpose for split, purpose in (("val", "validation"), ("test", "testing")) if not given[split]]
-    made = [f"{HELD_OUT_SHARE:.0%} of each class is set aside for {', and as much for '.join(purposes)}."] * bool(purposes)
+    made = [f"{HELD_OUT_SHARE:.0%} of each class is set aside for {', and as much for '.join(purposes)}."] * bool(
+        purposes
+    )
     skipped, reading = describe(listing.skipped | broken), " ".join([listing.reading, *made])
     return Dataset("folders", classes, readable_labels(classes), train, val, test, skipped, reading=reading)
 

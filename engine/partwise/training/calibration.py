@@ -7,10 +7,12 @@ from torch import Tensor
 
 from partwise.evaluation.accuracy import share_or_none
 from partwise.features.tables import FeatureTable, SplitFeatures
-from partwise.model.familiarity import Familiarity
+from partwise.model.familiarity import FALSE_ALARMS, FEW_PHOTOS_MARGIN, Familiarity
 from partwise.model.head import Head
+from partwise.training.experts import deal_folds
 
 LEFT_OUT_EVERY = 10  # classes
+FOLDS = 4
 
 
 @torch.no_grad()
@@ -29,6 +31,20 @@ def fit_temperature(head: Head, val: FeatureTable) -> None:
         return float(F.mse_loss(logits.softmax(dim=1), truth))
 
     head.log_temperature.fill_(minimize_scalar(loss, bounds=(-4, 4), options={"xatol": 1e-3}).x)
+
+
+def fit_familiarity(warning: Familiarity, train: SplitFeatures, val: SplitFeatures) -> None:
+    """A handful of validation photos would set the threshold too tight, so training photos help, out of fold."""
+    summaries, labels = train.locations.summary, train.table.label
+    warning.fit(summaries, labels, val.locations.summary)
+    if len(val.table.label) * FALSE_ALARMS >= 1 or labels.bincount().min() < 2:
+        return
+    fold_of, distances = deal_folds(labels, FOLDS), [warning(val.locations.summary)]
+    for fold in fold_of.unique():
+        blind, own = Familiarity(summaries.shape[1], len(warning.means)), fold_of == fold
+        distances.append(blind.fit(summaries[~own], labels[~own], summaries[own])(summaries[own]))
+    usual = torch.cat(distances).quantile(1 - FALSE_ALARMS)
+    warning.threshold.clamp_(min=FEW_PHOTOS_MARGIN * usual)
 
 
 def left_out_warning_rate(train: SplitFeatures, val: SplitFeatures, test: SplitFeatures, classes: int) -> float | None:

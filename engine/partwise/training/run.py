@@ -30,7 +30,7 @@ from partwise.recipes.schema import Recipe
 from partwise.runtime import distributed, hardware
 from partwise.training import cross_validation, sheets
 from partwise.training.backbones import Extracted, train_backbones
-from partwise.training.calibration import left_out_warning_rate
+from partwise.training.calibration import fit_familiarity, left_out_warning_rate
 from partwise.training.gate import weights_by_gamma
 from partwise.training.head import finish_head, fit_mixture, grow_tree, tuned_mixture
 from partwise.training.naming import name_concepts
@@ -76,7 +76,7 @@ def _finish(
     by_gamma = weights_by_gamma(network.head, train.table, mixture.logits, test.table, recipe.gate)
     tree = tree or grow_tree(network.head)
     network.head, tree, supervision = finish_head(network.head, mixture, tree, recipe, train.table, val.table)
-    network.familiarity.fit(train.locations.summary, train.table.label, val.locations.summary)
+    fit_familiarity(network.familiarity, train, val)
 
     landmarks = None
     if dataset.annotations is not None:
