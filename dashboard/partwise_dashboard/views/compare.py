@@ -40,11 +40,12 @@ def render() -> None:
 
 def picked(view: View) -> Shown | None:
     """The second photo, if the visitor picked one."""
-    if view.second is None or (shown := _explained(view, view.second)):
-        return view.second and shown
-    missing, view.second = view.second, None
-    state.notify(f"The second photo was left out. {choosing.why_missing(missing.photo)}")
-    return None
+    if view.second is None:
+        return None
+    if (shown := _explained(view, view.second)) is None:
+        missing, view.second = view.second, None
+        state.notify(f"The second photo was left out. {choosing.why_missing(missing.photo)}")
+    return shown
 
 
 def parting(view: View, first: Shown, second: Shown) -> str:
