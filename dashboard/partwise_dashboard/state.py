@@ -7,12 +7,13 @@ field to `View`. The address is read when a visit starts and on Back or Forward,
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import streamlit as st
 from pydantic import BaseModel, Field, ValidationError
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
+from partwise.evaluation.report import BINS
 from partwise_dashboard import models
 from partwise_dashboard.address import Address, Class, Concept, Frame, Node, Nodes, Ordinal, Paint, Pick, Vocabulary
 from partwise_dashboard.shelf import Shelf
@@ -59,7 +60,12 @@ class View(BaseModel):
 
     # Gallery
     label: Class | None = Field(default=None, alias="class")
+    verdict: Class | None = None
+    group: Node | None = None
     outcome: Literal["all", "right", "wrong"] = "all"
+    blamed: Concept | None = Field(default=None, alias="blame")
+    bin: Annotated[Ordinal, Field(lt=BINS)] | None = None
+    sort: Literal["worst", "most-sure", "least-sure"] = "worst"
     page: Ordinal = 0
 
     @property

@@ -1,10 +1,12 @@
-"""A per-image table of made-up answers, for real images."""
+"""Mistakes to look at: a table of made-up answers, and toys that are filed wrongly."""
 
 import numpy as np
+from PIL import Image
 from scipy.special import expit
 
 from partwise.evaluation import matching
 from partwise.evaluation.table import ImageTable
+from support import tiny
 
 
 def generated_table(card, samples, verdicts=None, hashed=True):
@@ -32,3 +34,19 @@ def generated_table(card, samples, verdicts=None, hashed=True):
         digest=np.stack([matching.digest(sample) for sample in samples]),
         perceptual_hash=np.stack([matching.perceptual_hash(s) if hashed else np.zeros(32, np.uint8) for s in samples]),
     )
+
+
+def write_mislabelled_toys(folder):
+    """Fresh toys. Three green ones are filed as red, and two of a colour in between are filed as both."""
+    for name in tiny.TOYS:
+        (folder / name).mkdir(parents=True)
+        for seed in range(30, 34):
+            tiny.toy(name, seed).save(folder / name / f"{seed}.png")
+    for seed in range(30, 33):
+        (folder / "green toy" / f"{seed}.png").rename(folder / "red toy" / f"flipped {seed}.png")
+    for seed, colour in ((30, (153, 102, 0)), (31, (127, 127, 0))):
+        pixels = np.array(tiny.toy("red toy", seed))
+        pixels[(pixels == (255, 0, 0)).all(axis=-1)] = colour
+        for name in ("red toy", "green toy"):
+            Image.fromarray(pixels).save(folder / name / f"hard {seed}.png")
+    return folder

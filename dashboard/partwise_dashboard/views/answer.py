@@ -10,7 +10,7 @@ from partwise.explain import sentences
 from partwise.explain.bars import share_bars
 from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard.text import plain
-from partwise_dashboard.views import blocks
+from partwise_dashboard.views import blocks, downloads
 from partwise_dashboard.views.choosing import Shown
 
 
@@ -29,7 +29,10 @@ def verdict(shown: Shown) -> None:
 
 
 def shares(shown: Shown) -> None:
-    st.html(share_bars(shown.explanation.story))
+    story = shown.explanation.story
+    st.html(share_bars(story))
+    rows = [{"concept": each.name, "share": each.share, "weight": each.weight} for each in story.ranked]
+    downloads.under_bars(f"Share of the evidence for {story.label}", rows)
 
 
 def partition(shown: Shown, max_height: str, longest: int = 720) -> None:

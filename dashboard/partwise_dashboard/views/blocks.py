@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -11,6 +11,7 @@ from PIL import Image
 from partwise.charts.theme import TITLE_HEIGHT, concept_colour
 from partwise.images import data_url
 from partwise_dashboard.text import plain
+from partwise_dashboard.views import downloads
 
 CHART_CONFIG = {"displayModeBar": False}
 
@@ -24,15 +25,18 @@ class Card(NamedTuple):
     lead: str = ""  # a line that stands out, above the others
 
 
-def chart(figure: go.Figure, key: str | None = None) -> None:
-    """The page draws the title, since Plotly would cut a long one off on a phone."""
+def chart(figure: go.Figure, key: str | None = None, clickable: bool = False) -> list[dict[str, Any]]:
+    """Gives the points that were clicked. The page draws the title, since Plotly would cut it off on a phone."""
     spec = figure.to_plotly_json()
     layout = spec["layout"]
     if title := layout.pop("title", {}).get("text"):
         st.html(f'<p class="chart-title">{html.escape(html.unescape(title))}</p>')
         layout["margin"]["t"] -= TITLE_HEIGHT
         layout["height"] -= TITLE_HEIGHT
-    st.plotly_chart(go.Figure(spec), key=key, config=CHART_CONFIG, height=layout["height"])
+    clicks: dict[str, Any] = {"on_select": "rerun", "selection_mode": "points"} if clickable else {}
+    event = st.plotly_chart(go.Figure(spec), key=key, config=CHART_CONFIG, height=layout["height"], **clicks)
+    downloads.under_chart(figure)
+    return event.selection.points if clickable else []
 
 
 def note(text: str, help: str | None = None) -> None:

@@ -4,16 +4,20 @@ import streamlit as st
 
 from partwise.charts.theme import concept_colour
 from partwise.evaluation.report import Report
-from partwise_dashboard import examples
+from partwise_dashboard import examples, models
 from partwise_dashboard.state import View
+from partwise_dashboard.study.visitor import may_be_remote
 from partwise_dashboard.views import answer, blocks, choosing
 
 PER_CONCEPT = 5
 
 
 def have_data(view: View) -> bool:
-    """If not, says how to get it."""
-    if not (found := bool(examples.test_images(view.key))):
+    """If not, says why. A visitor from elsewhere is not told where the server keeps its files."""
+    found = bool(examples.test_images(view.key))
+    if cause := models.why_no_data(view.model):
+        blocks.note("The --data that was given does not fit this model." + f" {cause}" * (not may_be_remote()))
+    elif not found:
         st.caption("For test images and example crops, start with `partwise dashboard --data DIR`.")
     return found
 

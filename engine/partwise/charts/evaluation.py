@@ -142,6 +142,7 @@ def confusion(card: Card, report: Report) -> go.Figure:
         colorscale=[[0, "#E4E2FB"], [0.06, "#CFCCF9"], [0.25, "#BAB5F7"], [1, "#8F88F2"]],
         zmin=0,
         zmax=1,
+        colorbar={"title": {"text": "Share"}},
         showscale=False,
     )
     dots = go.Scatter(

@@ -32,7 +32,7 @@ def _points(trace: Any, layout: Mapping[str, Any]) -> Iterator[dict[str, object]
     count = max(map(len, given.values()), default=0)
     columns = {}
     for key, values in ({"x": range(count)} | given if trace.type == "scatter" else given).items():
-        axis = layout.get(f"{key}axis", {})
+        axis = trace.colorbar.to_plotly_json() if key == "z" else layout.get(f"{key}axis", {})
         names = dict(zip(axis.get("tickvals", ()), map(as_typed, axis.get("ticktext", ())), strict=False))
         heading = as_typed(axis.get("title", {}).get("text", "")) or ("name" if names else key)
         columns[heading] = [_name_of(value, names) for value in values]

@@ -9,7 +9,7 @@ from partwise.explain import sentences
 from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard.state import View, bound
 from partwise_dashboard.text import plain
-from partwise_dashboard.views import blocks, choosing, likeness
+from partwise_dashboard.views import blocks, choosing, downloads, likeness
 from partwise_dashboard.views.choosing import Shown
 from partwise_dashboard.views.hierarchy import nodes
 
@@ -28,6 +28,7 @@ def why_not(view: View, shown: Shown) -> None:
         st.markdown(plain(sentences.decided_by(explanation, contest)))
         blocks.note("A part can speak for both. Here, only the difference counts.")
         st.html(charts.contest(explanation, contest))
+        downloads.under_contest(explanation, contest)
         fork = model.node_names[model.tree.fork_between(explanation.index, rival)]
         blocks.note(f"{sentences.total(explanation, contest)} The two part at the fork “{fork}”.")
     with right:

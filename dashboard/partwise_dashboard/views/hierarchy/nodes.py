@@ -15,7 +15,7 @@ from partwise.explain.story import percent
 from partwise_dashboard import components
 from partwise_dashboard.state import View, bound
 from partwise_dashboard.text import plain
-from partwise_dashboard.views import blocks
+from partwise_dashboard.views import blocks, downloads
 
 LISTED_LEAVES = 16  # more get a box that scrolls
 
@@ -75,4 +75,5 @@ def show_fork(explanation: Explanation, node: int) -> None:
     contest = explanation.at_fork(tree.parents[node] if tree.is_leaf(node) else node)
     blocks.question("Which parts pushed it to which side?")
     st.html(charts.contest(explanation, contest))
+    downloads.under_contest(explanation, contest)
     blocks.note(sentences.total(explanation, contest), GLOSSARY["shared"] if contest.shared else None)

@@ -13,7 +13,7 @@ from partwise.explain import sentences
 from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard import models
 from partwise_dashboard.state import View
-from partwise_dashboard.views import blocks, choosing, crops, renaming
+from partwise_dashboard.views import blocks, choosing, crops, gallery, renaming
 from partwise_dashboard.views.hierarchy import nodes
 
 
@@ -36,6 +36,7 @@ def render() -> None:
     with right, st.container(border=True, key="node-panel"):
         nodes.describe(view, node)
         _show_figures(view, report, node)
+        gallery.to_photos(view, node)
         blocks.note(nodes.naming(view))
         renaming.rename_node(view, node)
         crops.of_node(view, report, node)

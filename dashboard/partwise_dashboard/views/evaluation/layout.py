@@ -1,0 +1,38 @@
+"""What the sections draw with."""
+
+from typing import Any
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from partwise.charts.exports import Table
+from partwise_dashboard.text import plain
+from partwise_dashboard.views import blocks, downloads
+
+
+def side_by_side(*figures: go.Figure) -> None:
+    columns = st.columns(2, gap="large")
+    for number, figure in enumerate(figures):
+        with columns[number % 2]:
+            blocks.chart(figure)
+
+
+def clicked(figure: go.Figure, key: str, hint: str) -> Any:
+    """Draws the chart. Gives the `customdata` of the point that has just been clicked, or None."""
+    points = blocks.chart(figure, key, clickable=True)
+    blocks.note(hint)
+    return next((point["customdata"] for point in points if "customdata" in point), None)
+
+
+def short_table(title: str, rows: Table, help: str | None = None) -> None:
+    blocks.question(title, help)
+    st.table([{name: plain(str(cell)) for name, cell in row.items()} for row in rows], hide_index=True)
+    downloads.under_table(title, rows)
+
+
+def long_table(title: str, rows: Table, key: str) -> int | None:
+    """It scrolls and sorts. Gives the row that has just been clicked."""
+    blocks.question(title)
+    cells = st.dataframe(rows, key=key, on_select="rerun", selection_mode="single-cell").selection.cells
+    downloads.under_table(title, rows)
+    return cells[0][0] if cells else None

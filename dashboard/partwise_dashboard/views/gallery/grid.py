@@ -1,0 +1,58 @@
+"""A page of thumbnails. A click on one explains it."""
+
+import html
+import math
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import streamlit as st
+
+from partwise.evaluation.table import ImageTable
+from partwise.explain.story import percent
+from partwise.images import PhotoError
+from partwise_dashboard import components, examples, navigation
+from partwise_dashboard.state import View, bound
+from partwise_dashboard.views import blocks
+from partwise_dashboard.views.gallery.results import Results
+
+PER_PAGE = 18
+THUMBNAIL = 250  # pixels
+
+
+def show(view: View, results: Results, rows: np.ndarray) -> None:
+    def clicked(event: dict[str, object]) -> None:
+        st.session_state["gallery-opened"] = event.get("photo")
+
+    pages = math.ceil(len(rows) / PER_PAGE)
+    page = min(view.page, pages - 1)
+    cards = "".join(_card(view, results, row) for row in rows[page * PER_PAGE :][:PER_PAGE])
+    components.mount(Path(__file__).with_name("grid.js"), "gallery-grid", {"html": cards}, clicked)
+    if isinstance(opened := st.session_state.pop("gallery-opened", None), str):
+        view.show(opened)
+        navigation.go_to("Explain")
+    if pages > 1:
+        turned = bound("page", page + 1, lambda number: setattr(view, "page", number - 1))
+        st.number_input(f"Page, of {pages:,}", 1, pages, width=140, **turned)
+
+
+def _card(view: View, results: Results, row: int) -> str:
+    card, table, key = view.model.card, results.table, results.photos[row] or ""
+    label, said = card.labels[table.true[row]], card.labels[table.verdict[row]]
+    lines = [f"Wrong: said {said}" if table.wrong[row] else "Right"]
+    if isinstance(table, ImageTable):
+        lines[0] += f" ({percent(table.probability[row])})"
+        if table.wrong[row]:
+            lines.append(f"Most to blame: {card.concepts[table.blame[row].argmax()]}")
+    sample = examples.test_images(view.key)[key]
+    try:
+        picture = blocks.drawn((view.model.fingerprint, key, "thumbnail"), partial(sample.image, THUMBNAIL))
+    except PhotoError as error:  # the file has gone since the data was opened
+        picture, lines = "", [str(error)]
+    name = html.escape(sample.name.encode(errors="backslashreplace").decode())
+    return (
+        f'<figure class="{"wrong" if table.wrong[row] else "right"}">'
+        f'<button type="button" data-photo="{key}" title="{name}" aria-label="Explain {name}">'
+        f'<img src="{picture}" alt=""></button><figcaption><b>{html.escape(label)}</b>'
+        f"{''.join(f'<span>{html.escape(line)}</span>' for line in lines)}</figcaption></figure>"
+    )

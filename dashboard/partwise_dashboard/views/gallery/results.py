@@ -1,0 +1,54 @@
+"""The per-image table that Gallery reads, joined with the test images that this server has."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import streamlit as st
+
+from partwise.checkpoint.card import Card
+from partwise.checkpoint.folder import IMAGE_TABLE
+from partwise.data import Sample
+from partwise.evaluation.matching import NOT_FOUND, best_match
+from partwise.evaluation.stored import table_paths
+from partwise.evaluation.table import Verdicts, read_table
+from partwise_dashboard import examples, models
+
+
+class Results(NamedTuple):
+    table: Verdicts  # an `ImageTable`, unless the model has only its report
+    photos: list[str | None]  # each row's key among the test images, if it is there
+    unlisted: int  # test images with no row
+
+    @property
+    def found(self) -> int:
+        return sum(photo is not None for photo in self.photos)
+
+
+def results(model_key: str) -> Results:
+    """It follows the disk, so a table that is made while the server runs is used at once."""
+    card, folder = models.card(model_key), models.available()[model_key]
+    tables = tuple((path, path.stat().st_mtime_ns) for path in table_paths(folder, card))
+    return _results(model_key, card.weights_sha256, tables, card)
+
+
+@st.cache_resource(show_spinner="Finding the table's images…", max_entries=models.LOADED)
+def _results(model_key: str, weights: str, tables: tuple[tuple[Path, int], ...], _card: Card) -> Results:
+    images = examples.test_images(model_key)
+    reported = _from_report(images, models.report(model_key).predictions)
+    match = best_match(filter(None, (read_table(path, _card) for path, _ in tables)), list(images.values()))
+    if match is None:
+        return reported
+    keys, (table, found) = list(images), match
+    photos = [None if index == NOT_FOUND else keys[index] for index in found]
+    tabled = Results(table, photos, len(keys) - int((found != NOT_FOUND).sum()))
+    return tabled if tables[0][0].name == IMAGE_TABLE or tabled.found >= reported.found else reported
+
+
+def _from_report(images: Mapping[str, Sample], predictions: Mapping[str, int]) -> Results:
+    """A report knows its images by name alone."""
+    known = {key: sample for key, sample in images.items() if key in predictions}
+    true, verdict = [sample.label for sample in known.values()], [predictions[key] for key in known]
+    verdicts = Verdicts(tuple(sample.name for sample in known.values()), np.array(true, int), np.array(verdict, int))
+    return Results(verdicts, list(known), len(images) - len(known))

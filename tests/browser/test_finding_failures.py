@@ -1,0 +1,136 @@
+import csv
+import re
+import shlex
+import shutil
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from partwise.checkpoint.card import read_card
+from partwise.checkpoint.folder import IMAGE_TABLE, REPORT
+from partwise.cli import main
+from partwise.evaluation.measuring import evaluate
+from partwise.evaluation.report import read_report
+from partwise.evaluation.table import table_file
+from support.pages import chart, choose, downloaded, settle, verdict
+from support.server import Server
+from support.tables import write_mislabelled_toys
+
+
+@pytest.fixture(scope="module")
+def lab(browser, toy_folder, tmp_path_factory):
+    """Two copies of the toy model: `toys` was measured on toys that are filed wrongly, and `old` has no table."""
+    root, card = tmp_path_factory.mktemp("lab"), read_card(toy_folder)
+    data, model = write_mislabelled_toys(root / "data"), shutil.copytree(toy_folder, root / "toys")
+    scores, table = evaluate(model, card, data, "test")
+    (model / IMAGE_TABLE).write_bytes(table_file(table, card))
+    figures = {name: getattr(scores, name) for name in ("images", "confusion", "calibration", "class_accuracy")}
+    (model / REPORT).write_text(read_report(model).model_copy(update=figures).model_dump_json())
+    old = shutil.copytree(toy_folder, root / "old", ignore=shutil.ignore_patterns(IMAGE_TABLE))
+    logged = {"PYTHONPATH": str(Path(__file__).parents[1] / "support" / "logged")}
+    with Server("--model", model, "--model", old, "--data", data, home=root / "home", env=logged) as server:
+        server.table, server.root = table, root
+        yield server
+        assert "Traceback" not in server.output()
+
+
+def photos(page):
+    return page.locator(".gallery button")
+
+
+def listed(page):
+    return photos(page).evaluate_all("buttons => buttons.map(button => button.title)")
+
+
+def click_point(page, point):
+    settle(page)
+    point.scroll_into_view_if_needed()
+    box = point.bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=2)
+    page.wait_for_timeout(150)  # Plotly hovers first, and clicks what it hovers
+    page.mouse.down()
+    page.mouse.up()
+
+
+def test_three_clicks_lead_from_the_commonest_confusion_to_a_photo_and_back_returns(lab, page):
+    page.goto(f"{lab.url}/evaluation")
+    settle(page)
+    runs = lab.output().count("Running the backbone")
+    page.get_by_role("tab", name="Confusion").click()
+    page.get_by_role("button", name="Red toy → Green toy").click()
+    expect(page.get_by_text(re.compile(r"In \d of these \d mistakes, the .* voted for Green toy"))).to_be_visible()
+    expect(photos(page).first).to_have_attribute("title", re.compile("flipped"))
+    names, address = listed(page), page.url
+    assert "class=red+toy" in address and "verdict=green+toy" in address
+    assert lab.output().count("Running the backbone") == runs
+    photos(page).first.click()
+    expect(verdict(page)).to_have_text("Green toy")
+    expect(page.get_by_text("Wrong: this test image is labelled Red toy")).to_be_visible()
+
+    for move in (page.go_back, page.reload):
+        move()
+        expect(photos(page)).to_have_count(len(names))
+        assert (listed(page), page.url) == (names, address)
+    choose(page, "Order", "Least sure first")
+    expect(photos(page).last).to_have_attribute("title", names[0])
+    with downloaded(page, "Download these rows").open(encoding="utf-8-sig") as table:
+        assert [row["image"] for row in csv.DictReader(table)] == listed(page)
+
+
+def test_a_class_a_cell_a_bin_and_a_node_lead_to_their_photos(lab, page):
+    charts = {
+        "Accuracy": ("Which classes are hardest", ".barlayer .point", "class="),
+        "Confusion": ("Which classes does it mix up", ".scatterlayer .point", "verdict="),
+        "Calibration": ("Is it right as often", ".scatterlayer .point", "bin="),
+    }
+    page.goto(f"{lab.url}/evaluation")
+    for section, (title, points, parameter) in charts.items():
+        settle(page)
+        page.get_by_role("tab", name=section).click()
+        click_point(page, chart(page, title).locator(points).last)
+        expect(page).to_have_url(re.compile(f"/gallery.*{parameter}"))
+        expect(photos(page).first).to_be_visible()
+        page.go_back()
+        expect(chart(page, title)).to_be_visible()
+    page.goto(f"{lab.url}/hierarchy?node=4")
+    page.get_by_role("button", name="See its test images").click()
+    under = sum(label in read_card(lab.root / "toys").merges[0] for label in lab.table.true)
+    expect(photos(page)).to_have_count(under)
+
+
+def test_charts_are_saved_as_svg_png_and_csv_and_tables_as_latex(lab, new_page):
+    def texts(button):
+        return set(ElementTree.parse(downloaded(page, button)).getroot().itertext())
+
+    page = new_page(color_scheme="dark")
+    page.goto(f"{lab.url}/evaluation")
+    expect(chart(page, "Which classes are hardest").locator(".point").first).to_be_visible()
+    assert {"Which classes are hardest? (share right)", "Red toy "} <= texts("SVG of: Which classes are hardest")
+    with Image.open(downloaded(page, "PNG of: Which classes are hardest")) as picture:
+        assert (picture.format, picture.width, picture.getpixel((1, 1))[:3]) == ("PNG", 2400, (255, 255, 255))
+        assert (0x6C, 0x63, 0xE6) in {colour[:3] for _, colour in picture.getcolors(1 << 20)}
+    with downloaded(page, "CSV of: Which classes are hardest").open(encoding="utf-8-sig") as table:
+        shares = [float(row["x"]) for row in csv.DictReader(table)]
+    assert shares == sorted(read_report(lab.root / "toys").class_accuracy)
+    assert r"\textless{}b\textgreater{}x" in downloaded(page, "LaTeX of: How does each class do").read_text("utf-8")
+    page.goto(lab.url)
+    assert set(read_card(lab.root / "toys").concepts) <= texts("SVG of: Share of the evidence")
+
+
+def test_the_page_says_what_is_missing_and_how_to_make_it(lab, page, monkeypatch):
+    page.goto(f"{lab.url}/gallery?model=birds")
+    expect(page.get_by_text(re.compile("does not fit this model.* which this model does not know"))).to_be_visible()
+    page.goto(f"{lab.url}/gallery?model=old")
+    expect(page.get_by_text("no per-image table yet")).to_be_visible()
+    monkeypatch.setenv("PARTWISE_HOME", str(lab.home))
+    assert main(shlex.split(page.locator("pre code").inner_text())[1:]) == 0
+    page.reload()
+    expect(page.get_by_text(f"{len(lab.table.names)} test images, {lab.table.wrong.sum()} wrong.")).to_be_visible()
+
+    page.goto(f"{lab.url}/evaluation?model=old&section=Audit")
+    page.get_by_role("button", name="test images here").click()
+    expect(chart(page, "Does it cheat")).to_be_visible()
+    expect(page.get_by_text("Same leading concept after a flip")).to_be_visible()
