@@ -14,6 +14,7 @@ import partwise
 from partwise import Explanation, PartwiseError
 from partwise.explain import sentences
 from partwise.images import Box, encode
+from partwise.model.framing import whole_frame
 from support import tiny
 from support.explanations import assert_adds_up, assert_one_story
 
@@ -131,8 +132,8 @@ def test_the_overlay_keeps_the_parts_colours_and_dims_the_rest(explanation):
     owner = np.full((4, 4), -1)
     owner[:, :2] = 0
     photo, box = Image.new("RGB", (120, 80), (200, 30, 30)), Box(0, 0, 120, 80)
-    case = Explanation(explanation.model, dataclasses.replace(explanation.evidence, photo=photo, box=box, owner=owner))
-    overlay = case.overlay()
+    evidence = dataclasses.replace(explanation.evidence, photo=photo, region=box, frame=whole_frame(4), owner=owner)
+    overlay = Explanation(explanation.model, evidence).overlay()
     assert overlay.size == photo.size
     assert overlay.getpixel((30, 40)) == pytest.approx((200, 30, 30), abs=8)
     assert overlay.getpixel((90, 40))[0] < 100

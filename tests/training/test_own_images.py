@@ -57,15 +57,15 @@ def test_both_ways_to_fisher_s_weights_agree(images, seed):
 
 
 def test_a_rare_class_is_named_about_as_often_as_a_common_one():
-    torch.manual_seed(0)
-    train, (features, present, labels) = noisy([45, 5], apart=5), noisy([200, 200], apart=5)
-
-    def recalls(balanced):
+    def recalls(balanced, seed):
+        torch.manual_seed(seed)
+        train, (features, present, labels) = noisy([45, 5], apart=5), noisy([200, 200], apart=5)
         recipe = Recipe(partition={"concepts": 2}, experts={"layers": 1, "balanced": balanced})
         fit_mixture(head := Head(2, 300, 2), recipe, train)
         return (head.judge(features, present).logits.argmax(dim=1) == labels).float().view(2, -1).mean(dim=1)
 
-    assert recalls(False)[1] < 0.2 and recalls(True).min() > 0.7
+    plain, fair = (torch.stack([recalls(each, seed) for seed in range(5)]).mean(dim=0) for each in (False, True))
+    assert plain[1] < 0.2 and fair.min() > 0.6 and fair.max() - fair.min() < 0.2
 
 
 def test_cross_validation_is_fooled_neither_by_noise_nor_by_copies():

@@ -180,7 +180,7 @@ def test_two_processes_under_torchrun_reach_the_same_weights_as_one(backbones, t
     ]
     command = ["-m", "partwise", "train", tmp_path / "one.toml", "--data", toys, "--out", tmp_path / "two"]
     done = subprocess.run([sys.executable, *launch, *command], capture_output=True, text=True, timeout=600)
-    assert done.returncode == 0 and done.stdout.count("right on") == 1, done.stderr[-2000:]
+    assert done.returncode == 0 and done.stdout.count("To explore it") == 1, done.stderr[-2000:]
     torch.testing.assert_close(weights(tmp_path / "two"), weights(alone), atol=2e-3, rtol=2e-3)
     curves = [read_report(folder).training_curves["Tuning"]["loss"] for folder in (alone, tmp_path / "two")]
     assert len(curves[0]) == len(curves[1]) == 12

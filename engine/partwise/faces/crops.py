@@ -14,7 +14,7 @@ FACE_SIDE = 48
 def face_crop(image: Image.Image, box: Box, equalise: bool = True) -> Image.Image:
     """The box as FER-2013 would store it: 48 × 48 and grey, in RGB mode. A FER image stays as it is.
 
-    The copy of FER-2013 behind the shipped model has every image's histogram equalised, so crops are too.
+    Face models of version 1 learnt from equalised histograms, hence the default.
     """
     check_inside(image, box)
     return finish(cut(image, Box(*box), FACE_SIDE), equalise and not is_fer_image(image))
