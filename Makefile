@@ -9,8 +9,9 @@ BIN := .venv/bin
 run: .venv/installed-run
 	$(BIN)/partwise dashboard $(ARGS)
 
+# A file to a core, in order, so that the slow browser tests start first.
 test: .venv/installed-dev
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 # The same tests, at the lowest versions that pyproject.toml allows.
 test-lowest:

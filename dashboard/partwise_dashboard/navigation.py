@@ -11,6 +11,7 @@ from partwise_dashboard.address import Address
 from partwise_dashboard.text import plain
 
 ICON = str(Path(__file__).with_name("icon.svg"))
+HISTORY = Path(__file__).with_name("history.js").read_text(encoding="utf-8")
 MODULES = {
     "Explain": "views.explain.page",
     "Compare": "views.compare",
@@ -55,6 +56,8 @@ def _show_links(bar: DeltaGenerator, pages: list[st.Page], address: Address) -> 
     """Streamlit's own links would drop the view, which breaks Back and "open in a new tab"."""
     with bar.container(horizontal=True, vertical_alignment="center", gap="xxsmall"):
         st.image(ICON, width=24, alt="")
-        st.html('<b class="brand">Partwise</b>', width="content")
+        st.html(
+            f'<b class="brand">Partwise</b><script>{HISTORY}</script>', width="content", unsafe_allow_javascript=True
+        )
         for each in pages:
             st.page_link(each, query_params=address)

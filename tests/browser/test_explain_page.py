@@ -184,7 +184,7 @@ def test_the_slides_follow_what_was_picked_and_each_has_a_picture(site, page, ma
         expect(verdict(page)).to_contain_text(title)
         settle(page)
         expect(page.locator(".st-key-slide img").first).to_be_visible()
-        expect(page.get_by_alt_text("The partition of Herring gull")).to_have_count(title == "side by side")
+        expect(page.get_by_alt_text("The partition of Herring gull")).to_have_count(int(title == "side by side"))
         if number:
             expect(page.get_by_text("Switched off: the tail.").first).to_be_visible()
         page.keyboard.press("ArrowRight")
@@ -234,13 +234,14 @@ def test_a_box_is_drawn_around_one_subject_and_moved_to_another(site, page):
     expect(verdict(page)).to_contain_text("Crow")
 
 
-def test_each_part_stands_beside_its_nearest_training_crops(site, page):
+def test_each_part_stands_beside_its_nearest_training_crops(site, page, toy_model):
+    visible = sum(concept.present for concept in toy_model.explain(tiny.toy("red toy", 99)).concepts)
     page.goto(f"{site.url}/?model=toys")
     upload(page, as_file("new.png", encode(tiny.toy("red toy", 99), "PNG")))
     expect(page.get_by_alt_text("The partition of new.png")).to_be_visible()
     choose(page, "Why not", "Gold doll")
     for label in ("Red toy", "Gold doll"):
-        expect(page.get_by_alt_text(f"in a training photo of {label}")).to_have_count(3 * 3)
+        expect(page.get_by_alt_text(f"in a training photo of {label}")).to_have_count(3 * visible)
 
 
 def test_an_unsure_verdict_names_the_group_that_is_sure(site, page, mallard):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from partwise.charts.exports import numbers
 from partwise.study import charts
 from partwise.study.report import analyse
 from partwise.study.responses import Response
@@ -23,3 +24,4 @@ def test_a_single_answer_can_be_drawn_and_its_names_stay_text(chart):
     figure = chart(analyse([Response("P1", "<i>.jpg", ("<i>", "b"), (0.6, 0.4))]))
     assert figure.layout.title.text.endswith("?")
     assert "<i>" not in str(figure.to_dict())
+    assert not [column for row in numbers(figure) for column in row if column.endswith(", low")]

@@ -1,5 +1,6 @@
 """Synthetic studies and simulated participants, for tests and benchmarks."""
 
+import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -29,9 +30,13 @@ SPREADS = {"bias": 0.4, "skill": 0.2, "insight": 0.2, "persuasion": 0.3, "image"
 
 
 def traces(folder: Path, *secrets: str) -> list[str]:
-    """The files in a folder that hold any of these."""
-    files = [path for path in sorted(folder.rglob("*")) if path.is_file()]
-    return [path.name for path in files if any(secret.encode() in path.read_bytes() for secret in secrets)]
+    """The files in a folder that hold any of these.
+
+    Another process reads them: closing a database's file here would drop the locks of this process's connections.
+    """
+    search = ["grep", "--recursive", "--files-with-matches", "--fixed-strings", "--file=-", folder]
+    found = subprocess.run(search, input="\n".join(secrets), capture_output=True, text=True)
+    return sorted(Path(line).name for line in found.stdout.splitlines())
 
 
 def blots(rng: np.random.Generator, side: int) -> bytes:

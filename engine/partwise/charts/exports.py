@@ -38,10 +38,15 @@ def _points(trace: Any, layout: Mapping[str, Any]) -> Iterator[dict[str, object]
         columns[heading] = [_name_of(value, names) for value in values]
         if f"error_{key}" in trace and (error := trace[f"error_{key}"]).array is not None:
             below = error.array if error.arrayminus is None else error.arrayminus
-            columns[f"{heading}, low"] = [value - reach for value, reach in zip(values, below, strict=True)]
-            columns[f"{heading}, high"] = [value + reach for value, reach in zip(values, error.array, strict=True)]
+            columns[f"{heading}, low"] = _ends(values, below, -1)
+            columns[f"{heading}, high"] = _ends(values, error.array, 1)
     for point in zip(*columns.values(), strict=True):
         yield {"series": as_typed(trace.name) if trace.name else None} | dict(zip(columns, point, strict=True))
+
+
+def _ends(values: Sequence[float], reaches: Sequence[float | None], side: int) -> list[float | None]:
+    """Of the error bars. An estimate from few answers has none."""
+    return [None if reach is None else value + side * reach for value, reach in zip(values, reaches, strict=True)]
 
 
 def _name_of(value: Any, names: Mapping[Any, str]) -> object:
