@@ -9,7 +9,7 @@ import streamlit as st
 
 from partwise.errors import PartwiseError
 from partwise.study.storage.location import may_hold_studies
-from partwise_dashboard.study.visitor import LINK_PARAMETER, explain_failure, may_be_remote
+from partwise_dashboard.visitor import LINK_PARAMETER, explain_failure, may_be_remote
 
 
 def admit() -> bool:

@@ -101,7 +101,8 @@ def _write_box(box: Shares) -> str:
 
 
 def _read_strokes(text: str, info: ValidationInfo) -> Strokes:
-    paints, strokes = PAINTS[: len(_vocabulary(info).card.concepts) + 1], {}
+    paints = PAINTS[: len(_vocabulary(info).card.concepts) + 1]
+    strokes: dict[int, int] = {}
     for stroke in text.split("_", len(paints)):
         strokes |= dict.fromkeys(_read_runs(stroke[1:], MAX_PATCHES), list(paints).index(stroke[:1]) - 1)
     return tuple(sorted(strokes.items()))

@@ -8,7 +8,7 @@ from streamlit.testing.v1 import AppTest
 
 from partwise.study.storage import password, records, studies
 from partwise.study.storage.studies import Status
-from partwise_dashboard.study.visitor import link_problem
+from partwise_dashboard.visitor import link_problem
 from support.studies import PASSWORD, careless, open_study, synthetic_study, take_part
 
 

@@ -8,7 +8,7 @@ from partwise.study.storage import records, studies
 from partwise.study.storage.database import connect
 from partwise.study.storage.studies import Status, Study
 from partwise_dashboard.study import choosing, design_form
-from partwise_dashboard.study.visitor import explain_failure
+from partwise_dashboard.visitor import explain_failure
 
 
 def render(study: Study) -> None:

@@ -17,7 +17,7 @@ from partwise.study.storage.visits import Visit
 from partwise_dashboard.study import cookies, sign_in, withdrawal
 from partwise_dashboard.study.screens import show_consent, show_declined, show_notice, show_thanks
 from partwise_dashboard.study.step import show_step
-from partwise_dashboard.study.visitor import LINK_PARAMETER, explain_failure
+from partwise_dashboard.visitor import LINK_PARAMETER, explain_failure
 
 RESUME_PARAMETER = "resume"
 NEW_TOKEN = "study-new-token"

@@ -11,10 +11,10 @@ from partwise.study.storage import records
 from partwise.study.storage.database import connect
 from partwise.study.storage.records import Participant
 from partwise.study.storage.studies import Study
+from partwise_dashboard import blocks
 from partwise_dashboard.study import sign_in
-from partwise_dashboard.study.visitor import explain_failure
 from partwise_dashboard.study.watching import follow
-from partwise_dashboard.views import blocks
+from partwise_dashboard.visitor import explain_failure
 
 REFRESH_SECONDS = 5  # the analysis shares a processor with the participants
 SAVED = "study-exclusions-saved"

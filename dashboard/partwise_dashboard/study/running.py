@@ -12,9 +12,9 @@ from partwise.study.storage.records import Participant
 from partwise.study.storage.studies import Status, Study
 from partwise_dashboard.study import sign_in, withdrawal
 from partwise_dashboard.study.design_form import SHARED_COMPUTER, SHARED_COMPUTER_HELP
-from partwise_dashboard.study.visitor import link_problem, link_to
 from partwise_dashboard.study.watching import follow
 from partwise_dashboard.text import plain
+from partwise_dashboard.visitor import link_problem, link_to
 
 STATUS = {
     Status.DRAFT: ":gray-badge[Draft] Nobody can take part yet.",

@@ -10,7 +10,7 @@ from partwise_dashboard.text import plain
 RETURN_SUBMISSION = "Please return your submission on Prolific, so that it does not count against you."
 
 
-def show_consent(design: Design, on_decline: Callable[[], object]) -> bool:
+def show_consent(design: Design, on_decline: Callable[[], None]) -> bool:
     """Whether the visitor has just agreed."""
     st.header(plain(design.title), anchor=False)
     st.text(design.consent, width="stretch")

@@ -12,8 +12,8 @@ from partwise.study.storage import password, sign_ins
 from partwise.study.storage.database import connect
 from partwise.study.storage.location import may_hold_studies
 from partwise_dashboard.study import cookies
-from partwise_dashboard.study.visitor import may_be_remote
 from partwise_dashboard.text import plain
+from partwise_dashboard.visitor import may_be_remote
 
 TOKEN = "researcher-token"
 PAUSE_SECONDS = 1.0

@@ -10,7 +10,7 @@ from partwise.study.storage.database import connect
 from partwise.study.storage.records import Participant
 from partwise.study.storage.studies import Study
 from partwise_dashboard.study import sign_in
-from partwise_dashboard.study.visitor import explain_failure
+from partwise_dashboard.visitor import explain_failure
 
 REFRESH_SECONDS = 3
 

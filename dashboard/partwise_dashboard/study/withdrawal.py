@@ -8,7 +8,7 @@ from partwise.study.storage.studies import Study
 from partwise.study.storage.tokens import written_code
 from partwise.study.storage.visits import Visit
 from partwise_dashboard.study.screens import RETURN_SUBMISSION, show_notice
-from partwise_dashboard.study.visitor import link_to
+from partwise_dashboard.visitor import link_to
 
 WARNING = "Withdrawing deletes all your answers, and cannot be undone."
 DELETED = "Your answers have been deleted."

@@ -7,7 +7,8 @@ import streamlit as st
 
 from partwise.errors import PartwiseError
 from partwise_dashboard import intake
-from partwise_dashboard.study import sign_in, visitor
+from partwise_dashboard import visitor
+from partwise_dashboard.study import sign_in
 from partwise_dashboard.text import plain
 
 PROBLEMS = "train-problems"

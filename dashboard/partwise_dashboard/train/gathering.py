@@ -11,10 +11,10 @@ from partwise.data.files import subfolders
 from partwise.data.layout import MIN_PER_CLASS
 from partwise.training.projects import project
 from partwise.training.projects.project import Project
-from partwise_dashboard.study.visitor import may_be_remote
+from partwise_dashboard import blocks
 from partwise_dashboard.text import plain
 from partwise_dashboard.train import actions, thumbnails
-from partwise_dashboard.views import blocks
+from partwise_dashboard.visitor import may_be_remote
 
 BY_HAND, ZIP, FOLDER = "Drop photos", "Give a zip", "Pick a folder"
 BROWSED = "train-browsed"

@@ -14,9 +14,9 @@ from partwise.data.splits import by_class
 from partwise.recipes.loading import load_recipe
 from partwise.training.projects import project, runs
 from partwise.training.projects.project import Project
+from partwise_dashboard import blocks
 from partwise_dashboard.text import plain
 from partwise_dashboard.train import actions, thumbnails
-from partwise_dashboard.views import blocks
 
 LISTED_CLASSES, LISTED_FILES = 30, 200
 UNEQUAL = 5  # times as many photos in the largest class as in the smallest

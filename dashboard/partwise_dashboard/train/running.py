@@ -6,9 +6,9 @@ from partwise.charts.theme import concept_colour
 from partwise.errors import PartwiseError
 from partwise.training.projects import project, runs
 from partwise.training.projects.runs import Parts, Request
+from partwise_dashboard import blocks
 from partwise_dashboard.text import plain
 from partwise_dashboard.train import actions
-from partwise_dashboard.views import blocks
 
 FEWEST, MOST = 2, 8
 
@@ -78,12 +78,13 @@ def _show_parts(asked: Request, parts: Parts) -> None:
                 naming = actions.on_change(key, asked.names.get(concept, ""), runs.name_part, concept)
                 st.text_input(f"Part {concept + 1}", placeholder=name, max_chars=40, disabled=asked.accepted, **naming)
     with st.container(horizontal=True, vertical_alignment="center"):
-        using, switching = ("primary", "tertiary") if parts.has_objects else ("secondary", "primary")
-        st.button("Use these parts", type=using, disabled=asked.accepted, **actions.on_click(runs.accept))
+        accept, found = actions.on_click(runs.accept), parts.has_objects
+        st.button("Use these parts", type="primary" if found else "secondary", disabled=asked.accepted, **accept)
         for label, count in (("Fewer parts", asked.concepts - 1), ("More parts", asked.concepts + 1)):
             st.button(label, disabled=not FEWEST <= count <= MOST, **actions.on_click(runs.ask_for, count, asked.whole))
         other = "Leave out the background" if asked.whole else "Use the whole image"
-        st.button(other, type=switching, **actions.on_click(runs.ask_for, asked.concepts, not asked.whole))
+        switch = actions.on_click(runs.ask_for, asked.concepts, not asked.whole)
+        st.button(other, type="tertiary" if found else "primary", **switch)
     if asked.accepted:
         blocks.note("The model opens as soon as it is ready.")
 

@@ -9,11 +9,10 @@ import streamlit as st
 from partwise.checkpoint import library
 from partwise.disk import cache_size
 from partwise.errors import PartwiseError
-from partwise_dashboard import examples, models, navigation, state
+from partwise_dashboard import blocks, examples, models, navigation, state
 from partwise_dashboard.settings import settings
 from partwise_dashboard.text import plain
 from partwise_dashboard.train import actions
-from partwise_dashboard.views import blocks
 
 
 def show() -> None:

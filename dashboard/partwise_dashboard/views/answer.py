@@ -9,8 +9,8 @@ from partwise.charts.theme import concept_colour
 from partwise.explain import sentences
 from partwise.explain.bars import share_bars
 from partwise.explain.glossary import GLOSSARY
+from partwise_dashboard import blocks, downloads
 from partwise_dashboard.text import plain
-from partwise_dashboard.views import blocks, downloads
 from partwise_dashboard.views.choosing import Shown
 
 

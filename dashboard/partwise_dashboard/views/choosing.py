@@ -45,7 +45,8 @@ def choose_model() -> View:
     keys = list(models.available())
     titles = [models.title(key) for key in keys]
     names = {key: title if titles.count(title) == 1 else key for key, title in zip(keys, titles, strict=True)}
-    picker = bound("model-picker", state.current().key, state.switch_model) | {"label_visibility": "collapsed"}
+    picker = bound("model-picker", state.current().key, state.switch_model)
+    picker["label_visibility"] = "collapsed"
     if len(keys) > SIDE_BY_SIDE:
         st.selectbox("Model", keys, format_func=names.__getitem__, width=220, **picker)
     else:

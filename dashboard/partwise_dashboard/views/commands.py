@@ -6,7 +6,7 @@ from partwise.disk.folders import shipped_models
 from partwise_dashboard import models
 from partwise_dashboard.settings import settings
 from partwise_dashboard.state import View
-from partwise_dashboard.study.visitor import may_be_remote
+from partwise_dashboard.visitor import may_be_remote
 
 
 def evaluate(view: View, *options: str) -> str:

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from partwise_dashboard import examples, navigation, state
+from partwise_dashboard import blocks, examples, navigation, state
 from partwise_dashboard.address import Subject
 from partwise_dashboard.state import View, bound
-from partwise_dashboard.views import answer, blocks, choosing
+from partwise_dashboard.views import answer, choosing
 from partwise_dashboard.views.choosing import Shown
 
 

@@ -10,10 +10,10 @@ from partwise.charts.theme import concept_colour
 from partwise.checkpoint.card import Card
 from partwise.evaluation.report import Report, Traits
 from partwise.explain.glossary import GLOSSARY
-from partwise_dashboard import models
+from partwise_dashboard import blocks, models
 from partwise_dashboard.state import View
 from partwise_dashboard.text import plain
-from partwise_dashboard.views import blocks, choosing, crops, renaming
+from partwise_dashboard.views import choosing, crops, renaming
 
 
 def render() -> None:

@@ -4,10 +4,10 @@ import streamlit as st
 
 from partwise.charts.theme import concept_colour
 from partwise.evaluation.report import Report
-from partwise_dashboard import examples, models
+from partwise_dashboard import blocks, examples, models
 from partwise_dashboard.state import View
-from partwise_dashboard.study.visitor import may_be_remote
-from partwise_dashboard.views import answer, blocks, choosing
+from partwise_dashboard.views import answer, choosing
+from partwise_dashboard.visitor import may_be_remote
 
 PER_CONCEPT = 5
 

@@ -10,9 +10,9 @@ from partwise.charts import pictures
 from partwise.charts.theme import concept_colour
 from partwise.evaluation.report import Traits
 from partwise.explain.neighbours import CANDIDATES, nearest
-from partwise_dashboard import models, neighbours
+from partwise_dashboard import blocks, models, neighbours
 from partwise_dashboard.state import View
-from partwise_dashboard.views import answer, blocks
+from partwise_dashboard.views import answer
 from partwise_dashboard.views.choosing import Shown
 
 CROPS = 3  # of each class, for each part

@@ -30,7 +30,7 @@ def numbers(figure: go.Figure) -> Table:
 def _points(trace: Any, layout: Mapping[str, Any]) -> Iterator[dict[str, object]]:
     given = {key: trace[key] for key in ("x", "y", "z", *_QUANTILES) if key in trace and trace[key] is not None}
     count = max(map(len, given.values()), default=0)
-    columns = {}
+    columns: dict[str, Sequence[object]] = {}
     for key, values in ({"x": range(count)} | given if trace.type == "scatter" else given).items():
         axis = trace.colorbar.to_plotly_json() if key == "z" else layout.get(f"{key}axis", {})
         names = dict(zip(axis.get("tickvals", ()), map(as_typed, axis.get("ticktext", ())), strict=False))

@@ -158,7 +158,7 @@ def _respelled(places: Sequence[_Place]) -> list[_Place]:
 def _passed_over(root: Folder, places: Sequence[_Place]) -> dict[str, str]:
     used = {place.folder.path for place in places}
     leading = {parent for path in used for parent in path.parents} | {root.path}
-    skipped = {}
+    skipped: dict[Path, str] = {}
     for folder in (folder for folder in root.walk() if folder.path in leading):
         skipped |= dict.fromkeys(folder.photos, "The file is not in a class folder.")
         for child in folder.children:

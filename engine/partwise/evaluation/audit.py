@@ -115,7 +115,7 @@ def _try(model: Model, subject: Subject, donor: Subject | None) -> _Trials:
         swapped = read(edits.on_background(image, edits.object_mask(subject.occurrence, image.size), background))
     wide = edits.object_mask(subject.occurrence, image.size, rim=1)
     harmless = {change: read(edit(image)) for change, edit in edits.HARMLESS.items()}
-    return _Trials(float(np.mean(wide)), read(edits.painted_out(image, wide)), swapped, harmless)
+    return _Trials(float(np.asarray(wide).mean()), read(edits.painted_out(image, wide)), swapped, harmless)
 
 
 @torch.no_grad()

@@ -31,7 +31,8 @@ def scenery(image: Image.Image, mask: Image.Image) -> Image.Image:
 
     small = ImageOps.contain(image, (INPAINTING_SIDE, INPAINTING_SIDE))
     hole = np.asarray(mask.convert("L").resize(small.size, Image.Resampling.BOX)) > 0
-    filled = cv2.inpaint(np.where(hole[..., None], np.uint8(GREY), small), hole.astype(np.uint8), 3, cv2.INPAINT_TELEA)
+    blanked = np.where(hole[..., None], np.array(GREY, np.uint8), np.asarray(small))
+    filled = cv2.inpaint(blanked, hole.astype(np.uint8), 3, cv2.INPAINT_TELEA)
     return Image.composite(Image.fromarray(filled).resize(image.size, Image.Resampling.BICUBIC), image, mask)
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from torch import Tensor
+
 from partwise.data import DataError, Sample
 from partwise.explain.evidence import Evidence
 from partwise.explain.model import Model
@@ -41,7 +43,8 @@ def read_as_explained(model: Model, samples: Sequence[Sample], stage: str) -> Re
             return str(error)
 
     kept: list[Sample] = []
-    columns, failures = [], {}
+    columns: list[Tensor] = []
+    failures = {}
     for sample, result in zip(samples, counted(stage, attempt, samples), strict=True):
         if isinstance(result, str):
             failures[sample.name] = result

@@ -59,7 +59,8 @@ def confidence_bin(probability: np.ndarray | float) -> np.ndarray:
 def commonest_confusions(table: Verdicts, count: int) -> list[tuple[int, int, int]]:
     """True class, verdict and images."""
     pairs, images = np.unique(np.stack([table.true, table.verdict], axis=1)[table.wrong], axis=0, return_counts=True)
-    return [(*pairs[place].tolist(), int(images[place])) for place in np.argsort(-images, kind="stable")[:count]]
+    commonest = np.argsort(-images, kind="stable")[:count]
+    return [(int(pairs[place, 0]), int(pairs[place, 1]), int(images[place])) for place in commonest]
 
 
 @dataclass(frozen=True)

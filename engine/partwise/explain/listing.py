@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -25,7 +25,8 @@ class Named(NamedTuple):
 
 def list_photos(photos: Photos) -> Iterator[Named]:
     """In the order given. A folder's come by name, and those of its subfolders after them."""
-    for number, photo in enumerate(photos if _is_several(photos) else [photos], start=1):  # type: ignore[arg-type]
+    each = cast(Iterable[Photo], photos if _is_several(photos) else [photos])
+    for number, photo in enumerate(each, start=1):
         if isinstance(photo, str | os.PathLike):
             yield from _at(os.fsdecode(photo))
         else:

@@ -25,7 +25,7 @@ def record(card: Card, name: str, result: Explanation | str) -> Row:
     if isinstance(result, str):
         return dict.fromkeys(columns(card)) | {"image": name, "error": result}
     figures = [getattr(concept, measure) for measure in MEASURES for concept in result.concepts]
-    verdict = [result.label, result.class_name, result.probability]
+    verdict: list[str | float] = [result.label, result.class_name, result.probability]
     values = [name, *verdict, *figures, result.unfamiliar, " ".join(result.warnings) or None, None]
     return dict(zip(columns(card), values, strict=True))
 

@@ -73,7 +73,7 @@ def _pose(landmarks: list[float]) -> tuple[float, float]:
 
 def _brighten(grey: Image.Image) -> Image.Image:
     """Expose a dim view longer, and leave any other alone."""
-    brightest = int(np.max(grey.reduce(4)))  # of blocks, which noise does not reach
+    brightest = int(np.asarray(grey.reduce(4)).max())  # of blocks, which noise does not reach
     if not 0 < brightest < _DIM:
         return grey
     return grey.point([min(255, round(shade * _BRIGHT / brightest)) for shade in range(256)])

@@ -139,7 +139,7 @@ def _search_turned(detector: Detector, grey: Image.Image, proposals: list[Face])
     ]
     smallest = _SMALLEST_FACE * max(grey.size) / _SEARCH_SIDE
     likely = [face for face in proposals + turned if face.score >= _WORTH_TURNING and side_of(face.frame) >= smallest]
-    faces = []
+    faces: list[Face] = []
     for rank, proposal in enumerate(_distinct(likely)[:_MAX_LOOKS]):
         if rank - len(faces) >= _MAX_TURNED:
             break

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -16,7 +16,7 @@ from partwise.features.tables import FeatureTable, SplitFeatures, labels_of
 from partwise.model.encoders import Crops, Encoded, Encoder
 from partwise.model.framing import Frame, Framing
 from partwise.model.inference import inference_copy
-from partwise.model.partitioner import Locations
+from partwise.model.partitioner import Locations, Partitioner
 from partwise.model.pixels import prepare, square
 from partwise.recipes.schema import Preparation
 from partwise.runtime import hardware
@@ -75,7 +75,8 @@ class Extractor:
     """Runs a copy of the network as it is now, so that training may go on with the original."""
 
     def __init__(self, network: Network) -> None:
-        self.partitioner, self.encoder = inference_copy(nn.ModuleList([network.partitioner, network.encoder]))
+        copies = inference_copy(nn.ModuleList([network.partitioner, network.encoder]))  # they may share a backbone
+        self.partitioner, self.encoder = cast(tuple[Partitioner, Encoder], tuple(copies))
         self.preparation, self.framing = network.recipe.preparation, network.framing
         settings, partition = self.partitioner.settings, self.partitioner.partition
         self._tokens_key = cache.key("tokens", self.partitioner.backbone, self.preparation, settings.size)

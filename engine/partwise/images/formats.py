@@ -86,7 +86,8 @@ def _has_known_start(start: bytes) -> bool:
 
 def _has_all_its_boxes(stream: IO[bytes]) -> bool:
     """AVIF and HEIF are a row of boxes, each led by its length and name. In a whole file they end where it does."""
-    length, position, names = stream.seek(0, io.SEEK_END), 0, []
+    length, position = stream.seek(0, io.SEEK_END), 0
+    names: list[bytes] = []
     while position < length and len(names) < _MAX_BOXES:
         stream.seek(position)
         header = stream.read(16)

@@ -65,7 +65,7 @@ def forecast(design: Design, items: Sequence[Item], people: int) -> Forecast:
             "Real less shuffled": margin(RATING_GAP, real, design.shuffled_share),
             "Kendall's tau": margin(TAU, 1),
         }
-    return Forecast(seconds / 60, margins)
+    return Forecast(seconds / 60, dict(margins))
 
 
 def sentences(design: Design, items: Sequence[Item], people: int) -> list[str]:

@@ -94,7 +94,7 @@ class Views(Dataset[Batch]):
         draws = [Draw(index, index, side, side) for index in range(0, total, math.ceil(total / count))]
         return iter(DataLoader(self, 16, sampler=draws, generator=torch.Generator()))
 
-    def __getitem__(self, draw: Draw) -> Batch:  # type: ignore[override]
+    def __getitem__(self, draw: Draw) -> Batch:
         rng, schedule = np.random.default_rng(draw.seed), self.schedule
         view = self._view(draw, rng)
         if rng.random() < schedule.mixup:

@@ -13,12 +13,12 @@ from partwise.evaluation.audit import audit, draw
 from partwise.evaluation.report import Report
 from partwise.evaluation.stored import read_audit, save_audit
 from partwise.runtime.progress import Progress, listening
-from partwise_dashboard import examples, models
+from partwise_dashboard import blocks, examples, models
 from partwise_dashboard.state import View
-from partwise_dashboard.study.visitor import may_be_remote
 from partwise_dashboard.text import plain
-from partwise_dashboard.views import blocks, commands
+from partwise_dashboard.views import commands
 from partwise_dashboard.views.evaluation.layout import short_table
+from partwise_dashboard.visitor import may_be_remote
 
 ON_THE_PAGE = 100  # images, for an audit that is started here
 HOW_TO_READ = (

@@ -7,9 +7,9 @@ from partwise.charts import tables
 from partwise.evaluation import confidence
 from partwise.evaluation.published import PUBLISHED
 from partwise.evaluation.report import Report
+from partwise_dashboard import blocks
 from partwise_dashboard.state import View
 from partwise_dashboard.text import plain
-from partwise_dashboard.views import blocks
 from partwise_dashboard.views.evaluation.layout import clicked, long_table, short_table
 from partwise_dashboard.views.gallery import open_photos
 

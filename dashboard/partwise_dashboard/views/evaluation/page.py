@@ -5,9 +5,9 @@ import streamlit as st
 from partwise.evaluation.published import PUBLISHED
 from partwise.evaluation.report import Report
 from partwise.explain.glossary import GLOSSARY
-from partwise_dashboard import models
+from partwise_dashboard import blocks, models
 from partwise_dashboard.state import bound
-from partwise_dashboard.views import blocks, choosing
+from partwise_dashboard.views import choosing
 from partwise_dashboard.views.evaluation import audit, mistakes, paper
 
 SECTIONS = {

@@ -5,8 +5,8 @@ from partwise.charts import tables
 from partwise.evaluation.published import PUBLISHED
 from partwise.evaluation.report import Report
 from partwise.explain.glossary import GLOSSARY
+from partwise_dashboard import blocks
 from partwise_dashboard.state import View
-from partwise_dashboard.views import blocks
 from partwise_dashboard.views.evaluation.layout import short_table, side_by_side
 
 

@@ -9,10 +9,10 @@ from partwise.charts.document import render_report
 from partwise.checkpoint.card import Card
 from partwise.explain import sentences
 from partwise.explain.glossary import GLOSSARY
-from partwise_dashboard import navigation
+from partwise_dashboard import blocks, navigation
 from partwise_dashboard.state import View
 from partwise_dashboard.text import plain
-from partwise_dashboard.views import answer, blocks, choosing
+from partwise_dashboard.views import answer, choosing
 from partwise_dashboard.views.choosing import Shown
 from partwise_dashboard.views.explain import batch, picture, questions
 

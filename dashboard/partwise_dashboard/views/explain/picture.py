@@ -9,10 +9,11 @@ from PIL import Image
 from partwise.charts import pictures
 from partwise.charts.theme import concept_colour
 from partwise.explain.glossary import GLOSSARY
+from partwise_dashboard import blocks
 from partwise_dashboard.photos import Photo
 from partwise_dashboard.state import View, bound
 from partwise_dashboard.text import plain
-from partwise_dashboard.views import answer, blocks
+from partwise_dashboard.views import answer
 from partwise_dashboard.views.choosing import Shown
 from partwise_dashboard.views.explain import tools
 
@@ -90,7 +91,8 @@ def _choose_face(view: View, shown: Shown) -> None:
         if len(boxes) > 1:
             marked = blocks.drawn((*shown.name, "marked"), partial(pictures.marked, evidence.photo, boxes, view.face))
             st.image(marked, width=200 if len(boxes) <= FACE_BUTTONS else 400, alt="The photo, with each face numbered")
-            picker = bound("face", view.face, pick) | {"format_func": lambda face: f"Face {face + 1}"}
+            picker = bound("face", view.face, pick)
+            picker["format_func"] = lambda face: f"Face {face + 1}"
             if len(boxes) <= FACE_BUTTONS:
                 st.pills(f"{len(boxes)} faces found", range(len(boxes)), required=True, **picker)
             else:

@@ -7,9 +7,10 @@ from partwise.charts import explanation as charts
 from partwise.charts.tree import photo_path
 from partwise.explain import sentences
 from partwise.explain.glossary import GLOSSARY
+from partwise_dashboard import blocks, downloads
 from partwise_dashboard.state import View, bound
 from partwise_dashboard.text import plain
-from partwise_dashboard.views import blocks, choosing, downloads, likeness
+from partwise_dashboard.views import choosing, likeness
 from partwise_dashboard.views.choosing import Shown
 from partwise_dashboard.views.hierarchy import nodes
 

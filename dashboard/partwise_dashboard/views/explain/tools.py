@@ -8,11 +8,10 @@ import streamlit as st
 from PIL import ImageOps
 
 from partwise.charts.theme import concept_colour
-from partwise_dashboard import components, photos
+from partwise_dashboard import blocks, components, photos
 from partwise_dashboard.address import Shares, rounded_box
 from partwise_dashboard.photos import Photo
 from partwise_dashboard.state import View
-from partwise_dashboard.views import blocks
 from partwise_dashboard.views.choosing import Shown
 
 SIDE = 900  # pixels

@@ -29,7 +29,8 @@ def choose(view: View, table: Verdicts) -> Selection:
             st.selectbox("Order", SORTS, format_func=SORTS.__getitem__, **view.bind("sort", resets=("page",)))
     selection = Selection(view.label, view.verdict, view.group, view.outcome, view.blamed, view.bin, view.sort)
     with st.container(horizontal=True, vertical_alignment="center"):
-        outcome = view.bind("outcome", resets=("page",)) | {"label_visibility": "collapsed"}
+        outcome = view.bind("outcome", resets=("page",))
+        outcome["label_visibility"] = "collapsed"
         st.segmented_control("Outcome", ["all", "right", "wrong"], format_func=str.title, required=True, **outcome)
         if any(getattr(view, name) != View.model_fields[name].default for name in FILTERS):
             st.button("Clear the filters", on_click=set_filters, args=(view,), type="tertiary")

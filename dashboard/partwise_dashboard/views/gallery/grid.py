@@ -11,9 +11,8 @@ import streamlit as st
 from partwise.evaluation.table import ImageTable
 from partwise.explain.story import percent
 from partwise.images import PhotoError
-from partwise_dashboard import components, examples, navigation
+from partwise_dashboard import blocks, components, examples, navigation
 from partwise_dashboard.state import View, bound
-from partwise_dashboard.views import blocks
 from partwise_dashboard.views.gallery.results import Results
 
 PER_PAGE = 18

@@ -8,9 +8,10 @@ import streamlit as st
 from partwise.charts import evaluation as charts
 from partwise.evaluation.selection import blame
 from partwise.evaluation.table import ImageTable
+from partwise_dashboard import blocks
 from partwise_dashboard.state import View
 from partwise_dashboard.text import plain
-from partwise_dashboard.views import blocks, choosing, commands, crops
+from partwise_dashboard.views import choosing, commands, crops
 from partwise_dashboard.views.gallery import filters, grid
 from partwise_dashboard.views.gallery.results import Results, results
 

@@ -12,10 +12,9 @@ from partwise.charts.tree import STYLE, Outline
 from partwise.explain import sentences
 from partwise.explain.glossary import GLOSSARY
 from partwise.explain.story import percent
-from partwise_dashboard import components
+from partwise_dashboard import blocks, components, downloads
 from partwise_dashboard.state import View, bound
 from partwise_dashboard.text import plain
-from partwise_dashboard.views import blocks, downloads
 
 LISTED_LEAVES = 16  # more get a box that scrolls
 

@@ -11,9 +11,9 @@ from partwise.charts.tree import whole_tree
 from partwise.evaluation.report import Report
 from partwise.explain import sentences
 from partwise.explain.glossary import GLOSSARY
-from partwise_dashboard import models
+from partwise_dashboard import blocks, models
 from partwise_dashboard.state import View
-from partwise_dashboard.views import blocks, choosing, crops, gallery, renaming
+from partwise_dashboard.views import choosing, crops, gallery, renaming
 from partwise_dashboard.views.hierarchy import nodes
 
 

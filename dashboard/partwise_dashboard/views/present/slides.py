@@ -10,10 +10,10 @@ from partwise import Explanation
 from partwise.charts import explanation as charts
 from partwise.charts.tree import photo_path
 from partwise.explain import sentences
-from partwise_dashboard import examples
+from partwise_dashboard import blocks, examples
 from partwise_dashboard.state import View
 from partwise_dashboard.text import plain
-from partwise_dashboard.views import answer, blocks, choosing, compare, likeness
+from partwise_dashboard.views import answer, choosing, compare, likeness
 from partwise_dashboard.views.choosing import Shown
 from partwise_dashboard.views.hierarchy import nodes
 

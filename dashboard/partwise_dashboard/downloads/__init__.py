@@ -3,16 +3,19 @@
 import html
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import plotly.graph_objects as go
 import streamlit as st
 
-from partwise import Explanation
 from partwise.charts import exports
 from partwise.charts.exports import Table
 from partwise.disk.tables import csv_file
-from partwise.explain.results import Contest
+
+if TYPE_CHECKING:  # the Studies page has charts, and needs no torch
+    from partwise import Explanation
+    from partwise.explain.results import Contest
 
 
 def under_chart(figure: go.Figure) -> None:
@@ -24,7 +27,7 @@ def under_bars(title: str, table: Table) -> None:
     _show(title, SVG="", PNG="", CSV=_csv(table))
 
 
-def under_contest(explanation: Explanation, contest: Contest) -> None:
+def under_contest(explanation: "Explanation", contest: "Contest") -> None:
     first, second = (explanation.model.node_names[node] for node in (contest.first, contest.second))
     terms = dict(zip(explanation.card.concepts, contest.shares, strict=True)) | {"no one part": contest.shared}
     unit = "log-odds" if explanation.additive else "probability"

@@ -10,8 +10,8 @@ from PIL import Image
 
 from partwise.charts.theme import TITLE_HEIGHT, concept_colour
 from partwise.images import data_url
+from partwise_dashboard import downloads
 from partwise_dashboard.text import plain
-from partwise_dashboard.views import downloads
 
 CHART_CONFIG = {"displayModeBar": False}
 
