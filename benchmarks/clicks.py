@@ -1,6 +1,6 @@
 """How long each kind of click takes to be answered, in Chromium on the same machine as the server.
 
-    python benchmarks/clicks.py
+    python benchmarks/clicks.py --data DIR
 
 The page times itself: from the mouse's release to the frame in which the answer is there.
 """
@@ -15,7 +15,7 @@ from pathlib import Path
 import common
 import psutil
 from common import show
-from playwright.sync_api import Locator, Page, sync_playwright
+from playwright.sync_api import Locator, Page, Playwright, sync_playwright
 
 from support.pages import click_row, go_to, settle, tree_rows
 from support.server import Server
@@ -56,7 +56,19 @@ def picking(page: Page, label: str) -> Callable[[int], object]:
     return pick
 
 
+def time_gallery(data: Path, playwright: Playwright) -> None:
+    """On a server of its own: with data, Explain also reads training photos in the background."""
+    with tempfile.TemporaryDirectory() as home, Server("--data", data, home=Path(home)) as server:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.set_default_timeout(300_000)
+        page.goto(f"{server.url}/gallery")
+        confusion, clear = (page.get_by_role("button", name=name).first for name in ("→", "Clear the filters"))
+        time_clicks(page, "Gallery: a confusion, or all", ".gallery b", in_turn(confusion, clear))
+        time_clicks(page, "Gallery: a class", ".gallery b", picking(page, "True class"))
+
+
 def main() -> int:
+    data = common.parser(__doc__).parse_args().data
     with tempfile.TemporaryDirectory() as home, Server(home=Path(home)) as server, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1366, "height": 900})
@@ -86,13 +98,14 @@ def main() -> int:
         time_clicks(page, "Concepts: a species", ".bartext", picking(page, "Class"))
         go_to(page, "Evaluation")
         tabs = [page.get_by_role("tab").nth(number) for number in range(1, 7)]
-        time_clicks(page, "Evaluation: each tab", '[role="tabpanel"]:not([inert]) .gtitle', in_turn(*tabs))
+        time_clicks(page, "Evaluation: each tab", '[role="tabpanel"]:not([inert]) .chart-title', in_turn(*tabs))
         go_to(page, "Compare")
         time_clicks(page, "Compare: another photo", ".bars .value", picking(page, "Second photo"))
         go_to(page, "Present")
         next_back = in_turn(*[page.get_by_role("button", name=name) for name in ["Next"] * 3 + ["Back"] * 3])
         time_clicks(page, "Present: a step", "h1", next_back)
         show("The server's memory", psutil.Process(server.pid).memory_info().rss / 1e9, "GB", under=1.5)
+        time_gallery(data, playwright)
     return bool(common.missed)
 
 

@@ -79,7 +79,7 @@ def main() -> int:
     show(f"Partwise, per photo of {len(photos)}", streaming, "s")
     show("  with the start counted", overall, "s")
     show("Times faster than the bare pass: one photo", bare / single)
-    show("Times faster than the bare pass: many photos", bare / streaming, over=3)
+    show("Times faster than the bare pass: many photos", bare / streaming, over=3.5)
 
     with mock.patch.object(inference, "replace_linear_layers"):  # the counter only knows torch's plain layers
         plain = partwise.load("birds")

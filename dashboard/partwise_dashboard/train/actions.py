@@ -6,8 +6,7 @@ from typing import Any
 import streamlit as st
 
 from partwise.errors import PartwiseError
-from partwise_dashboard import intake
-from partwise_dashboard import visitor
+from partwise_dashboard import intake, visitor
 from partwise_dashboard.study import sign_in
 from partwise_dashboard.text import plain
 

@@ -6,6 +6,7 @@ do not, the user is asked.
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from partwise.data.files import Folder, why_broken
