@@ -24,7 +24,8 @@ REPEATS = 6
 STOPWATCH = """selector => {
     const read = () => [...document.querySelectorAll(selector)].map(each => each.textContent).join();
     const before = read();
-    window.answered = new Promise(resolve => addEventListener("pointerup", ({timeStamp}) => {
+    window.answered = new Promise((resolve, reject) => addEventListener("pointerup", ({timeStamp}) => {
+        setTimeout(() => reject(`The click did not change ${selector}`), 20_000);
         const changed = () => read() && read() !== before;
         const watch = () => changed() ? resolve(performance.now() - timeStamp) : requestAnimationFrame(watch);
         watch();
@@ -91,7 +92,8 @@ def main() -> int:
         rules = in_turn(page.get_by_text("NBDT, soft:"), page.get_by_text("Exact, soft:"))
         time_clicks(page, "Hierarchy, 200 leaves open: a rule", outline, rules)
         time_clicks(page, "Hierarchy, 200 leaves open: a node", heading, lambda turn: click_row(page, rows.nth(turn)))
-        time_clicks(page, "Hierarchy, 200 leaves open: a branch", outline, lambda turn: click_row(page, rows.nth(5)))
+        click_row(page, rows.nth(1))  # the first click only selects it
+        time_clicks(page, "Hierarchy, 200 leaves open: a branch", outline, lambda turn: click_row(page, rows.nth(1)))
         time_clicks(page, "Hierarchy, 200 leaves open: a search", heading, picking(page, "Search for a class"))
         go_to(page, "Concepts")
         time_clicks(page, "Concepts: a concept", ".ytick", in_turn(radio("tail"), radio("head")))

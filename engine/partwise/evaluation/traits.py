@@ -1,9 +1,9 @@
 """The paper's Fig. 5 for every species: does the gate listen to the part that marks the species out?"""
 
 import numpy as np
-from scipy.stats import binomtest
 
 from partwise.data import Annotations
+from partwise.evaluation.confidence import Tally
 from partwise.evaluation.report import Trait, Traits
 
 PER_CONCEPT = 2
@@ -36,7 +36,7 @@ def species_traits(annotations: Annotations, keypoint_counts: np.ndarray, class_
     )
     marked = np.take_along_axis(unusual[:, None], top, axis=2).mean(axis=2)
     agreed, chance = top_agreement(marked, class_weights[:, concepts])
-    interval = binomtest(agreed, len(seen)).proportion_ci(method="wilson")
+    agreement, low, high = Tally(agreed, len(seen)).estimate
     by_class = [
         [
             Trait(text=_readable(annotations.attribute_names[a]), concept=concept_of[a], share=seen[label, a])
@@ -44,7 +44,7 @@ def species_traits(annotations: Annotations, keypoint_counts: np.ndarray, class_
         ]
         for label, attributes in enumerate(top)
     ]
-    return Traits(by_class=by_class, agreement=agreed / len(seen), interval=tuple(interval), chance=chance)
+    return Traits(by_class=by_class, agreement=agreement, interval=(low, high), chance=chance)
 
 
 def top_agreement(first: np.ndarray, second: np.ndarray) -> tuple[int, float]:
