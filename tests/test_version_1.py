@@ -7,6 +7,9 @@ from pathlib import Path
 import pytest
 
 import partwise
+from partwise.checkpoint.card import read_card
+from partwise.checkpoint.names import named_card
+from partwise.disk.folders import shipped_models
 from partwise.evaluation.report import read_report
 from partwise.recipes.loading import load_recipe
 from support import tiny
@@ -48,6 +51,16 @@ def test_a_user_s_model_gives_the_same_answers_and_is_left_unchanged(name, backb
 def test_the_first_face_model_still_equalises_a_photo_and_gives_the_same_answer():
     for photo, answer in ANSWERS["faces"].items():
         assert_holds(partwise.load(STORED / "faces").explain(SAMPLES / photo).to_json(), answer)
+
+
+def test_names_given_to_the_first_face_model_s_concepts_hold_for_the_shipped_one(tmp_path, monkeypatch):
+    monkeypatch.setenv("PARTWISE_HOME", str(tmp_path))
+    first = read_card(STORED / "faces")
+    concepts = [name.replace("mouth", "lips") for name in first.concepts]
+    names = {"version": 1, "weights_sha256": first.weights_sha256, "concepts": concepts, "nodes": first.nodes}
+    (tmp_path / "names").mkdir()
+    (tmp_path / "names" / f"{first.weights_sha256}.json").write_text(json.dumps(names))
+    assert list(named_card(shipped_models()["faces"]).concepts) == concepts
 
 
 def test_the_bird_model_gives_the_same_answers():

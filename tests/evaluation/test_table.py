@@ -118,3 +118,9 @@ def test_a_table_of_other_weights_is_ignored_and_a_bad_one_is_named(toy_folder, 
     monkeypatch.setattr(tables, "VERSION", 0)
     with pytest.raises(CheckpointError, match="newer Partwise"):
         read_table(toy_folder / IMAGE_TABLE, card)
+
+
+def test_validation_images_that_the_model_was_refitted_on_are_called_so(toy_folder, tuned_folder, toys, capsys):
+    cases = [(toy_folder, "val"), (toy_folder, "test"), (tuned_folder, "val")]
+    told = ["refitted on these images" in run(capsys, model, toys, "--split", split) for model, split in cases]
+    assert told == [True, False, False]

@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from partwise.checkpoint.card import Card, CheckpointError, read_card, read_versioned
+from partwise.checkpoint.upgrade import PREDECESSORS
 from partwise.disk.cells import fold
 from partwise.disk.files import write_whole
 from partwise.disk.folders import shipped_models, user_folder
@@ -26,17 +27,14 @@ class Names(BaseModel):
 
 
 def named_card(folder: Path) -> Card:
-    """The model's card, with the user's names in it."""
+    """The model's card, with the user's names in it. A shipped model's concepts keep theirs when it is retrained."""
     card = read_card(folder)
-    if not (path := names_file(folder, card)).is_file():
-        return card
-    try:
-        names = Names.model_validate(read_versioned(path, VERSION))
-    except ValidationError as error:
-        raise CheckpointError(f"{path} is damaged. Delete it to return to the original names.") from error
-    if names.weights_sha256 != card.weights_sha256:
-        return card
-    return _renamed(card, names.concepts, names.nodes)
+    if (path := names_file(folder, card)).is_file():
+        names = _read(path)
+        return _renamed(card, names.concepts, names.nodes) if names.weights_sha256 == card.weights_sha256 else card
+    earlier = map(_users_file, PREDECESSORS.get(folder.name, ()) if _is_shipped(folder) else ())
+    inherited = next(filter(Path.is_file, earlier), None)
+    return _renamed(card, _read(inherited).concepts, card.nodes) if inherited else card
 
 
 def rename(folder: Path, concepts: Sequence[str], nodes: Sequence[str], seen: Card | None = None) -> Card:
@@ -100,6 +98,19 @@ def checked_names(kind: str, given: Sequence[str], count: int) -> tuple[str, ...
 
 def names_file(folder: Path, card: Card) -> Path:
     """Beside the weights, except that nothing is ever written into the package."""
-    if folder.resolve() in [shipped.resolve() for shipped in shipped_models().values()]:
-        return user_folder() / "names" / f"{card.weights_sha256}.json"
-    return folder / NAMES
+    return _users_file(card.weights_sha256) if _is_shipped(folder) else folder / NAMES
+
+
+def _is_shipped(folder: Path) -> bool:
+    return folder.resolve() in [shipped.resolve() for shipped in shipped_models().values()]
+
+
+def _users_file(weights_sha256: str) -> Path:
+    return user_folder() / "names" / f"{weights_sha256}.json"
+
+
+def _read(path: Path) -> Names:
+    try:
+        return Names.model_validate(read_versioned(path, VERSION))
+    except ValidationError as error:
+        raise CheckpointError(f"{path} is damaged. Delete it to return to the original names.") from error

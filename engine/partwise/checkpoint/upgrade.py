@@ -9,6 +9,9 @@ from partwise.recipes.upgrade import upgrade_recipe
 if TYPE_CHECKING:
     from torch import Tensor
 
+# For each shipped model, the SHA-256 of the weights that were shipped before it with the same concepts, newest first.
+PREDECESSORS = {"faces": ("7d8a07acef8e0d5d054d3a0ccb3394eac67963524754d3fc86afb56f32c02bbe",)}
+
 _RENAMED_IN_VERSION_2 = {
     r"^eyes\.tuned\.": "encoder.backbone.",
     r"^eyes\.": "partitioner.",
