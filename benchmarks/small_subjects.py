@@ -26,15 +26,13 @@ def main() -> int:
     args = options.parse_args()
     model, chance = partwise.load("birds"), random.Random(0)
     grounds = [load_photo(path, 4000).resize(FRAME) for path in sorted(args.backgrounds.glob("*.jpg"))]
-    kept = kept_unzoomed = 0
+    kept = 0
     for sample in chance.sample(open_dataset(args.data, "cub").split(args.split), args.photos):
         bird, frame = ImageOps.contain(sample.image(), (args.width, args.width)), chance.choice(grounds).copy()
         frame.paste(bird, (chance.randrange(FRAME[0] - bird.width), chance.randrange(FRAME[1] - bird.height)))
         verdict = model.explain(sample.image()).label
         kept += model.explain(frame).label == verdict
-        kept_unzoomed += model.explain(frame, box=(0, 0, 1, 1)).label == verdict
     common.show(f"Verdicts kept, of {args.photos}", 100 * kept / args.photos, "%", over=80)
-    common.show("  without zooming in", 100 * kept_unzoomed / args.photos, "%")
     return bool(common.missed)
 
 

@@ -86,6 +86,14 @@ def test_a_small_bird_is_zoomed_into_from_the_full_size_photo():
     assert 2600 < across < 2600 + bird.width and 700 < down < 700 + bird.height
 
 
+def test_a_small_bird_is_found_beside_a_larger_thing_which_alone_stays_unfamiliar():
+    model, frame = partwise.load("birds"), load_photo(SAMPLES / "faces" / "eileen-collins.jpg").resize((4000, 3000))
+    alone = model.explain(frame)
+    assert alone.unfamiliar and not any("zoomed" in note for note in alone.evidence.notes)
+    frame.paste(load_photo(SAMPLES / "birds" / "blue-jay.jpg", 700), (3100, 300))
+    assert model.explain(frame).label == "Blue Jay"
+
+
 def drawn(*rows):
     owner = torch.tensor([["012.".index(cell) for cell in row] for row in rows])
     return torch.nn.functional.one_hot(owner, 4).permute(2, 0, 1).float()

@@ -3,7 +3,6 @@
 import dataclasses
 import logging
 import math
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,29 +12,20 @@ from torch import Tensor
 from partwise.checkpoint.network import Network
 from partwise.errors import PartwiseError
 from partwise.explain.evidence import Evidence, within
-from partwise.explain.zoom import Enlarge, closer_look, cut_region
+from partwise.explain.locating import locate, zoom_in
+from partwise.explain.zoom import Enlarge, cut_region
 from partwise.faces import cut_face, view_face
 from partwise.faces.cover import Cover, find_cover
 from partwise.images import Box
 from partwise.model.encoders import Crops, Encoded
 from partwise.model.framing import BACKGROUND, Frame
 from partwise.model.objects import find_objects
-from partwise.model.partitioner import Locations
-from partwise.model.pixels import prepare, square
+from partwise.model.pixels import prepare
 from partwise.runtime import hardware
 
 log = logging.getLogger(__name__)
 
 MOSTLY = 0.65  # of a concept's patches
-
-
-class Located(NamedTuple):
-    """One region of a photo, after the partition pass."""
-
-    region: Box
-    subject: Image.Image  # that region, prepared
-    locations: Locations
-    novelty: float  # its distance from the training images
 
 
 @torch.no_grad()
@@ -52,14 +42,12 @@ def gather(
     view = view_face(image, face, enlarge, _equalises_faces(network)) if face else None
     region_given = face or region
     region = view.box if view else region or Box(0, 0, *image.size)
-    located = _locate(network, view.crop if view else cut_region(image, region, enlarge), region)
+    located = locate(network, view.crop if view else cut_region(image, region, enlarge), region)
     on_a_ground = recipe.partition.background == "probe"
     may_zoom = on_a_ground and network.framing.around_object and not region_given
-    if may_zoom and (closer := closer_look(located.locations.occurrence[0], image, recipe.partition.size)):
-        zoomed = _locate(network, cut_region(image, closer, enlarge), closer)
-        if zoomed.novelty < located.novelty:
-            located = zoomed
-            notes.append(f"The {recipe.about.subject} is small in this photo, so the model zoomed in on it.")
+    if may_zoom and (zoomed := zoom_in(network, located, image, enlarge)) is not located:
+        located = zoomed
+        notes.append(f"The {recipe.about.subject} is small in this photo, so the model zoomed in on it.")
     region, subject, locations, _ = located
     if on_a_ground and find_objects(locations.occurrence[0]).others.any():
         fate = "It was left out." if recipe.partition.one_object else "Draw a box around one, to have it read alone."
@@ -124,14 +112,6 @@ def _leave_out(cover: Cover, owner: Tensor, frame: Frame) -> tuple[Tensor, list[
 def _equalises_faces(network: Network) -> bool:
     """As they are cut out. Other models leave tones to `prepare`."""
     return network.recipe.preparation.equalise == "found faces"
-
-
-def _locate(network: Network, cut: Image.Image, region: Box) -> Located:
-    subject = prepare(cut, network.recipe.preparation)
-    pixels, aspect = square(subject, network.recipe.partition.size)
-    with hardware.device_lock():
-        locations = network.partitioner(pixels[None], aspect[None])
-    return Located(region, subject, locations, float(network.familiarity(locations.summary)))
 
 
 def _encode(network: Network, subject: Image.Image, frame: Frame, owner: Tensor, pooled: Tensor) -> Encoded:

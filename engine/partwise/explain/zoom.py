@@ -51,17 +51,23 @@ def cut_region(image: Image.Image, region: Box, enlarge: Enlarge | None) -> Imag
     return source.resize(size, Image.Resampling.BICUBIC, (region.left * across, region.top * down, right, bottom))
 
 
-def closer_look(occurrence: Tensor, image: Image.Image, partition_size: int) -> Box | None:
-    """A region around the subject, if that is small. With no foreground, around what is most nearly so."""
-    if max(image.size) < ROOMY * partition_size:
-        return None
+def closer_look(occurrence: Tensor, region: Box, photo_size: tuple[float, float], largest: float) -> Box | None:
+    """Around the subject of a region, if it spans under that share of it. With none, around what is most nearly so."""
     subject, background = find_objects(occurrence).main, occurrence[-1]
     places = (subject if subject.any() else background == background.min()).nonzero().flip(1)  # (tokens, x and y)
-    start, end, tokens = places.amin(dim=0), places.amax(dim=0) + 1, len(background)
-    if ((end - start) / tokens).max() >= SMALL:
+    start, end = places.amin(dim=0) / len(background), (places.amax(dim=0) + 1) / len(background)
+    if (end - start).max() >= largest:
         return None
-    size = torch.tensor(image.size)
-    longer = max(((end - start) * size).max(), FEWEST_TOKENS * size.min()) / tokens
-    sides = size.clamp(max=round(MARGIN * float(longer)))
-    corner = ((start + end) * size / tokens - sides).div(2).round().clamp(min=0).minimum(size - sides)
-    return Box(*corner.tolist(), *(corner + sides).tolist())
+    corner = torch.tensor(region[:2])
+    size = torch.tensor(region[2:]) - corner
+    longer = max(((end - start) * size).max(), FEWEST_TOKENS * size.min() / len(background))
+    x, y = (corner + (start + end) / 2 * size).tolist()
+    return square_at(x, y, MARGIN * float(longer), photo_size)
+
+
+def square_at(x: float, y: float, side: float, photo_size: tuple[float, float]) -> Box:
+    """In whole pixels, and moved or cut to lie inside the photo."""
+    width, height = (round(min(max(side, SMALLEST_BOX), length)) for length in photo_size)
+    left = min(max(round(x - width / 2), 0), photo_size[0] - width)
+    top = min(max(round(y - height / 2), 0), photo_size[1] - height)
+    return Box(left, top, left + width, top + height)

@@ -39,6 +39,11 @@ class Familiarity(nn.Module):
         offsets = self._whitened(summaries) - self.means.mean(dim=0)
         return self(summaries) / (torch.linalg.solve(covariance, offsets.T).T * offsets).sum(dim=-1).sqrt()
 
+    def likeness(self, tokens: Tensor) -> Tensor:
+        """The cosine to the nearest class's mean. It suits patch tokens, whose covariance is not the summaries'."""
+        means = F.normalize(torch.linalg.solve(self.whiten, self.means, left=False), dim=-1)
+        return (F.normalize(tokens, dim=-1) @ means.T).amax(dim=-1)
+
     def unfamiliar(self, summaries: Tensor) -> Tensor:
         far = self(summaries) > self.threshold
         return (
