@@ -86,8 +86,10 @@ def test_a_small_bird_is_zoomed_into_from_the_full_size_photo():
     assert 2600 < across < 2600 + bird.width and 700 < down < 700 + bird.height
 
 
-def test_a_small_bird_is_found_beside_a_larger_thing_which_alone_stays_unfamiliar():
-    model, frame = partwise.load("birds"), load_photo(SAMPLES / "faces" / "eileen-collins.jpg").resize((4000, 3000))
+def test_the_search_finds_a_bird_that_the_first_look_missed_and_invents_none(monkeypatch):
+    monkeypatch.setattr("partwise.explain.locating.SMALL", 0)
+    model, frame = partwise.load("birds"), Image.new("RGB", (4000, 3000), "darkolivegreen")
+    frame.paste(tiny.toy("red toy", 99).resize((2400, 1920)), (300, 900))
     alone = model.explain(frame)
     assert alone.unfamiliar and not any("zoomed" in note for note in alone.evidence.notes)
     frame.paste(load_photo(SAMPLES / "birds" / "blue-jay.jpg", 700), (3100, 300))
