@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 import partwise
 from partwise.charts.evaluation import accuracy
@@ -75,6 +75,13 @@ def test_a_panorama_s_crop_lines_up_with_the_bird(birds):
     assert 900 < left < 1150 and 1250 < right <= 1500
 
 
+def test_a_smile_is_called_happy_because_of_the_mouth_in_its_own_tones_or_equalised():
+    model, photo = partwise.load("faces"), load_photo(SAMPLES / "faces" / "eileen-collins.jpg")
+    for image in (photo, ImageOps.equalize(photo)):
+        explanation = model.explain(image)
+        assert (explanation.label, explanation.story.ranked[0].name) == ("Happy", "mouth")
+
+
 def test_each_face_of_a_photo_is_explained():
     first, second = partwise.load("faces").explain_all(SAMPLES / "faces" / "two-portraits.jpg")
     assert first.evidence.seen.size == (48, 48)
@@ -95,7 +102,7 @@ def test_a_shipped_checkpoint_is_small_and_its_report_meets_the_targets(name):
     assert sum(report.curves["own"].remove) < sum(report.curves["random"].remove)
 
 
-@pytest.mark.parametrize(("name", "network"), [("birds", "dinov2-small"), ("faces", "small CNN")])
+@pytest.mark.parametrize(("name", "network"), [("birds", "dinov2-small"), ("faces", "dinov2-small")])
 def test_the_accuracy_chart_names_the_network_that_classifies(name, network):
     folder = shipped_models()[name]
     chart = accuracy(read_card(folder), read_report(folder), None).to_json()

@@ -48,6 +48,8 @@ def _show_headline(report: Report) -> None:
             st.metric("Keypoint NMI", f"{100 * parts.nmi:.1f}", help=GLOSSARY["nmi"])
             st.metric("Keypoint ARI", f"{100 * parts.ari:.1f}", help=GLOSSARY["ari"])
             st.metric("Keypoint error", f"{100 * parts.keypoint_error:.1f}", help=GLOSSARY["keypoint error"])
+    if not report.black_box.equal_training:
+        blocks.note("The black box was not given the same training, so its figure is no fair comparison.")
     if not report.parts:
         blocks.note("Part quality is measured against keypoints, which this data set does not have.")
     for warning in report.warnings:
