@@ -157,7 +157,7 @@ def confusion(card: Card, report: Report) -> go.Figure:
     )
     ticks = listing([card.labels[label] for label in order])
     if not few:
-        ticks = {"range": ticks["range"], "showticklabels": False, "showgrid": False, "zeroline": False}
+        ticks |= {"showticklabels": False, "ticks": ""}
     across = ticks | {"range": ticks["range"][::-1], "title": {"text": "Verdict"}}
     layout = {"xaxis": across, "yaxis": ticks | {"title": {"text": "True class"}}, "showlegend": False}
     return styled(go.Figure([cells, dots], layout), "Which classes does it mix up?", 520)

@@ -48,7 +48,7 @@ def _margins(layout: dict[str, Any], legend: bool) -> dict[str, int]:
     """Room enough for the labels. Plotly would find it too, but by drawing the chart twice."""
     across, down = layout["xaxis"], layout["yaxis"]
     lines = [line for text in down.get("ticktext", ["100%"]) for line in text.split("<br>")]
-    longest = max((len(html.unescape(line)) for line in lines), default=0)
+    longest = max((len(html.unescape(line)) for line in lines), default=0) * down.get("showticklabels", True)
     left = min(14 + 6 * longest, 180) + 30 * ("title" in down) if down.get("visible", True) else 8
     ticks = across.get("visible", True) and across.get("showticklabels", True)
     right = 8 if ticks else 44  # without ticks, the values are written past the bars' ends
