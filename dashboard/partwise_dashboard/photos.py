@@ -3,6 +3,7 @@
 import dataclasses
 import io
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,6 +25,7 @@ TINY = 128  # pixels; JPEG would blur so small a picture
 SEEN = 720  # pixels of a crop that are kept
 
 _PACKED = Image.new("RGB", (1, 1))  # stands in for an image that is held as a file's bytes
+_searches = ThreadPoolExecutor(2)  # a crowd's faces take seconds to find, which must not hold up everyone else
 
 
 @dataclass(frozen=True)
@@ -104,19 +106,17 @@ class Photo:
 def read(model: Model, key: str, name: str, source: Source, credit: str = "", links: Mapping[str, str] = {}) -> Photo:
     """Finds the subjects, and reads the first. A photo with no face has none."""
 
-    def work() -> Photo:
-        image = load_photo(source)
-        photo = Photo(key, name, _file_of(image), (), credit, links, _full_copy(source))
-        try:
-            subjects, photo.notes = model.find(image, source)
-        except NoFaceError as error:
-            photo.notes = (error.note,)
-            return photo
-        photo.subjects = tuple(subjects)
-        photo.readings[model.fingerprint, 0] = Reading.of(model.look(image, photo.subjects[0], source, photo.notes))
+    image, full = in_turn(lambda: (load_photo(source), _full_copy(source)))
+    photo = Photo(key, name, _file_of(image), (), credit, links, full)
+    try:
+        subjects, photo.notes = _searches.submit(model.find, image, source).result()
+    except NoFaceError as error:
+        photo.notes = (error.note,)
         return photo
-
-    return in_turn(work)
+    photo.subjects = tuple(subjects)
+    first = in_turn(lambda: model.look(image, photo.subjects[0], source, photo.notes))
+    photo.readings[model.fingerprint, 0] = Reading.of(first)
+    return photo
 
 
 def with_face(photo: Photo, box: Shares) -> Photo:
