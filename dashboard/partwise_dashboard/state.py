@@ -136,6 +136,7 @@ class Visit:
     shelves: defaultdict[str, Shelf] = field(default_factory=lambda: defaultdict(Shelf))  # by model
     arrived: tuple[Address, Address] | None = None  # the address as it was read, and as the view would write it
     generations: Counter[str] = field(default_factory=Counter)  # of each bound widget
+    widget_values: dict[str, object] = field(default_factory=dict)  # of each one's latest generation
     notices: list[str] = field(default_factory=list)
     noticed_at: Address = field(default_factory=dict)
 
@@ -193,16 +194,41 @@ def bound(name: str, value: object, changed: Callable[[Any], object]) -> dict[st
     A value that did not come from the widget gets a new widget. A browser that lags behind would otherwise send the
     old value again, and that would look like a click.
     """
+    visit = _visit()
+    if not _same(visit.widget_values.setdefault(name, value), value):
+        visit.generations[name] += 1
+    generation = visit.generations[name]
+    key = f"{name}-{generation}"
+    st.session_state[key] = visit.widget_values[name] = value
 
-    def comparable(shown: object) -> object:
-        return set(shown) if isinstance(shown, list) else shown
+    def change(sent: object) -> None:
+        if visit.generations[name] == generation:
+            visit.widget_values[name] = sent
+        changed(sent)
 
-    generations = _visit().generations
-    if comparable(st.session_state.get(f"{name}-{generations[name]}", value)) != comparable(value):
-        generations[name] += 1
-    key = f"{name}-{generations[name]}"
-    st.session_state[key] = value
-    return {"key": key, "on_change": lambda: changed(st.session_state[key])}
+    return {"key": key, "on_change": when_changed(key, change)}
+
+
+def when_changed(key: str, changed: Callable[[Any], object]) -> Callable[[], None]:
+    """A callback for the widget that is about to be drawn, which hands on only what the visitor changed.
+
+    Streamlit forgets the value of a widget that is no longer drawn, but not its callback. So it takes the same value,
+    from a browser that still shows that widget, for a change.
+    """
+    last = st.session_state.get(key)
+
+    def callback() -> None:
+        nonlocal last
+        if not _same(sent := st.session_state[key], last):
+            last = sent
+            changed(sent)
+
+    return callback
+
+
+def _same(one: object, other: object) -> bool:
+    """Several choices count in any order."""
+    return set(one) == set(other) if isinstance(one, list) and isinstance(other, list) else one == other
 
 
 def _visit() -> Visit:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import streamlit as st
 
 from partwise.study.storage.studies import Study
+from partwise_dashboard.state import when_changed
 from partwise_dashboard.text import plain
 
 PARAMETER = "study-number"
@@ -22,7 +23,8 @@ def choose_study(known: Sequence[Study]) -> Study | None:
     # Without a number, this tab stays on its study when somebody else creates one.
     candidates = (wanted, st.session_state.get(CHOSEN) if not wanted else None, *names)
     st.session_state[CHOSEN] = next(each for each in candidates if each in names)
-    chosen = st.selectbox("Study", names, format_func=names.__getitem__, key=CHOSEN, on_change=_note_choice)
+    on_change = when_changed(CHOSEN, _note_choice)
+    chosen = st.selectbox("Study", names, format_func=names.__getitem__, key=CHOSEN, on_change=on_change)
     return by_number.get(chosen)
 
 
@@ -45,5 +47,5 @@ def show_news() -> None:
             st.warning("Left out:\n" + "".join(f"\n- {plain(sentence)}" for sentence in left_out))
 
 
-def _note_choice() -> None:
-    st.query_params[PARAMETER] = st.session_state[CHOSEN]
+def _note_choice(number: str) -> None:
+    st.query_params[PARAMETER] = number

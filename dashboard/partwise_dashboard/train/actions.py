@@ -1,12 +1,14 @@
 """What the page's parts share: telling of a problem after a rerun, and taking in files."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from partwise.errors import PartwiseError
 from partwise_dashboard import intake, visitor
+from partwise_dashboard.state import when_changed
 from partwise_dashboard.study import sign_in
 from partwise_dashboard.text import plain
 
@@ -33,7 +35,7 @@ def on_change(key: str, value: object, action: Callable[..., object], *args: obj
     """A widget's arguments, to show `value` and hand a new one to `action`. Other reruns spare what is being typed."""
     if st.session_state.get(key) != value:
         st.session_state[key] = value
-    return {"key": key, "on_change": lambda: attempt(action, *args, st.session_state[key])}
+    return {"key": key, "on_change": when_changed(key, partial(attempt, action, *args))}
 
 
 def show_problems() -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -10,7 +11,7 @@ from partwise.explain.table import Row, row, to_csv
 from partwise_dashboard.address import Subject
 from partwise_dashboard.photos import Photo
 from partwise_dashboard.shelf import Job, Shelf
-from partwise_dashboard.state import View, bound
+from partwise_dashboard.state import View, bound, when_changed
 
 
 def show_uploads(view: View) -> None:
@@ -44,8 +45,8 @@ def _read_all(model: Model, photo: Photo) -> Photo:
 
 
 def _show_table(view: View) -> None:
-    def clicked() -> None:
-        selection = st.session_state["uploads-table"].selection
+    def clicked(table: Any) -> None:
+        selection = table.selection
         for number in [*selection.rows, *(number for number, _ in selection.cells)][:1]:
             if subjects[number] in names:
                 view.show(*subjects[number])
@@ -65,7 +66,8 @@ def _show_table(view: View) -> None:
     }
     percent = st.column_config.NumberColumn(format="percent")
     formats = {name: percent for name in rows[0] if name.endswith(("weight", "share", "probability"))}
-    st.dataframe(rows, key="uploads-table", on_select=clicked, selection_mode="single-cell", column_config=formats)
+    on_select = when_changed("uploads-table", clicked)
+    st.dataframe(rows, key="uploads-table", on_select=on_select, selection_mode="single-cell", column_config=formats)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         opened = Subject(view.photo or "", view.face)
         picker = bound("upload-picker", opened if opened in names else None, lambda pick: view.show(*pick))
