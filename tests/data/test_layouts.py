@@ -198,6 +198,13 @@ def test_each_split_may_have_its_own_table_or_the_table_a_split_column(tmp_path,
     assert homes(dataset, "test") == {"test"} and len(dataset.test) == 12
 
 
+@pytest.mark.parametrize("contents", ["", "file_name,label\n", "file_name,label\na.jpg,cat\nb.jpg,dog\n"])
+def test_a_table_that_labels_no_image_is_named(flat, contents):
+    (flat / "metadata.csv").write_text(contents)
+    with pytest.raises(DataError, match=r"metadata\.csv labels none of the images"):
+        open_dataset(flat)
+
+
 def test_several_possible_columns_raise_a_question(flat):
     (flat / "labels.csv").write_text(table("file,pet,owner", "{file},{pet},x{cat}"))
     with pytest.raises(AmbiguousData) as asked:

@@ -10,8 +10,7 @@ from partwise.explain import sentences
 from partwise.explain.bars import share_bars
 from partwise.explain.explanation import Explanation, Order
 from partwise.explain.glossary import GLOSSARY
-from partwise.explain.zoom import Enlarge
-from partwise.images import data_url
+from partwise.images import Enlarge, data_url
 
 WIDTH = 680  # pixels, which fit on A4 and on Letter
 

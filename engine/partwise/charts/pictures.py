@@ -9,8 +9,8 @@ from partwise.charts.theme import ACCENT, concept_colour
 from partwise.explain.evidence import Evidence
 from partwise.explain.explanation import Explanation
 from partwise.explain.painting import painted
-from partwise.explain.zoom import Enlarge, cut_region
-from partwise.images import Box
+from partwise.explain.zoom import cut_region
+from partwise.images import Box, Enlarge
 
 MAX_ZOOM = 2.2  # of a small part in its cut-out
 GROUND = (233, 234, 240)

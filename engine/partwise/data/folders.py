@@ -64,6 +64,11 @@ def list_images(root: Path, answer: str | None = None) -> Listing:
             return tables.listing()
         if tables.unreadable:
             raise DataError(f"{root}: {describe(tables.unreadable)[0]}")
+        if tables.unused and top.all_photos:
+            raise DataError(
+                f"{root}: {tables.unused[0]} labels none of the images. Give it a row with each image's name and "
+                "label, or put the images in one folder per class."
+            )
     elif tables.named:
         by_table = [tables.listing(column) for column in tables.named]
         if not (agreeing := [listing for listing in by_table if _agree(listing, by_folder)]):

@@ -40,6 +40,7 @@ class LabelTables:
         self.unreadable: dict[str, str] = {}
         self.rows: list[_Row] = []
         self.sources: list[str] = []
+        self.unused: list[str] = []  # tables that label none of the images
         # A competition's sample submission has the right columns, and made-up labels.
         paths = [path for folder in root.walk() for path in folder.tables if "submission" not in path.name.lower()]
         images = _Images(root.all_photos if paths else [], root.path)
@@ -53,6 +54,8 @@ class LabelTables:
             if any(any(row.cells.values()) for row in rows):
                 self.rows += rows
                 self.sources.append(name)
+            else:
+                self.unused.append(name)
         self.columns = _label_columns(self.rows)
         if self.sources and not self.columns:
             self.unreadable[self.sources[0]] = "The table names the images, but has no column of labels."

@@ -8,8 +8,8 @@ from PIL import Image
 from torch import Tensor
 
 from partwise.checkpoint.network import Network
-from partwise.explain.zoom import ROOMY, SMALL, Enlarge, closer_look, cut_region, square_at
-from partwise.images import Box
+from partwise.explain.zoom import ROOMY, SMALL, closer_look, cut_region, square_at
+from partwise.images import Box, Enlarge
 from partwise.model.partitioner import Locations
 from partwise.model.pixels import prepare, square
 from partwise.runtime import hardware

@@ -16,10 +16,10 @@ from partwise.explain.explanation import Explanation, concept_indices
 from partwise.explain.listing import Photos
 from partwise.explain.many import Explanations
 from partwise.explain.reading import gather, repaint
-from partwise.explain.zoom import Enlarge, box_in_pixels
+from partwise.explain.zoom import box_in_pixels
 from partwise.faces import search
 from partwise.hierarchy.tree import Tree
-from partwise.images import Box, Photo, PhotoError, load_photo, reusable
+from partwise.images import Box, Enlarge, Photo, PhotoError, load_photo, reusable
 from partwise.runtime import hardware
 
 

@@ -15,7 +15,9 @@ UNSEEN = 0.5  # how much of its brightness the background keeps
 ROUNDING = 0.25  # of a patch; little enough that a lone patch keeps its middle
 
 
-def painted(evidence: Evidence, photo: Image.Image, window: Box, hidden: Iterable[int] = ()) -> Image.Image:
+def painted(
+    evidence: Evidence, photo: Image.Image, window: Box, hidden: Iterable[int] = (), tint: float = TINT
+) -> Image.Image:
     """`photo` shows `window` of the evidence's photo, at any size. Concepts are outlined, and the rest is dimmed."""
     scale = photo.width / (window.right - window.left)
     left, top, right, bottom = (
@@ -33,7 +35,7 @@ def painted(evidence: Evidence, photo: Image.Image, window: Box, hidden: Iterabl
         inside = regions.point([255 * (value == concept + 1) for value in range(256)])
         colour = Image.new("RGB", photo.size, concept_colour(concept))
         rim = inside.filter(ImageFilter.BoxBlur(max(outline, 1))).point(lambda value: min(6 * (255 - value), 255))
-        part = Image.composite(colour, Image.blend(photo, colour, TINT), rim)
+        part = Image.composite(colour, Image.blend(photo, colour, tint), rim)
         picture.paste(part, mask=inside.filter(ImageFilter.BoxBlur(0.5)))
     return picture
 

@@ -13,10 +13,10 @@ from partwise.checkpoint.network import Network
 from partwise.errors import PartwiseError
 from partwise.explain.evidence import Evidence, within
 from partwise.explain.locating import locate, zoom_in
-from partwise.explain.zoom import Enlarge, cut_region
+from partwise.explain.zoom import cut_region
 from partwise.faces import cut_face, view_face
 from partwise.faces.cover import Cover, find_cover
-from partwise.images import Box
+from partwise.images import Box, Enlarge
 from partwise.model.encoders import Crops, Encoded
 from partwise.model.framing import BACKGROUND, Frame
 from partwise.model.objects import find_objects

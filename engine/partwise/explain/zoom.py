@@ -1,16 +1,14 @@
 """Where to look in a photo: in a box that the user gave, or around a subject that is small."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import torch
 from PIL import Image
 from torch import Tensor
 
-from partwise.images import Box, PhotoError
+from partwise.images import Box, Enlarge, PhotoError
 from partwise.model.objects import find_objects
-
-Enlarge = Callable[[int], Image.Image]  # the same photo, with up to that many pixels on its longer side
 
 SMALL = 0.35  # a subject whose width and height are both under this share of the photo's
 ROOMY = 3  # times the partition's size: a smaller photo has no detail to zoom into

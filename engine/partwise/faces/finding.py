@@ -5,7 +5,6 @@ An ordinary photo ends there. The slower searches run only when the first finds 
 
 import itertools
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 from PIL import Image, ImageOps, ImageStat
@@ -14,11 +13,10 @@ from partwise.faces.crops import is_fer_image, is_tight_crop
 from partwise.faces.detector import Detector, Face
 from partwise.faces.geometry import area, scaled, shared, side_of
 from partwise.faces.pose import level
-from partwise.images import Box
+from partwise.images import Box, Enlarge
 
 DETAIL_SIDE = 4096  # the most that is ever asked of a photo
 
-Enlarge = Callable[[int], Image.Image]  # the same photo, with up to that many pixels on its longer side
 
 _SEARCH_SIDE, _CLOSE_UP_SIDE, _FINE_SIDE, _TURNED_SIDE = 1024, 320, 2048, 480
 _SMALLEST_FACE, _SMALL_FACE = 24, 40  # in pixels of a search

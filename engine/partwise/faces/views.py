@@ -6,10 +6,10 @@ from PIL import Image
 
 from partwise.faces.crops import FACE_SIDE, check_inside, face_crop, finish, is_fer_image
 from partwise.faces.detector import Detector
-from partwise.faces.finding import DETAIL_SIDE, Enlarge
+from partwise.faces.finding import DETAIL_SIDE
 from partwise.faces.geometry import cut, scaled, side_of
 from partwise.faces.pose import level
-from partwise.images import Box
+from partwise.images import Box, Enlarge
 
 _TURNED_AWAY = 0.3  # a yaw that few of FER-2013's faces reach
 _SURE_OF_LANDMARKS = 0.5  # a detector score

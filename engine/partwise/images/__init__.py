@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Callable
 from typing import NamedTuple
 
 from PIL import Image
@@ -31,6 +32,7 @@ __all__ = [
     "MIN_SIDE",
     "SUFFIXES",
     "Box",
+    "Enlarge",
     "Photo",
     "PhotoError",
     "data_url",
@@ -38,6 +40,8 @@ __all__ = [
     "load_photo",
     "reusable",
 ]
+
+Enlarge = Callable[[int], Image.Image]  # the same photo, with up to that many pixels on its longer side
 
 
 class Box(NamedTuple):

@@ -71,6 +71,12 @@ class Familiarity(nn.Module):
         return F.normalize(summaries, dim=-1) @ self.whiten
 
 
+def are_enough(photos: int, false_alarms: float = FALSE_ALARMS) -> bool:
+    """Whether that share of them is at least one photo."""
+    return photos * false_alarms >= 1
+
+
 def _threshold(distances: Tensor, false_alarms: float) -> Tensor:
-    enough = len(distances) * false_alarms >= 1
-    return distances.quantile(1 - false_alarms) if enough else distances.max() * FEW_PHOTOS_MARGIN
+    if are_enough(len(distances), false_alarms):
+        return distances.quantile(1 - false_alarms)
+    return distances.max() * FEW_PHOTOS_MARGIN

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from partwise.evaluation.accuracy import share_or_none
 from partwise.features.tables import FeatureTable, SplitFeatures
-from partwise.model.familiarity import FALSE_ALARMS, FEW_PHOTOS_MARGIN, Familiarity
+from partwise.model.familiarity import FALSE_ALARMS, FEW_PHOTOS_MARGIN, Familiarity, are_enough
 from partwise.model.head import Head
 from partwise.training.experts import deal_folds
 
@@ -37,7 +37,7 @@ def fit_familiarity(warning: Familiarity, train: SplitFeatures, val: SplitFeatur
     """A handful of validation photos would set the threshold too tight, so training photos help, out of fold."""
     summaries, labels = train.locations.summary, train.table.label
     warning.fit(summaries, labels, val.locations.summary)
-    if len(val.table.label) * FALSE_ALARMS >= 1 or labels.bincount().min() < 2:
+    if are_enough(len(val.table.label)) or labels.bincount().min() < 2:
         return
     fold_of, distances = deal_folds(labels, FOLDS), [warning(val.locations.summary)]
     for fold in fold_of.unique():

@@ -1,6 +1,5 @@
 """Sheets of partitions, painted from the occurrence maps that training has computed anyway."""
 
-import dataclasses
 import random
 from collections.abc import Sequence
 
@@ -11,14 +10,14 @@ from torch import Tensor
 from partwise.charts import pictures
 from partwise.checkpoint.network import Network
 from partwise.data import Sample
+from partwise.explain import painting
 from partwise.explain.evidence import Evidence
-from partwise.explain.painting import smooth_regions
-from partwise.explain.palette import concept_colour
 from partwise.images import Box
 from partwise.model.partitioner import Locations
 from partwise.model.pixels import prepare
 
-SIDE, TINT = 240, 0.45
+SIDE = 240
+TINT = 0.45  # at a thumbnail's size, outlines alone are too thin to tell the parts apart
 
 
 def draw(samples: Sequence[Sample], count: int, seed: int) -> list[int]:
@@ -47,14 +46,4 @@ def _paint(network: Network, sample: Sample, occurrence: Tensor, aspect: float) 
         unfamiliar=False,
         locations=Locations(occurrence[None], unread, unread, unread, unread),
     )
-    return pictures.paint(dataclasses.replace(evidence, photo=_tinted(evidence)), SIDE)
-
-
-def _tinted(evidence: Evidence) -> Image.Image:
-    """At a thumbnail's size, outlines alone are too thin to tell the parts apart."""
-    photo, (left, top, right, bottom) = evidence.photo.copy(), map(round, evidence.box)
-    regions = smooth_regions(evidence.owner, (max(right - left, 1), max(bottom - top, 1)))
-    for concept in range(int(evidence.owner.max()) + 1):
-        strength = regions.point([round(255 * TINT) * (value == concept + 1) for value in range(256)])
-        photo.paste(concept_colour(concept), (left, top), strength)
-    return photo
+    return painting.painted(evidence, pictures.unpainted(evidence, SIDE), evidence.region, tint=TINT)
