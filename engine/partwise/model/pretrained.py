@@ -92,5 +92,6 @@ def from_published(weights: Mapping[str, Tensor], depth: int | None = None) -> V
             state[f"{ours}.scale{n}"] = weights[f"{theirs}.layer_scale{n}.lambda1"]
     with torch.device("meta"):
         network = VisionTransformer(width, depth, side, truncated=depth < published)
-    network.load_state_dict(state, assign=True)
+    # One view of the mapped file would keep all of it in memory, beside the copies.
+    network.load_state_dict({name: value.clone() for name, value in state.items()}, assign=True)
     return network
