@@ -55,6 +55,7 @@ def manage(server, page):
         page.goto(f"{server.url}/studies?study-number={study.id}&study-tab={tab}")
         sign_in(page)
         expect(heading(page, "Studies")).to_be_visible()
+        page.wait_for_function("() => document.cookie.includes('partwise-researcher-')")  # a new tab needs it
 
     return signed_in
 
