@@ -56,3 +56,20 @@ def test_a_gpu_that_fails_its_trial_gives_way_to_the_processor(monkeypatch, capl
     assert hardware.device().type == "cpu" and "no kernel image" in caplog.text
     monkeypatch.setattr(torch.Tensor, "to", lambda tensor, device: tensor)
     assert hardware.device().type == "cuda"
+
+
+@pytest.mark.parametrize(
+    ("name", "instructions", "expected"),
+    [
+        ("Intel Xeon", ["avx512_bf16", "amx_tile"], torch.bfloat16),
+        ("Intel Xeon", ["avx512_bf16"], torch.float32),
+        ("AMD EPYC", ["avx512_bf16"], torch.bfloat16),
+        ("AMD EPYC", ["avx2"], torch.float32),
+    ],
+)
+def test_bfloat16_is_the_default_only_where_it_is_faster(monkeypatch, name, instructions, expected):
+    monkeypatch.delenv("PARTWISE_PRECISION", raising=False)
+    monkeypatch.setenv("PARTWISE_DEVICE", "cpu")
+    monkeypatch.setattr(processor, "supports", instructions.__contains__)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"cpu_name": name}, raising=False)
+    assert hardware.precision() == expected

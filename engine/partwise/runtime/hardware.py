@@ -16,7 +16,7 @@ import torch
 import torch.nn.functional as F
 
 from partwise.errors import PartwiseError
-from partwise.runtime.processor import supports
+from partwise.runtime.processor import is_fast_in_bfloat16, supports
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -76,13 +76,13 @@ def batch_size(tokens_per_image: int) -> int:
 
 
 def precision() -> torch.dtype:
-    """PARTWISE_PRECISION, or else bfloat16 where the hardware has it: emulated, it is very slow."""
+    """PARTWISE_PRECISION, or else bfloat16 where the hardware is faster in it."""
     if name := os.environ.get("PARTWISE_PRECISION"):
         if name not in ("float32", "bfloat16", "int8"):
             raise PartwiseError(f"PARTWISE_PRECISION is {name!r}; it must be float32, bfloat16 or int8.")
         return torch.bfloat16 if name == "bfloat16" else torch.float32
     kind = device().type
-    native = (kind == "cpu" and supports("avx512_bf16")) or (
+    native = (kind == "cpu" and is_fast_in_bfloat16()) or (
         kind == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     )
     return torch.bfloat16 if native else torch.float32
