@@ -17,6 +17,7 @@ from partwise.model.pretrained import from_published
 from partwise.recipes.loading import load_recipe
 from partwise.recipes.schema import Schedule
 from partwise.runtime.progress import listening
+from partwise.training import lookalikes, tuning
 from partwise.training.optimisers import make_optimisers
 from partwise.training.pipeline import TrainingSet
 from partwise.training.run import train
@@ -47,6 +48,20 @@ def test_a_run_continues_from_a_saved_model_with_the_stretches_that_are_left(fir
     assert frozen < 1e-7 and tuned > 1e-5
     report = read_report(tmp_path / "second")
     assert report.accuracy > 0.8 and report.black_box.equal_training and "for 2 epochs" in report.black_box.method
+
+
+def test_a_stretch_has_the_same_masks_whatever_follows_it(backbones, toys, tmp_path, monkeypatch):
+    masks, optimise = [], tuning.optimise
+    monkeypatch.setattr(lookalikes, "SAMPLE", 10)
+    monkeypatch.setattr(tuning, "optimise", lambda *given: masks.append(given[2].occurrence) or optimise(*given))
+    borrowing = FIRST_STRETCH + "borrow_masks = true\n"
+    dataset, longer = open_dataset(toys), borrowing + "[[tuning.stretches]]\nepochs = 0.3\n"
+    for name, text in {"short": borrowing, "long": longer}.items():
+        train(recipe_of(text, backbones, tmp_path), dataset, tmp_path / name)
+    alone, borrowed, own = masks
+    assert torch.equal(alone, borrowed) and not torch.allclose(borrowed, own, atol=0.1)
+    true = Extractor(partwise.load(tmp_path / "long").network).locate(dataset.train, "train").occurrence
+    torch.testing.assert_close(own, true, atol=0.01, rtol=0)
 
 
 @pytest.mark.parametrize(

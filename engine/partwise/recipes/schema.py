@@ -115,11 +115,13 @@ class Stretch(Section):
     learning_rate: Rate | None = None
     augment: Share | None = None
     distort: Share | None = None
+    equalise: Share | None = None
     erase: Share | None = None
     mixup: Share | None = None
     drop_path: Probability | None = None
     frozen_blocks: int | None = Field(default=None, ge=0)
     tree_weight: Weight | None = None
+    borrow_masks: bool | None = None
 
 
 class TuningSettings(FineTuning):

@@ -1,12 +1,12 @@
 """The stages that run a backbone: concepts, tuning, features, and the black box. Under torchrun, all share them."""
 
-import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from partwise.checkpoint.network import Network
 from partwise.checkpoint.weights import round_as_stored
-from partwise.data import Dataset
+from partwise.data import Dataset, Sample
 from partwise.features import cache
 from partwise.features.extraction import Extractor
 from partwise.features.tables import SplitFeatures
@@ -14,13 +14,11 @@ from partwise.hierarchy.tree import Tree
 from partwise.training.black_box import BlackBox, train_black_box
 from partwise.training.concepts import find_concepts
 from partwise.training.continuing import Earlier, continue_from
-from partwise.training.lookalikes import borrowed_masks
+from partwise.training.lookalikes import borrowed_masks, sample_stride
 from partwise.training.loop import Curves
 from partwise.training.pipeline import TrainingSet
 from partwise.training.teacher import with_teacher
 from partwise.training.tuning import start_head, tune_experts
-
-SAMPLE = 2_000  # training images that are read again after tuning, and that lend their masks
 
 
 class Extracted(NamedTuple):
@@ -41,8 +39,10 @@ def train_backbones(network: Network, dataset: Dataset, start: Path | None) -> E
         earlier = Earlier(stretches=0, tree=None)
         curves["Concepts"] = find_concepts(network, dataset)
         round_as_stored(network)
-    stride = math.ceil(len(dataset.train) / SAMPLE) if recipe.tuned else 1
-    images = _training_set(network, dataset, stride if recipe.tuning.borrow_masks else 1)
+    stride = sample_stride(dataset.train) if recipe.tuned else 1
+    _learn_usual_peak(network, dataset.train[::stride])
+    only_borrowed = all(schedule.borrow_masks for schedule in recipe.tuning.schedules())
+    images = _training_set(network, dataset, stride if only_borrowed else 1)
     if recipe.tuned:
         if recipe.teacher.name:
             images = with_teacher(images, Extractor(network), recipe)
@@ -55,17 +55,19 @@ def train_backbones(network: Network, dataset: Dataset, start: Path | None) -> E
     return Extracted(train, val, test, train_black_box(network, extractor, dataset, images), tree, curves)
 
 
-def _training_set(network: Network, dataset: Dataset, stride: int) -> TrainingSet:
-    """Partitions every `stride`th training image, and learns from them how clearly each concept usually shows."""
-    samples, partitioner = dataset.train, network.partitioner
-    partitioner.usual_peak.zero_()
-    locations = Extractor(network).locate(samples[::stride], "train")
-    usual = {"peak": locations.peak.median(dim=0).values}
+def _learn_usual_peak(network: Network, samples: Sequence[Sample]) -> None:
+    """How clearly each concept usually shows."""
+    partitioner = network.partitioner
+    usual = {"peak": Extractor(network).locate(samples, "train").peak.median(dim=0).values}
     if partitioner.settings.reuse:  # concepts that are kept keep this too, or every cached feature would be outdated
         usual = cache.remembered(cache.key("usual peak", partitioner.partition), usual.copy)
     partitioner.usual_peak.copy_(usual["peak"])
-    occurrence = partitioner.visible_occurrence(locations)
-    if stride > 1:
-        occurrence = borrowed_masks(samples, occurrence, stride)
+
+
+def _training_set(network: Network, dataset: Dataset, stride: int) -> TrainingSet:
+    """Only every `stride`th image is partitioned."""
+    samples = dataset.train
+    locations = Extractor(network).locate(samples[::stride], "train")
+    occurrence = borrowed_masks(samples, locations.occurrence, stride) if stride > 1 else locations.occurrence
     aspect = locations.aspect.repeat_interleave(stride)[: len(samples)]
     return TrainingSet(samples, len(dataset.classes), network.recipe.preparation, network.framing, occurrence, aspect)

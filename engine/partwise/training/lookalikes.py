@@ -1,5 +1,7 @@
 """Training masks for aligned images, borrowed from their lookalikes: far cheaper than the partition pass."""
 
+import dataclasses
+import math
 from collections.abc import Sequence
 
 import torch
@@ -8,10 +10,24 @@ from torch import Tensor
 
 from partwise.data import Sample
 from partwise.model.pixels import crop
+from partwise.recipes.schema import TuningSettings
+from partwise.training.pipeline import TrainingSet
 
+SAMPLE = 2_000  # training images that lend their masks, and that are read again after tuning
 SIDE = 16
 NEIGHBOURS = 6
 SLICE = 1024
+
+
+def sample_stride(samples: Sequence[Sample]) -> int:
+    return math.ceil(len(samples) / SAMPLE)
+
+
+def as_scheduled(images: TrainingSet, schedule: TuningSettings) -> TrainingSet:
+    """A stretch that borrows masks does so even if a later one needs them all, as it did before that was added."""
+    if not schedule.borrow_masks or (stride := sample_stride(images.samples)) == 1:
+        return images
+    return dataclasses.replace(images, occurrence=borrowed_masks(images.samples, images.occurrence[::stride], stride))
 
 
 def thumbnails(samples: Sequence[Sample]) -> Tensor:

@@ -18,6 +18,7 @@ from partwise.recipes.schema import TuningSettings
 from partwise.runtime import hardware
 from partwise.training.experts import standardise_on_views
 from partwise.training.head import fit_mixture, grow_tree
+from partwise.training.lookalikes import as_scheduled
 from partwise.training.loop import Curves, Objective, chained, optimise
 from partwise.training.pipeline import Batch, TrainingSet, Views
 
@@ -64,7 +65,8 @@ def tune_experts(network: Network, images: TrainingSet, done: int, tree: Tree | 
         if schedule.tree_weight:
             tree = tree or grow_tree(network.head)
         stage = "Tuning the experts" + f", stretch {number + 1}" * (len(schedules) > 1)
-        curves.append(optimise(stage, MixtureLoss(network, schedule, tree), images, schedule, recipe.seed + number))
+        loss = MixtureLoss(network, schedule, tree)
+        curves.append(optimise(stage, loss, as_scheduled(images, schedule), schedule, recipe.seed + number))
         round_as_stored(network)  # so a run that continues from a saved model starts where an unbroken one does
     return chained(curves), tree
 
@@ -85,5 +87,6 @@ def start_head(network: Network, images: TrainingSet) -> None:
         head.load_state_dict(cache.remembered(name, fitted))
     else:
         assert isinstance(network.encoder, IsolatedEncoder)
-        standardise_on_views(head.experts, network.encoder, Views(images, recipe.tuning.schedules()[0]))
+        first = recipe.tuning.schedules()[0]
+        standardise_on_views(head.experts, network.encoder, Views(as_scheduled(images, first), first))
         head.log_temperature.data.fill_(-0.5 * math.log(recipe.partition.concepts))  # a mean is flatter than its terms
