@@ -4,12 +4,13 @@ import pandas  # noqa: F401  # Plotly uses it as soon as any thread starts to im
 import streamlit as st
 
 from partwise.errors import PartwiseError
-from partwise_dashboard import access, navigation
+from partwise_dashboard import access, navigation, turns
 from partwise_dashboard.text import plain
 
 st.set_page_config(page_title="Partwise", page_icon=navigation.ICON, layout="wide")
 if access.admit():
     try:
-        navigation.run()
+        with turns.drawing_a_page():
+            navigation.run()
     except PartwiseError as error:
         st.error(plain(str(error)))

@@ -1,9 +1,7 @@
 """One copy of each model and data set, shared by every visitor. All of it follows what is on disk now."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import streamlit as st
 
@@ -17,16 +15,14 @@ from partwise.data import DataError, Dataset
 from partwise.disk.folders import shipped_models
 from partwise.evaluation.report import REPORT, Report, read_report
 from partwise_dashboard.settings import settings
+from partwise_dashboard.turns import in_turn
 
 if TYPE_CHECKING:
     from partwise import Model
 
-Result = TypeVar("Result")
 Stamp = tuple[int, int, int] | None
 
 LOADED = 6  # models in memory at once
-
-_worker = ThreadPoolExecutor(1)
 
 
 def available() -> dict[str, Path]:
@@ -75,11 +71,6 @@ def report(key: str) -> Report:
     """Its warnings call the concepts by their latest names."""
     folder = _folder(key)
     return _report(folder, _stamp(folder / REPORT), _original_card(folder).concepts, card(key).concepts)
-
-
-def in_turn(work: Callable[[], Result]) -> Result:
-    """Heavy work runs on one thread, so a crowd costs the memory of one visitor, and each gets every core."""
-    return _worker.submit(work).result()
 
 
 def dataset(model: "Model") -> Dataset | None:

@@ -14,7 +14,7 @@ from partwise import Model
 from partwise.data import Sample
 from partwise.errors import PartwiseError
 from partwise.explain.neighbours import candidates
-from partwise_dashboard import models
+from partwise_dashboard import models, turns
 from partwise_dashboard.photos import Reading
 
 KEPT = 40  # classes
@@ -53,7 +53,7 @@ def _read(model: Model, samples: Sequence[Sample]) -> list[Reading]:
     readings = []
     for sample in samples:
         try:
-            readings.append(models.in_turn(partial(look, sample)))
+            readings.append(turns.in_turn(partial(look, sample)))
         except PartwiseError as error:
             log.info("%s is left out of the nearest crops: %s", sample.name, error)
     return readings

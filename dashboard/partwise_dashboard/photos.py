@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
@@ -18,7 +19,7 @@ from partwise.explain.zoom import LARGEST, box_in_pixels
 from partwise.images import Box, encode, load_photo
 from partwise.images import Photo as Source
 from partwise_dashboard.address import Shares, Strokes
-from partwise_dashboard.models import in_turn
+from partwise_dashboard.turns import in_turn
 
 KEPT_AS_IT_IS = 4_000_000  # bytes; a larger file is kept as a JPEG
 TINY = 128  # pixels; JPEG would blur so small a picture
@@ -105,11 +106,11 @@ class Photo:
 
 def read(model: Model, key: str, name: str, source: Source, credit: str = "", links: Mapping[str, str] = {}) -> Photo:
     """Finds the subjects, and reads the first. A photo with no face has none."""
-
     image, full = in_turn(lambda: (load_photo(source), _full_copy(source)))
     photo = Photo(key, name, _file_of(image), (), credit, links, full)
+    find = partial(model.find, image, source)
     try:
-        subjects, photo.notes = _searches.submit(model.find, image, source).result()
+        subjects, photo.notes = _searches.submit(find).result() if model.reads_faces else find()
     except NoFaceError as error:
         photo.notes = (error.note,)
         return photo

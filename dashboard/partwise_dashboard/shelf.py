@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from partwise.errors import PartwiseError
+from partwise_dashboard.turns import give_way
 
 if TYPE_CHECKING:
     from partwise_dashboard.photos import Photo
@@ -81,6 +82,8 @@ class Shelf:
         job = self._jobs[0]
         try:
             if job.upload.key in self.uploads:
+                if not self.unopened:
+                    give_way()
                 self._check_room()
                 job.upload.photo = job.work()
                 self._drop_full_copies()

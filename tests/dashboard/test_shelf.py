@@ -2,7 +2,7 @@ import threading
 from functools import partial
 
 from partwise.images import PhotoError
-from partwise_dashboard import models, shelf
+from partwise_dashboard import shelf, turns
 from partwise_dashboard.photos import Photo
 from partwise_dashboard.shelf import Job, Shelf, Upload
 
@@ -28,13 +28,29 @@ def test_another_visitor_waits_for_one_image_of_a_batch(monkeypatch):
         return photo()
 
     first, second = Shelf(), Shelf()
-    batch = [put(first, partial(models.in_turn, partial(read, number))) for number in range(5)]
+    batch = [put(first, partial(turns.in_turn, partial(read, number))) for number in range(5)]
     assert started.wait(PATIENCE)
-    submit = models._worker.submit
-    monkeypatch.setattr(models._worker, "submit", lambda work: (submit(work), queued.set())[0])
-    other = put(second, partial(models.in_turn, partial(read, "other")))
+    submit = turns._worker.submit
+    monkeypatch.setattr(turns._worker, "submit", lambda work: (submit(work), queued.set())[0])
+    other = put(second, partial(turns.in_turn, partial(read, "other")))
     assert batch[-1].done.wait(PATIENCE) and other.done.wait(PATIENCE)
     assert order == [0, "other", 1, 2, 3, 4]
+
+
+def test_a_batch_gives_way_to_a_page_unless_that_page_waits_for_it(monkeypatch):
+    monkeypatch.setattr(turns, "LONGEST_PAUSE", 10 * PATIENCE)
+    batch, awaited = Shelf(), Shelf()
+    awaited.unopened = True
+    with turns.drawing_a_page():
+        later = put(batch, photo)
+        assert put(awaited, photo).done.wait(PATIENCE) and not later.done.wait(0.1)
+    assert later.done.wait(PATIENCE)
+
+
+def test_a_page_that_is_never_finished_does_not_stop_a_batch(monkeypatch):
+    monkeypatch.setattr(turns, "LONGEST_PAUSE", 0.01)
+    with turns.drawing_a_page():
+        assert put(Shelf(), photo).done.wait(PATIENCE)
 
 
 def test_a_failure_or_a_full_shelf_is_recorded_and_nothing_earlier_is_lost(monkeypatch):

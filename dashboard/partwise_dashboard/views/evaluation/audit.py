@@ -13,7 +13,7 @@ from partwise.evaluation.audit import audit, draw
 from partwise.evaluation.report import Report
 from partwise.evaluation.stored import read_audit, save_audit
 from partwise.runtime.progress import Progress, listening
-from partwise_dashboard import blocks, examples, models
+from partwise_dashboard import blocks, examples, turns
 from partwise_dashboard.state import View
 from partwise_dashboard.text import plain
 from partwise_dashboard.views import commands
@@ -55,4 +55,4 @@ def _show_progress(bar: DeltaGenerator, event: Progress) -> None:
 
 def _in_turn(work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
     """An image at a time, so that other visitors get their turns."""
-    return (models.in_turn(partial(work, item)) for item in items)
+    return (turns.in_turn(partial(work, item)) for item in items)

@@ -12,6 +12,7 @@ from partwise_dashboard.address import Subject
 from partwise_dashboard.photos import Photo
 from partwise_dashboard.shelf import Job, Shelf
 from partwise_dashboard.state import View, bound, when_changed
+from partwise_dashboard.turns import give_way
 
 
 def show_uploads(view: View) -> None:
@@ -40,6 +41,7 @@ def _ask_for_every_face(shelf: Shelf, model: Model) -> None:
 
 def _read_all(model: Model, photo: Photo) -> Photo:
     for subject in range(len(photo.subjects)):
+        give_way()
         photo.reading(model, subject)
     return photo
 

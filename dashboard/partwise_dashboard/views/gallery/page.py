@@ -53,7 +53,7 @@ def _show_what_is_missing(view: View, found: Results) -> None:
 
 def _count(found: Results, rows: np.ndarray, shown: int) -> str:
     count = f"{len(rows):,} test image{'s' * (len(rows) != 1)}, {found.table.wrong[rows].sum():,} wrong."
-    return count + f" This server has the photos of {shown:,}." * (shown < len(rows))
+    return count + f" This server can show {f'{shown:,}' if shown else 'none'} of them." * (shown < len(rows))
 
 
 def _show_blame(view: View, table: ImageTable, rows: np.ndarray) -> None:
