@@ -1,12 +1,11 @@
 """The stages that run a backbone: concepts, tuning, features, and the black box. Under torchrun, all share them."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from partwise.checkpoint.network import Network
 from partwise.checkpoint.weights import round_as_stored
-from partwise.data import Dataset, Sample
+from partwise.data import Dataset
 from partwise.features import cache
 from partwise.features.extraction import Extractor
 from partwise.features.tables import SplitFeatures
@@ -40,7 +39,6 @@ def train_backbones(network: Network, dataset: Dataset, start: Path | None) -> E
         curves["Concepts"] = find_concepts(network, dataset)
         round_as_stored(network)
     stride = sample_stride(dataset.train) if recipe.tuned else 1
-    _learn_usual_peak(network, dataset.train[::stride])
     only_borrowed = all(schedule.borrow_masks for schedule in recipe.tuning.schedules())
     images = _training_set(network, dataset, stride if only_borrowed else 1)
     if recipe.tuned:
@@ -55,19 +53,17 @@ def train_backbones(network: Network, dataset: Dataset, start: Path | None) -> E
     return Extracted(train, val, test, train_black_box(network, extractor, dataset, images), tree, curves)
 
 
-def _learn_usual_peak(network: Network, samples: Sequence[Sample]) -> None:
-    """How clearly each concept usually shows."""
-    partitioner = network.partitioner
-    usual = {"peak": Extractor(network).locate(samples, "train").peak.median(dim=0).values}
+def _training_set(network: Network, dataset: Dataset, stride: int) -> TrainingSet:
+    """Partitions every `stride`th training image, and learns from a sample how clearly each concept usually shows."""
+    samples, partitioner = dataset.train, network.partitioner
+    partitioner.usual_peak.zero_()
+    locations = Extractor(network).locate(partitioned := samples[::stride], "train")
+    usual = {"peak": locations.peak[:: sample_stride(partitioned)].median(dim=0).values}
     if partitioner.settings.reuse:  # concepts that are kept keep this too, or every cached feature would be outdated
         usual = cache.remembered(cache.key("usual peak", partitioner.partition), usual.copy)
     partitioner.usual_peak.copy_(usual["peak"])
-
-
-def _training_set(network: Network, dataset: Dataset, stride: int) -> TrainingSet:
-    """Only every `stride`th image is partitioned."""
-    samples = dataset.train
-    locations = Extractor(network).locate(samples[::stride], "train")
-    occurrence = borrowed_masks(samples, locations.occurrence, stride) if stride > 1 else locations.occurrence
+    occurrence = partitioner.visible_occurrence(locations)
+    if stride > 1:
+        occurrence = borrowed_masks(samples, occurrence, stride)
     aspect = locations.aspect.repeat_interleave(stride)[: len(samples)]
     return TrainingSet(samples, len(dataset.classes), network.recipe.preparation, network.framing, occurrence, aspect)

@@ -111,12 +111,8 @@ def best_scales(logits: Tensor, labels: Tensor, present: Tensor) -> Tensor:
     """
     few = spread(logits)
     logits, labels, present = logits[few], labels[few], present[few]
-    label_smoothing, others = 1 / (len(labels) + 2), (labels + 1) % logits.shape[-1]
-
-    def loss(k: int, scale: Tensor) -> Tensor:
-        own, there = logits[:, [k]] * scale, present[:, [k]]
-        return (1 - label_smoothing) * expert_loss(own, labels, there) + label_smoothing * expert_loss(
-            own, others, there
-        )
-
-    return torch.stack([min(SCALES, key=lambda scale: float(loss(k, scale))) for k in range(logits.shape[1])])[:, None]
+    label_smoothing, classes = 1 / (len(labels) + 2), logits.shape[-1]
+    own, other = (F.one_hot(label, classes).to(logits.dtype) for label in (labels, (labels + 1) % classes))
+    aimed_at = torch.einsum("ikc,ic->ik", logits, own.lerp(other, label_smoothing))  # (images, concepts)
+    losses = [(((scale * logits).logsumexp(dim=-1) - scale * aimed_at) * present).sum(dim=0) for scale in SCALES]
+    return SCALES[torch.stack(losses).argmin(dim=0), None]

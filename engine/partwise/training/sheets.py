@@ -15,6 +15,7 @@ from partwise.explain.evidence import Evidence
 from partwise.images import Box
 from partwise.model.partitioner import Locations
 from partwise.model.pixels import prepare
+from partwise.runtime import hardware
 
 SIDE = 240
 TINT = 0.45  # at a thumbnail's size, outlines alone are too thin to tell the parts apart
@@ -26,7 +27,10 @@ def draw(samples: Sequence[Sample], count: int, seed: int) -> list[int]:
 
 
 def painted(network: Network, samples: Sequence[Sample], locations: Locations, rows: list[int]) -> list[Image.Image]:
-    return [_paint(network, samples[row], locations.occurrence[row], float(locations.aspect[row])) for row in rows]
+    def paint(row: int) -> Image.Image:
+        return _paint(network, samples[row], locations.occurrence[row], float(locations.aspect[row]))
+
+    return list(hardware.on_every_core(paint, rows))
 
 
 def _paint(network: Network, sample: Sample, occurrence: Tensor, aspect: float) -> Image.Image:
