@@ -10,5 +10,5 @@ def supports(instructions: str) -> bool:
 
 def is_fast_in_bfloat16() -> bool:
     """Intel's are so only with AMX, which a virtual machine may hide: without it, float32 is 1.5 times as fast."""
-    name = getattr(torch.cpu, "get_capabilities", dict)().get("cpu_name", "")
+    name = getattr(torch.cpu, "get_capabilities", dict[str, str])().get("cpu_name", "")
     return supports("avx512_bf16") and (supports("amx_tile") or "AMD" in name)
