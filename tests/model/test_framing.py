@@ -1,7 +1,9 @@
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
-from partwise.model.framing import Frame, object_frame, patch_owners, whole_frame
+from partwise.model.framing import Frame, Framing, object_frame, patch_owners, whole_frame, without_slivers
 
 
 def occurrence_of(owner):
@@ -24,3 +26,22 @@ def test_with_no_object_the_frame_is_the_whole_image():
 def test_patches_take_the_concept_that_lies_under_them():
     owner = torch.tensor([[2, 2, 0, 0], [2, 2, 1, 1], [2, 2, 2, 2], [2, 2, 2, 2]])
     assert patch_owners(occurrence_of(owner), Frame((0.25, 0, 1, 0.5), 2, 3)).tolist() == [[-1, 0, 0], [-1, 1, 1]]
+
+
+def test_a_negative_margin_cuts_into_the_outermost_tokens():
+    owner = torch.full((10, 10), 2)
+    owner[2:4, 1:9] = 0
+    frame = Framing(12, 14, around_object=True, margin=-0.2).frame(occurrence_of(owner), aspect=1)
+    assert frame.box == pytest.approx((0.12, 0.22, 0.88, 0.38))
+
+
+def test_a_concept_with_too_few_patches_is_read_by_nobody():
+    owner = torch.tensor([[0, 0, 2], [0, 1, 2], [2, 1, 2]])
+    framing = Framing(3, 14, fewest_patches=3)
+    assert framing.owner(occurrence_of(owner), whole_frame(3)).tolist() == [[0, 0, -1], [0, -1, -1], [-1, -1, -1]]
+
+
+@given(st.lists(st.integers(-1, 7), min_size=1, max_size=40), st.integers(1, 8))
+def test_a_concept_keeps_all_of_its_patches_or_none(patches, fewest):
+    kept = without_slivers(torch.tensor([patches]), fewest)
+    assert kept.tolist() == [[concept if patches.count(concept) >= fewest else -1 for concept in patches]]

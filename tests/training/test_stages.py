@@ -10,12 +10,12 @@ from partwise.features.tables import FeatureTable
 from partwise.model.familiarity import Familiarity
 from partwise.model.framing import owners
 from partwise.model.head import Head
-from partwise.model.partition import Partition
+from partwise.model.partition import Partition, occurrence_map
 from partwise.model.partitioner import Locations, Partitioner
 from partwise.model.pretrained import from_published
 from partwise.recipes.schema import PartitionSettings
 from partwise.training.calibration import fit_temperature
-from partwise.training.seeding import fit_partition
+from partwise.training.seeding import fit_partition, smoothings
 from support import tiny
 
 
@@ -27,6 +27,15 @@ def test_seeding_finds_the_planted_parts_from_top_to_bottom_whatever_each_object
     tokens = looks[layout] + inside * 3 * (torch.randn(64) + torch.randn(40, 1, 1, 64)) + torch.randn(40, 16, 16, 64)
     partition = fit_partition(Partition(64, PartitionSettings(concepts=3)), tokens, torch.Generator().manual_seed(0))
     assert (owners(partition(tokens).occurrence) == layout).float().mean() > 0.99
+
+
+@pytest.mark.parametrize(("tightness", "nearest"), [(0, 0), (1, 1)])
+def test_tightness_gives_a_token_between_two_clusters_to_the_looser_one(tightness, nearest):
+    centres = torch.tensor([[0.8, 0.0], [0.0, 0.6]])  # of unit vectors, so their spreads are 0.6 and 0.8
+    alphas = smoothings(centres, PartitionSettings(concepts=2, smoothing=0.28, tightness=tightness))
+    assert alphas.tolist() == pytest.approx([0.24, 0.32] if tightness else [0.28, 0.28])
+    between = torch.tensor([1.0, 1.0]).view(1, 1, 1, 2) / 2**0.5
+    assert occurrence_map(between, centres, alphas).argmax() == nearest
 
 
 def test_a_concept_that_shows_far_less_clearly_than_the_others_becomes_background():

@@ -51,5 +51,6 @@ def _experts_input(recipe: Recipe, partitioner: Partitioner) -> tuple[Encoder, F
     if not isinstance(shared, VisionTransformer):
         raise PartwiseError("Isolated experts need a DINOv2 backbone: set experts.isolated = false.")
     backbone = untuned_backbone(recipe) if recipe.tuned else shared
-    framing = Framing(experts.size // backbone.patch, backbone.patch, experts.crop, experts.reach)
+    side = experts.size // backbone.patch
+    framing = Framing(side, backbone.patch, experts.crop, experts.reach, experts.margin, experts.fewest_patches)
     return IsolatedEncoder(backbone, recipe.partition.concepts, experts.layers, experts.mirror), framing

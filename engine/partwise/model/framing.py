@@ -11,7 +11,6 @@ from torch import Tensor
 from partwise.model.pixels import WHOLE, Shares, crop
 
 BACKGROUND = -1  # the owner of a patch that no expert reads
-MARGIN = 0.25  # around the object, in partition tokens
 MAX_ASPECT = 4.0
 
 
@@ -36,40 +35,44 @@ class Framing:
     patch: float  # pixels to a patch's side
     around_object: bool = False  # or else around the whole image
     reach: float = 0.5
+    margin: float = 0.25  # around the object, in partition tokens
+    fewest_patches: int = 1  # that make a concept visible
 
     def resized(self, size: int) -> "Framing":
         return replace(self, side=round(size / self.patch))
 
     def frame(self, occurrence: Tensor, aspect: float) -> Frame:
-        return object_frame(occurrence, aspect, self.side) if self.around_object else whole_frame(self.side)
+        if not self.around_object:
+            return whole_frame(self.side)
+        return object_frame(occurrence, aspect, self.side, self.margin)
 
     def pixels(self, image: Image.Image, frame: Frame) -> Tensor:
         return crop(image, round(frame.columns * self.patch), round(frame.rows * self.patch), frame.box)
 
     def owner(self, occurrence: Tensor, frame: Frame) -> Tensor:
-        return patch_owners(occurrence, frame, self.reach)
+        return without_slivers(patch_owners(occurrence, frame, self.reach), self.fewest_patches)
 
 
 def whole_frame(side: int) -> Frame:
     return Frame(WHOLE, side, side)
 
 
-def object_frame(occurrence: Tensor, aspect: float, side: int) -> Frame:
+def object_frame(occurrence: Tensor, aspect: float, side: int, margin: float = 0.25) -> Frame:
     """The foreground's bounding box, under about side² square patches. `aspect` is the image's width / height."""
     inside = (occurrence[-1] < 0.5).float()
     neighbours = F.avg_pool2d(inside[None], 3, stride=1, padding=1, divisor_override=1)[0]
     solid = (inside > 0) & (neighbours >= 3)  # a stray token must not stretch the box
     if not solid.any():
         return whole_frame(side)
-    (top, bottom), (left, right) = _extent(solid.any(dim=1)), _extent(solid.any(dim=0))
+    (top, bottom), (left, right) = _extent(solid.any(dim=1), margin), _extent(solid.any(dim=0), margin)
     ratio = min(max(aspect * (right - left) / (bottom - top), 1 / MAX_ASPECT), MAX_ASPECT)
     rows = round(side / ratio**0.5)
     return Frame((left, top, right, bottom), rows, round(side**2 / rows))
 
 
-def _extent(occupied: Tensor) -> tuple[float, float]:
+def _extent(occupied: Tensor, margin: float) -> tuple[float, float]:
     where, size = occupied.nonzero().flatten().tolist(), len(occupied)
-    return max(where[0] - MARGIN, 0) / size, min(where[-1] + 1 + MARGIN, size) / size
+    return max(where[0] - margin, 0) / size, min(where[-1] + 1 + margin, size) / size
 
 
 def owners(occurrence: Tensor, reach: float = 0.5) -> Tensor:
@@ -81,6 +84,12 @@ def owners(occurrence: Tensor, reach: float = 0.5) -> Tensor:
 def patch_owners(occurrence: Tensor, frame: Frame, reach: float = 0.5) -> Tensor:
     """(rows, columns): whose each patch of the frame is."""
     return owners(resample(occurrence, frame.affine(), frame.rows, frame.columns), reach)
+
+
+def without_slivers(owner: Tensor, fewest: int) -> Tensor:
+    """A concept with fewer patches than that becomes background. A part that is not there often claims one or two."""
+    slots = owner - BACKGROUND
+    return owner.masked_fill(slots.flatten().bincount()[slots] < fewest, BACKGROUND)
 
 
 def resample(maps: Tensor, affine: Tensor, rows: int, columns: int, mode: str = "bilinear") -> Tensor:

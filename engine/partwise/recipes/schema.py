@@ -74,6 +74,9 @@ class PartitionSettings(Schedule):
     seeded: bool = True  # false: the centres start at random, and the backbone trains with them
     seed_images: int = Field(default=600, ge=1, le=10_000)  # the most that seeding looks at
     reuse: bool = False  # keep the concepts of an earlier run on nearly the same images, and so its cached features
+    smoothing: float = Field(default=0.14, ge=0.01, le=0.5)  # the mean of Eq. 1's α; borders about one token wide
+    # Each α is in proportion to its cluster's spread, to this power, so a compact part claims less around it.
+    tightness: float = Field(default=0, ge=0, le=2)
     occurrence_weight: Weight = 1.0
     # A concept is not visible if it shows less than this share as clearly as the image's clearest. 0: it always is.
     visibility: Probability = 0
@@ -98,6 +101,8 @@ class ExpertSettings(Fitting):
     layers: int = Field(default=4, ge=1, le=12)
     # A patch is read unless it is background with more than this probability.
     reach: float = Field(default=0.5, gt=0, lt=1)
+    margin: float = Field(default=0.25, ge=-0.25, le=4)  # of the crop around the foreground, in partition tokens
+    fewest_patches: int = Field(default=1, ge=1)  # a concept with fewer is not visible
     solver: Literal["discriminant", "descent"] = "discriminant"  # only descent uses the optimiser's settings
     # One per concept, larger for the weaker: the discriminants are then solved together, and not one by one.
     joint_ridges: tuple[Annotated[float, Field(ge=0.01, le=1e3)], ...] = ()

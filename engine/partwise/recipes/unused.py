@@ -25,9 +25,11 @@ def _unused(recipe: Recipe) -> Iterator[tuple[str, Iterable[str], str]]:
     if not recipe.partition.epochs:
         yield "partition", [*_but_epochs(Schedule), "occurrence_weight"], "partition.epochs is 0"
     if recipe.expert_kind == "pooled":
-        yield "experts", ["size", "reach"], "the experts are not isolated"
+        yield "experts", ["size", "reach", "margin", "fewest_patches"], "the experts are not isolated"
         yield "black_box", ["drop_path"], "the experts are not isolated"
         yield "partition", ["visibility", "one_object"], "the experts are not isolated"
+    elif not experts.crop:
+        yield "experts", ["margin"], "experts.crop is false"
     if recipe.expert_kind == "convolutional":
         yield "tuning", ["depth", "drop_path"], "the network is convolutional"
         yield "black_box", ["drop_path"], "the network is convolutional"
@@ -49,7 +51,7 @@ def _unused(recipe: Recipe) -> Iterator[tuple[str, Iterable[str], str]]:
     if tuning.stretches:
         yield "tuning", ["epochs"], "each stretch has its own"
     if not recipe.partition.seeded:
-        yield "partition", ["seed_images", "reuse"], "partition.seeded is false"
+        yield "partition", ["seed_images", "reuse", "smoothing", "tightness"], "partition.seeded is false"
     if recipe.tuned and tuning.start == "zero":
         yield "experts", ["balanced"], "the experts are tuned from zero"
     if recipe.black_box.like_experts or recipe.black_box.epochs:

@@ -11,12 +11,13 @@ from partwise.data import Dataset, Sample
 from partwise.features import cache
 from partwise.features.extraction import Extractor
 from partwise.model.partition import Partition
-from partwise.recipes.schema import Recipe
+from partwise.recipes.schema import PartitionSettings, Recipe
 
 NEARLY_THE_SAME = 0.7  # the share of training images that two runs have in common
 POINTS = 20_000  # tokens given to k-means
 RESTARTS = 6
-SMOOTHING = 0.14  # Eq. 1's α for unit-length tokens: borders about one token wide
+LEAST_VARIANCE = 0.1  # of a cluster, which may hold a single token
+WIDEST = 0.99  # the paper keeps α under 1
 LIKE_THE_BORDER = 0.65  # cosine to some border token, above which a token is perch or scenery
 PROBE_SHARPNESS = 10.0
 PROBE_MARGIN = 0.05  # leans to the foreground, to keep thin bills and tails
@@ -32,7 +33,8 @@ def seed_partition(network: Network, dataset: Dataset) -> cache.Tensors:
     """The partition's weights, from the cache where possible."""
     recipe, settings = network.recipe, network.recipe.partition
     choices = (recipe.seed, recipe.preparation, settings.concepts, settings.size, settings.background)
-    method = cache.key("seeding", network.partitioner.backbone, settings.seed_images, *choices)
+    borders = (settings.smoothing, settings.tightness)
+    method = cache.key("seeding", network.partitioner.backbone, settings.seed_images, *choices, borders)
     name = cache.key(method, settings.reuse, cache.contents(dataset.train))
     if (done := cache.read(name)) is not None:
         return done
@@ -85,9 +87,15 @@ def fit_partition(partition: Partition, tokens: Tensor, generator: torch.Generat
     surest = order[share[order] >= min(0.9, float(share.topk(len(share) // 20 + 1).values[-1]))][:POINTS]
     points = torch.cat([partition.describe(some) for some in tokens.split(32)]).flatten(0, 2)[surest]
     partition.centres[:] = k_means(points, len(partition.centres), generator)
-    partition.smoothing_logit[:] = torch.tensor(SMOOTHING).logit()
     partition.centres[:] = partition.centres[_reading_order(partition, tokens[:200])]
+    partition.smoothing_logit[:] = smoothings(partition.centres, partition.settings).logit()
     return partition
+
+
+def smoothings(centres: Tensor, settings: PartitionSettings) -> Tensor:
+    """Eq. 1's α for each cluster. Tokens have unit length, so a cluster's variance is what its centre lacks of that."""
+    spread = (1 - centres.square().sum(dim=1)).clamp(min=LEAST_VARIANCE).sqrt() ** settings.tightness
+    return (settings.smoothing * spread / spread.mean()).clamp(max=WIDEST)
 
 
 def foreground_probe(tokens: Tensor) -> tuple[Tensor, Tensor]:
