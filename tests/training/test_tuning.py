@@ -50,6 +50,29 @@ def test_a_run_continues_from_a_saved_model_with_the_stretches_that_are_left(fir
     assert report.accuracy > 0.8 and report.black_box.equal_training and "for 2 epochs" in report.black_box.method
 
 
+REFITTED = FIRST_STRETCH.replace("layers = 1", "layers = 1\nrefit = true").replace("like_experts", "pretrained")
+
+
+def test_a_refit_solves_tuned_experts_again_and_changing_it_repeats_no_tuning(first, backbones, toys, tmp_path):
+    with listening((events := []).append):
+        refitted = partwise.load(tiny.trained(REFITTED, backbones, toys, tmp_path / "model")).network
+    assert not [event for event in events if "Tuning" in event.stage]
+    kept = partwise.load(first).network
+    assert torch.equal(refitted.encoder.backbone.blocks[1].qkv.weight, kept.encoder.backbone.blocks[1].qkv.weight)
+    assert not torch.allclose(refitted.head.experts.mean, kept.head.experts.mean, atol=1e-3)
+    assert read_report(tmp_path / "model").accuracy > 0.8
+
+
+def test_a_teacher_that_is_the_black_box_reads_the_training_images_for_both(backbones, toys, tmp_path, monkeypatch):
+    monkeypatch.setenv("PARTWISE_CACHE", str(tmp_path / "cache"))
+    text = REFITTED.replace("size = 56", "size = 70\nforeground_only = true")
+    with listening((events := []).append):
+        black_box = read_report(tiny.trained(text, backbones, toys, tmp_path / "model")).black_box
+    stages = {event.stage for event in events}
+    assert {"Asking the teacher", "Black box on test"} <= stages and "Black box on train" not in stages
+    assert "before tuning" in black_box.method and not black_box.equal_training
+
+
 def test_a_stretch_has_the_same_masks_whatever_follows_it(backbones, toys, tmp_path, monkeypatch):
     masks, optimise = [], tuning.optimise
     monkeypatch.setattr(lookalikes, "SAMPLE", 10)

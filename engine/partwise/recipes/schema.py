@@ -108,7 +108,8 @@ class ExpertSettings(Fitting):
     joint_ridges: tuple[Annotated[float, Field(ge=0.01, le=1e3)], ...] = ()
     balanced: bool = False  # every class weighs the same, however few its images
     mirror: bool = False  # each expert also reads its patches mirrored, and takes the mean
-    refit: bool = False  # once the choices are made, fit on training and validation data together
+    # Once the choices are made, fit on training and validation data together. Tuned experts are fitted anew.
+    refit: bool = False
 
 
 class Stretch(Section):
@@ -156,6 +157,7 @@ class TeacherSettings(FineTuning):
     name: str = ""  # as backbone.name; empty: no teacher
     revision: str = "main"
     size: Size = 224
+    foreground_only: bool = False  # it reads just the patches that the experts share, which takes half the time
     share: Share = 0.5  # of each target
     temperature: float = Field(default=2, gt=0)
 
@@ -164,6 +166,7 @@ class BlackBoxSettings(FineTuning):
     """With no epochs, a linear probe."""
 
     crop: bool = True  # false: the probe reads the partition pass's summary of the whole image, which costs no pass
+    pretrained: bool = False  # start from the pretrained backbone, even if the experts have tuned theirs
     like_experts: bool = False  # train it from the pretrained backbone, by [tuning] and with the teacher
 
 
@@ -212,6 +215,11 @@ class Recipe(Section):
         """Whether the experts have a backbone of their own."""
         return bool(self.tuning.schedules())
 
+    @property
+    def keeps_tuned_head(self) -> bool:
+        """Whether experts and gate stay as tuning left them, or are fitted on the features of all training images."""
+        return self.tuned and not self.experts.refit
+
     @model_validator(mode="after")
     def _sizes_are_whole_patches(self) -> Self:
         own = [self.experts.size, *(size for schedule in self.tuning.schedules() for size in schedule.sizes)]
@@ -234,8 +242,8 @@ class Recipe(Section):
             raise ValueError(f"experts.joint_ridges needs {partition.concepts} numbers, or none")
         if not partition.seeded and (partition.background != "none" or not partition.epochs):
             raise ValueError('partition.seeded = false needs partition.epochs and partition.background = "none"')
-        if self.tuned and (experts.refit or not experts.isolated):
-            raise ValueError("tuning needs experts.isolated = true and refit = false")
+        if self.tuned and not experts.isolated:
+            raise ValueError("tuning needs experts.isolated = true")
         if self.tuned and tuning.schedules()[0].tree_weight and tuning.start != "fitted":
             raise ValueError('a tree_weight in the first stretch needs tuning.start = "fitted", to grow the tree from')
         if not experts.isolated and (experts.layers != 1 or experts.mirror):

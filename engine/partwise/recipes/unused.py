@@ -33,17 +33,20 @@ def _unused(recipe: Recipe) -> Iterator[tuple[str, Iterable[str], str]]:
     if recipe.expert_kind == "convolutional":
         yield "tuning", ["depth", "drop_path"], "the network is convolutional"
         yield "black_box", ["drop_path"], "the network is convolutional"
-    if recipe.tuned and tuning.start == "zero":
-        yield "experts", [*Fitting.model_fields, "solver", "joint_ridges"], "the experts are tuned from zero"
+    if recipe.keeps_tuned_head and tuning.start == "zero":
+        fitting = [*Fitting.model_fields, "solver", "joint_ridges", "balanced"]
+        yield "experts", fitting, "the experts are tuned from zero"
         yield "gate", ["folds"], "the gate is tuned from zero"
     elif experts.solver == "discriminant":
         yield "experts", Fitting.model_fields, "the discriminant is solved in closed form"
+        if recipe.keeps_tuned_head:
+            yield "experts", ["joint_ridges"], "tuned experts are solved together only in a refit"
     else:
         yield "experts", ["joint_ridges"], "the experts are trained by descent"
     if not recipe.tuned:
         yield "tuning", _but_epochs(TuningSettings), "tuning has neither epochs nor stretches"
         yield "teacher", TeacherSettings.model_fields, "only tuning has a teacher"
-        yield "black_box", ["like_experts"], "the experts are not tuned"
+        yield "black_box", ["like_experts", "pretrained"], "the experts are not tuned"
     elif not recipe.teacher.name:
         yield "teacher", set(TeacherSettings.model_fields) - {"name"}, "teacher.name is empty"
     elif not recipe.teacher.epochs:
@@ -52,12 +55,10 @@ def _unused(recipe: Recipe) -> Iterator[tuple[str, Iterable[str], str]]:
         yield "tuning", ["epochs"], "each stretch has its own"
     if not recipe.partition.seeded:
         yield "partition", ["seed_images", "reuse", "smoothing", "tightness"], "partition.seeded is false"
-    if recipe.tuned and tuning.start == "zero":
-        yield "experts", ["balanced"], "the experts are tuned from zero"
     if recipe.black_box.like_experts or recipe.black_box.epochs:
         yield "black_box", ["crop"], "the black box is not a linear probe"
     if recipe.black_box.like_experts:
-        yield "black_box", FineTuning.model_fields, "black_box.like_experts is true"
+        yield "black_box", [*FineTuning.model_fields, "pretrained"], "black_box.like_experts is true"
     elif not recipe.black_box.epochs:
         yield "black_box", _but_epochs(FineTuning), "black_box.epochs is 0"
 

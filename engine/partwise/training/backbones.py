@@ -21,11 +21,11 @@ from partwise.training.tuning import start_head, tune_experts
 
 
 class Extracted(NamedTuple):
-    train: SplitFeatures  # after tuning, of a sample only
+    train: SplitFeatures  # where the tuned head is kept, of a sample only
     val: SplitFeatures
     test: SplitFeatures
     black_box: BlackBox
-    tree: Tree | None  # if tuning was supervised with one
+    tree: Tree | None  # if the head was tuned with one
     curves: dict[str, Curves]
 
 
@@ -38,7 +38,7 @@ def train_backbones(network: Network, dataset: Dataset, start: Path | None) -> E
         earlier = Earlier(stretches=0, tree=None)
         curves["Concepts"] = find_concepts(network, dataset)
         round_as_stored(network)
-    stride = sample_stride(dataset.train) if recipe.tuned else 1
+    stride = sample_stride(dataset.train) if recipe.keeps_tuned_head else 1
     only_borrowed = all(schedule.borrow_masks for schedule in recipe.tuning.schedules())
     images = _training_set(network, dataset, stride if only_borrowed else 1)
     if recipe.tuned:
@@ -50,7 +50,8 @@ def train_backbones(network: Network, dataset: Dataset, start: Path | None) -> E
     extractor = Extractor(network)
     splits = {"train": dataset.train[::stride], "val": dataset.val, "test": dataset.test}
     train, val, test = (extractor.extract(samples, split) for split, samples in splits.items())
-    return Extracted(train, val, test, train_black_box(network, extractor, dataset, images), tree, curves)
+    black_box = train_black_box(network, extractor, dataset, images)
+    return Extracted(train, val, test, black_box, tree if recipe.keeps_tuned_head else None, curves)
 
 
 def _training_set(network: Network, dataset: Dataset, stride: int) -> TrainingSet:

@@ -33,7 +33,7 @@ def train_black_box(network: Network, extractor: Extractor, dataset: Dataset, im
     is_probe = not (like_experts or settings.epochs)
     if is_probe and not settings.crop:
         return _probe_summaries(network, extractor, dataset)
-    from_experts = is_probe or (recipe.tuned and not like_experts)
+    from_experts = not (like_experts or settings.pretrained) if recipe.tuned else is_probe
     backbone = copy.deepcopy(network.expert_backbone) if from_experts else untuned_backbone(recipe)
     encoder = PlainEncoder(backbone, recipe.experts.layers, recipe.experts.mirror, is_probe and recipe.experts.isolated)
 
@@ -46,7 +46,8 @@ def train_black_box(network: Network, extractor: Extractor, dataset: Dataset, im
         table = read(dataset.train, "train")
         table = table.joined(read(dataset.val, "val")) if recipe.experts.refit else table
         classifier = probe(table, len(dataset.classes), recipe.experts, recipe.seed)
-        method = "a linear probe on the same backbone, crop and patches, with no isolation"
+        read_with = "backbone" if from_experts else "backbone before tuning"
+        method = f"a linear probe on the same {read_with}, crop and patches, with no isolation"
     else:
         schedules = recipe.tuning.schedules() if like_experts else [settings]
         images = images if like_experts else dataclasses.replace(images, taught=None)
@@ -69,4 +70,4 @@ def _probe_summaries(network: Network, extractor: Extractor, dataset: Dataset) -
     table = read(dataset.train + dataset.val * settings.refit, "train")
     classifier, test = probe(table, len(dataset.classes), settings, network.recipe.seed), read(dataset.test, "test")
     method = "a linear probe on the same backbone's summary of the whole image, with no crop"
-    return BlackBox(classifier.logits(test).argmax(dim=1) == test.label, method, True, {})
+    return BlackBox(classifier.logits(test).argmax(dim=1) == test.label, method, not network.recipe.tuned, {})

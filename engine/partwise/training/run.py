@@ -72,7 +72,7 @@ def _finish(
     """Fits the small layers, measures the model, and gives the contents of its folder."""
     recipe, (train, val, test, black_box, tree, curves) = network.recipe, extracted
     torch.manual_seed(recipe.seed)
-    mixture = (tuned_mixture if recipe.tuned else fit_mixture)(network.head, recipe, train.table)
+    mixture = (tuned_mixture if recipe.keeps_tuned_head else fit_mixture)(network.head, recipe, train.table)
     by_gamma = weights_by_gamma(network.head, train.table, mixture.logits, test.table, recipe.gate)
     tree = tree or grow_tree(network.head)
     network.head, tree, supervision = finish_head(network.head, mixture, tree, recipe, train.table, val.table)

@@ -19,7 +19,7 @@ FOLDS = 5
 def with_teacher(images: TrainingSet, extractor: Extractor, recipe: Recipe) -> TrainingSet:
     """The same images, with taught targets. A frozen teacher judges each image with a last layer that never saw it."""
     settings, layers = recipe.teacher, recipe.experts.layers
-    encoder = PlainEncoder(load_backbone(settings), layers, mirror=False)
+    encoder = PlainEncoder(load_backbone(settings), layers, mirror=False, foreground_only=settings.foreground_only)
     framing = dataclasses.replace(images.framing, patch=encoder.backbone.patch).resized(settings.size)
     tuned = None
     if settings.epochs:

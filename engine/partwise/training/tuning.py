@@ -76,13 +76,15 @@ def start_head(network: Network, images: TrainingSet) -> None:
     recipe, head = network.recipe, network.head
     if recipe.tuning.start == "fitted":
         train = Extractor(network).extract(images.samples, "train").table
+        # Tuning gives each expert a loss of its own, so each starts as a judge by itself.
+        alone = recipe.experts.model_copy(update={"joint_ridges": (), "refit": False})
 
         def fitted() -> cache.Tensors:
             torch.manual_seed(recipe.seed)
-            fit_mixture(head, recipe, train)
+            fit_mixture(head, recipe.model_copy(update={"experts": alone}), train)
             return head.state_dict()
 
-        settings = (network.encoder.extra_repr(), recipe.experts, recipe.gate, recipe.seed)
+        settings = (network.encoder.extra_repr(), alone, recipe.gate, recipe.seed)
         name = cache.key("fitted start", network.encoder, images.key(), settings)
         head.load_state_dict(cache.remembered(name, fitted))
     else:
