@@ -49,7 +49,7 @@ def main() -> None:
         drag(page.locator(".brush canvas"), (0.33, 0.38), (0.52, 0.42), (0.3, 0.52), (0.52, 0.56))
         page.get_by_text("repainted by hand").wait_for()
         save(page, "repaint", 800)
-        page.goto(f"{server.url}/present?step=5")
+        page.goto(f"{server.url}/present?sample=blue-jay&step=5")
         save(page, "present", 720)
         page.goto(f"{server.url}/?model=faces&sample=two-portraits&face=2")
         tree_rows(page).first.wait_for()

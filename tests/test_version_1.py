@@ -53,21 +53,30 @@ def test_the_first_face_model_still_equalises_a_photo_and_gives_the_same_answer(
         assert_holds(partwise.load(STORED / "faces").explain(SAMPLES / photo).to_json(), answer)
 
 
-def test_names_given_to_the_first_face_model_s_concepts_hold_for_the_shipped_one(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("model", "old", "new", "expected"),
+    [
+        ("faces", "mouth", "lips", "forehead, hair, eyes, nose, cheeks, lips"),
+        ("birds", "tail", "rump", "head, bill, back and wing, belly and breast, rump, legs"),
+        ("birds", "head", "Bill", "Bill, bill (new), back and wing, belly and breast, tail, legs"),
+    ],
+)
+def test_names_given_to_a_first_model_s_concepts_hold_for_the_shipped_one(
+    model, old, new, expected, tmp_path, monkeypatch
+):
     monkeypatch.setenv("PARTWISE_HOME", str(tmp_path))
-    first = read_card(STORED / "faces")
-    concepts = [name.replace("mouth", "lips") for name in first.concepts]
+    first = read_card(STORED / model)
+    concepts = [name.replace(old, new) for name in first.concepts]
     names = {"version": 1, "weights_sha256": first.weights_sha256, "concepts": concepts, "nodes": first.nodes}
     (tmp_path / "names").mkdir()
     (tmp_path / "names" / f"{first.weights_sha256}.json").write_text(json.dumps(names))
-    assert list(named_card(shipped_models()["faces"]).concepts) == concepts
+    assert ", ".join(named_card(shipped_models()[model]).concepts) == expected
 
 
-def test_the_bird_model_gives_the_same_answers():
-    model = partwise.load("birds")
+def test_the_first_bird_model_gives_the_same_answers():
+    model = partwise.load(STORED / "birds")
     for photo, answer in ANSWERS["birds"].items():
-        renamed_nodes = {"path": [{"probability": step["probability"]} for step in answer["path"]]}
-        assert_holds(model.explain(SAMPLES / photo).to_json(), answer | renamed_nodes)
+        assert_holds(model.explain(SAMPLES / photo).to_json(), answer)
 
 
 @pytest.mark.parametrize("version", ["", "version = 1"])

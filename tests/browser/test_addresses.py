@@ -36,7 +36,7 @@ def test_a_copied_address_of_every_page_gives_the_same_view_and_no_request_leave
     page.get_by_role("radio", name="Largest weight first").click()
     expect(page).to_have_url(re.compile("order=weight"))
     click_row(page, tree_rows(page).first)
-    reopens("hide=tail.*rival=017.*unfold=", lambda tab: tree_rows(tab).filter(has_text="Songbirds and other"))
+    reopens("hide=tail.*rival=017.*unfold=", lambda tab: tree_rows(tab).filter(has_text="Land birds"))
 
     go_to(page, "Compare")
     choose(page, "Second photo", "3. Blue Jay")

@@ -83,7 +83,7 @@ def test_an_upload_gets_every_view_and_no_question_reruns_the_backbone(site, pag
     expect(rows.first).to_contain_text("certain forks")
     click_row(page, rows.first)
     expect(node_panel(page).get_by_role("heading")).to_have_text("All 200 species")
-    expect(rows.filter(has_text="Songbirds and other land birds")).to_be_visible()
+    expect(rows.filter(has_text="Land birds")).to_be_visible()
 
     choose(page, "Why not", "Cardinal")
     expect(page.get_by_text("Why not Cardinal?")).to_be_visible()
@@ -191,7 +191,7 @@ def test_the_slides_follow_what_was_picked_and_each_has_a_picture(site, page, ma
     expect(page.get_by_role("link", name="Hierarchy")).to_be_hidden()
     page.get_by_role("button", name="Leave").click()
     expect(share_bars(page)).to_be_visible()
-    page.goto(f"{site.url}/present?model=birds&step=5")
+    page.goto(f"{site.url}/present?model=birds&sample=blue-jay&step=5")
     expect(verdict(page)).to_have_text("A close call: two look-alikes")
 
 
@@ -202,7 +202,7 @@ def test_repainting_a_part_changes_the_verdict_and_the_address_brings_it_back(si
     expect(verdict(page)).to_have_text("Red-winged Blackbird")
     page.get_by_role("radio", name="Erase").check()
     rows, columns = before.evidence.owner.shape
-    wing = np.argwhere(before.evidence.owner == 1)[:, ::-1]
+    wing = np.argwhere(before.evidence.owner == before.card.concepts.index("back and wing"))[:, ::-1]
     canvas = page.locator(".brush canvas")
     page.get_by_role("slider", name="Brush size").press("End")
     top, bottom = wing[:, 1].min(), wing[:, 1].max()

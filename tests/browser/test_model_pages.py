@@ -51,7 +51,7 @@ def test_the_whole_tree_opens_closes_is_searched_and_exported(site, page):
         settle(page)
         page.keyboard.press(key)
         expect(rows).to_have_count(count)
-    expect(node_panel(page).get_by_role("heading")).to_have_text("Gulls, terns and large seabirds")
+    expect(node_panel(page).get_by_role("heading")).to_have_text("Swimmers and divers")
     expect(node_panel(page)).to_contain_text("takes the right turn")
     expect(chart(page, "Which concepts usually decide")).to_be_visible()
 
@@ -68,7 +68,7 @@ def test_the_whole_tree_opens_closes_is_searched_and_exported(site, page):
 def test_each_tap_selects_the_node_that_was_tapped(site, new_page):
     page = new_page(viewport={"width": 390, "height": 800}, has_touch=True, is_mobile=True)
     page.goto(f"{site.url}/hierarchy?model=birds&open=398")
-    for name in ("Water birds and blackish land birds", "Gulls, terns and large seabirds", "White terns"):
+    for name in ("Water birds", "Gulls, terns and ocean birds", "White terns"):
         settle(page)
         tree_rows(page).filter(has_text=name).tap()
         expect(node_panel(page).get_by_role("heading")).to_have_text(name)

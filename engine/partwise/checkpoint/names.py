@@ -32,9 +32,10 @@ def named_card(folder: Path) -> Card:
     if (path := names_file(folder, card)).is_file():
         names = _read(path)
         return _renamed(card, names.concepts, names.nodes) if names.weights_sha256 == card.weights_sha256 else card
-    earlier = map(_users_file, PREDECESSORS.get(folder.name, ()) if _is_shipped(folder) else ())
-    inherited = next(filter(Path.is_file, earlier), None)
-    return _renamed(card, _read(inherited).concepts, card.nodes) if inherited else card
+    for earlier in PREDECESSORS.get(folder.name, ()) if _is_shipped(folder) else ():
+        if (path := _users_file(earlier.weights_sha256)).is_file():
+            return _renamed(card, _with_added(_read(path).concepts, earlier.lacked, card.concepts), card.nodes)
+    return card
 
 
 def rename(folder: Path, concepts: Sequence[str], nodes: Sequence[str], seen: Card | None = None) -> Card:
@@ -62,6 +63,15 @@ def in_new_names(warning: str, original: Sequence[str], renamed: Sequence[str]) 
     name = "|".join(map(re.escape, sorted(original, key=len, reverse=True)))
     warning = re.sub(rf"(?<=concepts )({name}) and ({name})(?!\w)", lambda m: f"{new[m[1]]} and {new[m[2]]}", warning)
     return re.sub(rf"(?<=^The concept )({name})(?!\w)", lambda match: new[match[1]], warning)
+
+
+def _with_added(given: Sequence[str], added: Sequence[str], concepts: Sequence[str]) -> list[str]:
+    """The user's names, with the added concepts in their places. The user may have used one's name already."""
+    names, taken = list(given), set(map(fold, given))
+    for place, name in enumerate(concepts):
+        if name in added:
+            names.insert(place, f"{name} (new)" if fold(name) in taken else name)
+    return names
 
 
 def _merged(seen: Sequence[str], wanted: Sequence[str], latest: Sequence[str]) -> list[str]:

@@ -2,15 +2,25 @@
 
 import math
 import re
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from partwise.recipes.upgrade import upgrade_recipe
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-# For each shipped model, the SHA-256 of the weights that were shipped before it with the same concepts, newest first.
-PREDECESSORS = {"faces": ("7d8a07acef8e0d5d054d3a0ccb3394eac67963524754d3fc86afb56f32c02bbe",)}
+
+class Predecessor(NamedTuple):
+    """A model that was released under the same name, with the same concepts in the same order."""
+
+    weights_sha256: str
+    lacked: tuple[str, ...] = ()  # concepts that were added since
+
+
+PREDECESSORS = {  # newest first
+    "birds": (Predecessor("a9f1de1c22438be1f51bd761e73dc7ba9f24e3645b1054f299068e64bd3719b9", lacked=("bill",)),),
+    "faces": (Predecessor("7d8a07acef8e0d5d054d3a0ccb3394eac67963524754d3fc86afb56f32c02bbe"),),
+}
 
 _RENAMED_IN_VERSION_2 = {
     r"^eyes\.tuned\.": "encoder.backbone.",

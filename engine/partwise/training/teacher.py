@@ -1,4 +1,4 @@
-"""Distillation: a larger backbone's beliefs about each training image, computed once, soften its label."""
+"""Distillation: an unrestricted classifier's beliefs about each training image, computed once, soften its label."""
 
 import dataclasses
 
