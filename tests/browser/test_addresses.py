@@ -83,6 +83,6 @@ def test_back_returns_to_the_last_page_and_the_last_photo(site, page):
 def test_a_link_to_what_is_not_there_says_so_and_carries_nothing_over(site, page):
     page.goto(f"{site.url}/?model=birds&sample=../x&hide=head&node=-5")
     expect(page.get_by_role("alert")).to_contain_text(["node=-5", "no sample “../x”"])
-    expect(page.locator('[class*=st-key-concepts] [aria-pressed="true"]')).to_have_count(5)
+    expect(page.locator('[class*=st-key-concepts] [aria-pressed="true"]')).to_have_count(6)
     page.get_by_role("radio", name="Mallard on grass").click()
     expect(page.get_by_role("alert")).to_have_count(0)
