@@ -80,7 +80,7 @@ def _table(shown: Shown, classes: tuple[int, int], cells: dict[int, list[str]]) 
     )
     rows = []
     for concept, (first, second) in cells.items():
-        name = html.escape(card.concepts[concept])
+        name = f"<span>{html.escape(card.concepts[concept])}</span>"
         own = f'<img src="{answer.cutout(shown, concept)}" alt="" style="border-color: {concept_colour(concept)}">'
         rows.append(f'<tr><th scope="row"><div>{own}{name}</div></th><td>{first}</td><td>{second}</td></tr>')
     return f'<table class="likeness"><thead><tr>{head}</tr></thead><tbody>{"".join(rows)}</tbody></table>'
