@@ -39,7 +39,7 @@ def main() -> None:
         page.goto(f"{server.url}/?sample=least-flycatcher")
         tree_rows(page).first.wait_for()
         top = round(page.get_by_text("Why not Acadian").bounding_box()["y"]) - 16
-        save(page, "what-if", 1400, top)
+        save(page, "what-if", 1500, top)
         for title, height in (("Hierarchy", 900), ("Concepts", 780), ("Evaluation", 720)):
             go_to(page, title)
             save(page, title.lower(), height)
