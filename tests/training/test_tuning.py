@@ -97,6 +97,18 @@ def test_another_recipe_cannot_continue_it(first, backbones, toys, tmp_path, old
         train(recipe, open_dataset(toys), tmp_path / "second", start=first)
 
 
+def test_a_larger_size_may_follow_but_cannot_change_what_a_finished_stretch_ran_at(backbones, toys, tmp_path):
+    unsized, dataset = FIRST_STRETCH.replace("sizes = [56]\n", ""), open_dataset(toys)
+    earlier = tiny.trained(unsized, backbones, toys, tmp_path / "earlier")
+    larger, another = unsized.replace("size = 70", "size = 84"), "[[tuning.stretches]]\nepochs = 0.3\n"
+    with pytest.raises(PartwiseError, match="give the old size"):
+        train(recipe_of(larger + another, backbones, tmp_path), dataset, tmp_path / "later", start=earlier)
+    recipe = recipe_of(larger + "sizes = [70]\n" + another, backbones, tmp_path)
+    with listening((events := []).append):
+        train(recipe, dataset, tmp_path / "later", start=earlier)
+    assert {event.stage for event in events if "Tuning" in event.stage} == {"Tuning the experts, stretch 2"}
+
+
 def test_a_tuned_backbone_is_stored_in_about_four_bits_a_weight(first):
     stored = load_file(first / "weights.safetensors")
     size = sum(

@@ -9,7 +9,7 @@ from partwise.checkpoint.weights import load_weights, read_weights
 from partwise.data import Dataset
 from partwise.errors import PartwiseError
 from partwise.hierarchy.tree import Tree
-from partwise.recipes.schema import Recipe
+from partwise.recipes.schema import Recipe, TuningSettings
 
 # What a model's weights mean depends on these.
 _FIXED = {
@@ -34,14 +34,21 @@ def continue_from(folder: Path, network: Network, dataset: Dataset) -> Earlier:
         raise PartwiseError(f"{folder} knows other classes than this data set has.")
     if key := _first_difference(card.recipe, recipe):
         raise PartwiseError(f"{folder} cannot be continued with this recipe, which has another {key}.")
-    done = card.recipe.tuning.schedules()
-    if recipe.tuning.schedules()[: len(done)] != done:
+    done = _stretches(card.recipe)
+    if _stretches(recipe)[: len(done)] != done:
         raise PartwiseError(
             f"The recipe does not begin with the tuning that {folder} has had. Keep [tuning] and its stretches as they "
-            "are in that model's card.json, and add stretches after them."
+            "are in that model's card.json, and add stretches after them. If you change experts.size, give the old "
+            "size as `sizes` in each stretch that had none."
         )
     load_weights(network, read_weights(folder, card))
     return Earlier(len(done), Tree(card.merges) if any(schedule.tree_weight for schedule in done) else None)
+
+
+def _stretches(recipe: Recipe) -> list[TuningSettings]:
+    """Each with the sizes that it runs at, which experts.size decides where it gives none."""
+    sized = {"sizes": (recipe.experts.size,)}
+    return [stretch if stretch.sizes else stretch.model_copy(update=sized) for stretch in recipe.tuning.schedules()]
 
 
 def _first_difference(earlier: Recipe, later: Recipe) -> str | None:
