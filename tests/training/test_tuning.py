@@ -10,6 +10,7 @@ import partwise
 from partwise import PartwiseError
 from partwise.checkpoint.network import Network
 from partwise.checkpoint.rounding import restore_change, round_change
+from partwise.checkpoint.weights import read_network
 from partwise.data import open_dataset
 from partwise.evaluation.report import read_report
 from partwise.features.extraction import Extractor
@@ -80,10 +81,10 @@ def test_a_stretch_has_the_same_masks_whatever_follows_it(backbones, toys, tmp_p
     borrowing = FIRST_STRETCH + "borrow_masks = true\n"
     dataset, longer = open_dataset(toys), borrowing + "[[tuning.stretches]]\nepochs = 0.3\n"
     for name, text in {"short": borrowing, "long": longer}.items():
-        train(recipe_of(text, backbones, tmp_path), dataset, tmp_path / name)
+        card, _ = train(recipe_of(text, backbones, tmp_path), dataset, tmp_path / name)
     alone, borrowed, own = masks
     assert torch.equal(alone, borrowed) and not torch.allclose(borrowed, own, atol=0.1)
-    true = Extractor(partwise.load(tmp_path / "long").network).locate(dataset.train, "train").occurrence
+    true = Extractor(read_network(tmp_path / "long", card)).locate(dataset.train, "train").occurrence
     torch.testing.assert_close(own, true, atol=0.01, rtol=0)
 
 
