@@ -152,7 +152,7 @@ class TuningSettings(FineTuning):
 
 
 class TeacherSettings(FineTuning):
-    """A plain classifier, often on a larger backbone, whose beliefs soften the labels. With no epochs, it stays frozen."""
+    """A plain classifier, often on a larger backbone, whose beliefs soften the labels. No epochs leave it frozen."""
 
     name: str = ""  # as backbone.name; empty: no teacher
     revision: str = "main"
