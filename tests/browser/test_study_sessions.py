@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from partwise.study.storage import backup, password, records, studies, visits
 from partwise.study.storage.database import Database
 from partwise.study.storage.studies import Status
-from support.pages import chart, downloaded, settle
+from support.pages import chart, choose, downloaded, settle
 from support.server import Server
 from support.studies import PASSWORD, careless, open_study, synthetic_study, take_part, traces
 from support.study_pages import agree, answer_steps, at_step, button, fill_in, heading, sign_in
@@ -224,8 +224,8 @@ def test_exclusions_are_saved_while_people_join_and_results_follow(begin, databa
     page.route("**/PlotlyChart*.js", lambda _: None)  # the charts take long to load, and have their own tests
     manage(study, "Results")
     page.get_by_text("Exclusions", exact=True).click()
-    page.get_by_role("combobox", name="Exclude").click()
-    page.get_by_role("option", name="P002").click()
+    page.get_by_role("combobox", name="Exclude").hover()  # waits until the expander has stopped moving
+    choose(page, "Exclude", "P002")
     page.keyboard.press("Escape")
     take_part(database, study, careless)
     expect(page.get_by_text("Participants: 2, and 1 excluded")).to_be_visible()
