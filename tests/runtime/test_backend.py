@@ -2,12 +2,13 @@
 
 import pytest
 import torch
+import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
 from partwise.model.inference import use_cpu_backend
 from partwise.model.pretrained import from_published
-from partwise.runtime import hardware, linear, processor
+from partwise.runtime import attention, hardware, linear, processor
 from support import tiny
 
 
@@ -30,6 +31,19 @@ def test_it_matches_the_reference_and_no_answer_depends_on_its_batch(pair, seed,
     alone = torch.cat([reference.isolated(pixels[[n]], owner[[n]], 3, layers=2) for n in range(images)])
     for network in (reference, fast):
         torch.testing.assert_close(network.isolated(pixels, owner, 3, layers=2), alone, atol=1e-4, rtol=0)
+
+
+@given(st.integers(0, 999), st.integers(1, 20), st.booleans())
+def test_plain_products_give_the_fused_kernels_answers_and_gradients(seed, tokens, masked):
+    torch.manual_seed(seed)
+    qkv, groups = torch.randn(3, 2, 2, tokens, 64).bfloat16(), torch.randint(0, 3, (2, 1, tokens))
+    mask = groups[..., None] == groups[..., None, :] if masked else None
+    results = []
+    for kernel, inputs in ((attention.attend, qkv.clone()), (F.scaled_dot_product_attention, qkv.float())):
+        answer = kernel(*inputs.requires_grad_(), mask).float()
+        answer[..., 0].sum().backward()
+        results.append((answer, inputs.grad.float()))
+    torch.testing.assert_close(*results, atol=0.05, rtol=0.02)
 
 
 def test_a_private_call_that_is_gone_leaves_the_plain_layers(monkeypatch):

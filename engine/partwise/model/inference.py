@@ -28,6 +28,7 @@ def inference_copy(module: Module) -> Module:
 
 
 def use_cpu_backend(transformer: VisionTransformer, integers: bool = False) -> None:
+    transformer.attention = attention.attend
     transformer.grouped_attention = attention.block_diagonal_attention
     transformer.length_step = attention.LENGTH_STEP
     replace_linear_layers(transformer.blocks, integers)

@@ -17,11 +17,13 @@ HEAD_WIDTH = 64
 Attention = Callable[[Tensor, Tensor, Tensor], Tensor]  # of queries, keys and values: (batch, heads, tokens, width)
 
 
-def masked_attention(groups: Tensor, query_groups: Tensor | None = None) -> Attention:
+def masked_attention(
+    groups: Tensor, query_groups: Tensor | None = None, kernel: Callable[..., Tensor] = F.scaled_dot_product_attention
+) -> Attention:
     """A query attends to the keys of its own group. groups: (batch, tokens). query_groups: (batch, queries)."""
     query_groups = groups if query_groups is None else query_groups
     attention_mask = query_groups[:, None, :, None] == groups[:, None, None, :]  # (batch, 1, queries, tokens)
-    return partial(F.scaled_dot_product_attention, attn_mask=attention_mask)
+    return partial(kernel, attn_mask=attention_mask)
 
 
 def select(x: Tensor, indices: Tensor | None) -> Tensor:
@@ -77,7 +79,8 @@ class VisionTransformer(Backbone):
         self.blocks = nn.ModuleList(Block(width) for _ in range(depth))
         self.norm = nn.LayerNorm(width, eps=1e-6)
         self._position_cache: dict[tuple[object, ...], Tensor] = {}
-        # A back end may replace these two. Neither changes the result beyond rounding.
+        # A back end may replace these three. None changes the result beyond rounding.
+        self.attention: Attention = F.scaled_dot_product_attention
         self.grouped_attention: Callable[[Tensor], Attention] = masked_attention
         self.length_step = 1
 
@@ -85,7 +88,7 @@ class VisionTransformer(Backbone):
         """Every patch sees the whole image. Returns tokens (batch, rows, columns, width), and a summary."""
         x = torch.cat([self.class_token.expand(len(pixels), 1, -1), self._embed(pixels)], dim=1)
         for block in self.blocks:
-            x = block(x)
+            x = block(x, self.attention)
         x = self.norm(x).float()
         return x[:, 1:].unflatten(1, (pixels.shape[-2] // PATCH, -1)), x[:, 0]
 
