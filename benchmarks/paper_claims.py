@@ -5,6 +5,7 @@ python benchmarks/paper_claims.py --data DIR --out DIR [birds] [faces]
 
 import dataclasses
 import random
+import statistics
 from pathlib import Path
 
 import common
@@ -19,23 +20,21 @@ from partwise.hierarchy.tree import Tree
 from partwise.model.framing import owners, presence
 from partwise.model.partition import occurrence_loss
 from partwise.recipes.loading import load_recipe
-from partwise.recipes.schema import Recipe
+from partwise.recipes.schema import BlackBoxSettings, Recipe
 from partwise.training.run import train
 from partwise.training.supervision import supervised
 
 SPECIES = 20
-FACES = {"train": 2500, "val": 300, "test": 1000}
 
 
 def scaled_down(dataset: Dataset) -> Dataset:
-    """A seeded draw of species, or of faces."""
-    chance = random.Random(0)
+    """A seeded draw of species. Faces are small enough to use them all."""
     if dataset.kind == "fer":
-        return dataclasses.replace(dataset, **{s: tuple(chance.sample(dataset.split(s), n)) for s, n in FACES.items()})
-    kept = sorted(chance.sample(range(len(dataset.classes)), SPECIES))
+        return dataset
+    kept = sorted(random.Random(0).sample(range(len(dataset.classes)), SPECIES))
     splits = {
         split: tuple(dataclasses.replace(s, label=kept.index(s.label)) for s in dataset.split(split) if s.label in kept)
-        for split in FACES
+        for split in ("train", "val", "test")
     }
     names = {field: tuple(getattr(dataset, field)[label] for label in kept) for field in ("classes", "labels")}
     return dataclasses.replace(dataset, annotations=None, **names, **splits)
@@ -60,6 +59,9 @@ def run(recipe: Recipe, dataset: Dataset, out: Path) -> None:
     occurrence = Extractor(network).locate(dataset.test, "test").occurrence
     appears = presence(owners(occurrence), len(card.concepts)).float().mean(dim=0)
     print(f"{out.name}: {report.accuracy:.1%} of {report.images}. {report.black_box.sentence}")
+    for stage, term in (("Concepts", "classification loss"), ("Black box", "loss")):
+        if curve := report.training_curves.get(stage, {}).get(term):
+            print(f"  {stage}: the training loss ends at {statistics.fmean(curve[-5:]):.2f}")
     print(
         f"  Eq. 2 on test images {occurrence_loss(occurrence[:, :-1]):.2f}; each concept appears in",
         *map("{:.0%}".format, appears),
@@ -80,7 +82,8 @@ def main() -> None:
         run(recipe, dataset, args.out / task)
         if task == "birds":
             partition = recipe.partition.model_copy(update={"occurrence_weight": 0.0})
-            run(recipe.model_copy(update={"partition": partition}), dataset, args.out / "birds-without-eq-2")
+            ablated = {"partition": partition, "black_box": BlackBoxSettings(crop=False)}  # it needs no baseline
+            run(recipe.model_copy(update=ablated), dataset, args.out / "birds-without-eq-2")
 
 
 if __name__ == "__main__":
