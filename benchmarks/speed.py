@@ -3,12 +3,14 @@
 python benchmarks/speed.py --data DIR
 """
 
+import copy
 import io
 import json
 import statistics
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -26,6 +28,7 @@ from partwise.images import load_photo
 from partwise.model import inference
 from partwise.model.pixels import crop, normalise
 from partwise.runtime import hardware
+from partwise.runtime.linear import replace_linear_layers
 
 ROUNDS = 3  # the two sides take turns, so that a busy moment hits both
 PAPER_SIZE = 448
@@ -41,9 +44,11 @@ def many_photos(photos: list[Path]) -> tuple[float, float]:
 
 
 def matrix_rate() -> float:
-    """Operations a second, at the precision that Partwise picks."""
+    """Operations a second, at the precision that Partwise picks, by the faster of torch's layer and the back end's."""
     matrix = torch.randn(2048, 2048).to(hardware.precision())
-    return 2 * 2048**3 / min(seconds(lambda: matrix @ matrix) for _ in range(30))
+    plain = torch.nn.Sequential(torch.nn.Linear(2048, 2048)).to(matrix.dtype).requires_grad_(False)
+    replace_linear_layers(packed := copy.deepcopy(plain), integers=False)
+    return 2 * 2048**3 / min(seconds(partial(layer, matrix)) for layer in [plain, packed] * 30)
 
 
 def enlarged(photo: Path, width: int, height: int) -> bytes:
