@@ -20,7 +20,8 @@ def block_diagonal_attention(groups: Tensor) -> Callable[[Tensor, Tensor, Tensor
         runs = []
         for image, lengths in enumerate(run_lengths):
             pieces = (part[image : image + 1].split(lengths, dim=2) for part in (q, k, v))
-            runs += [attend(*run).transpose(1, 2) for run in zip(*pieces, strict=True)]
+            # Fused even in bfloat16: plain products would have oneDNN compile two kernels for each new length.
+            runs += [F.scaled_dot_product_attention(*run).transpose(1, 2) for run in zip(*pieces, strict=True)]
         return torch.cat(runs, dim=1).view(*groups.shape, q.shape[1], -1).transpose(1, 2)
 
     return attention
