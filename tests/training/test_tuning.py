@@ -44,7 +44,7 @@ def test_a_run_continues_from_a_saved_model_with_the_stretches_that_are_left(fir
     assert steps == [("Tuning the experts, stretch 2", done, 4) for done in range(5)]
     earlier, later = (partwise.load(folder) for folder in (first, tmp_path / "second"))
     assert later.card.merges == earlier.card.merges  # the tree that both stretches were supervised with
-    before, after = (model.network.encoder.backbone.blocks for model in (earlier, later))
+    before, after = (read_network(model.folder, model.card).encoder.backbone.blocks for model in (earlier, later))
     frozen, tuned = ((before[n].qkv.weight - after[n].qkv.weight).abs().max() for n in (0, 1))
     assert frozen < 1e-7 and tuned > 1e-5
     report = read_report(tmp_path / "second")
