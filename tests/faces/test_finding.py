@@ -1,4 +1,7 @@
 import io
+import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -91,6 +94,17 @@ def test_a_tight_colour_crop_is_taken_whole():
 )
 def test_an_image_without_a_face_gives_nothing(image):
     assert find_faces(image) == []
+
+
+def test_a_thin_view_gives_nothing_whatever_lay_in_memory():
+    script = """
+from PIL import Image
+from partwise.faces.detector import Box, Detector
+for size in [(1024, 21), (320, 7), (32, 32)] * 5:
+    assert Detector().detect(Image.new("L", size, "white"), Box(0, 0, *size)) == []
+"""
+    dirty = {**os.environ, "MALLOC_PERTURB_": "190"}  # glibc fills new memory with a byte that makes large floats
+    subprocess.run([sys.executable, "-c", script], env=dirty, check=True)
 
 
 def test_small_faces_are_found_in_the_full_size_photo_even_behind_a_large_one():

@@ -17,6 +17,7 @@ LOOK_SIDE = 256
 
 _PROPOSED = 0.08  # the lowest score that is reported
 _LOOK_MARGIN = 1.15
+_THINNEST = 64  # pixels; on a view of 32 or fewer, OpenCV's answers change from run to run
 _DIM, _BRIGHT = 100, 230  # shades
 # FER's frame from the detector's box: the side as a multiple of the box's, and the centre's rise in sides.
 _FRAME_SCALE, _FRAME_RISE = 1.1, 0.02
@@ -39,8 +40,9 @@ class Detector:
 
     def detect(self, view: Image.Image, region: Box, angle: float = 0.0) -> list[Face]:
         """The faces in `view`, in the photo's pixels. The view shows `region`, turned by `angle` about its centre."""
-        self._network.setInputSize(view.size)
-        _, rows = self._network.detect(np.asarray(_brighten(view).convert("RGB")))
+        padded = _brighten(view).crop((0, 0, max(view.width, _THINNEST), max(view.height, _THINNEST)))
+        self._network.setInputSize(padded.size)
+        _, rows = self._network.detect(np.asarray(padded.convert("RGB")))
         scale = side_of(region) / math.sqrt(view.width * view.height)
         middle_x, middle_y = centre(region)
         faces = []
