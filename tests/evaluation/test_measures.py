@@ -31,6 +31,14 @@ def test_a_difference_matches_unless_its_interval_excludes_zero():
     assert outcomes == ["trails", "matches", "beats"]
 
 
+def test_no_match_is_claimed_while_a_loss_of_several_points_is_possible():
+    images = torch.arange(600)
+    ours = images < 420
+    unsure = accuracy.compare(ours, (images >= 50) & (images < 486), "")
+    assert unsure.interval[0] < -0.05 < 0 < unsure.interval[1] < 0.01 and "too few to tell" in unsure.sentence
+    assert accuracy.compare(ours, (images >= 8) & (images < 430), "").sentence.startswith("It matches")
+
+
 def test_nmi_and_ari_on_hand_worked_tables():
     same, unrelated, merged = np.eye(2) * 2, np.ones((2, 2)), np.array([[2, 0, 0], [0, 1, 1]])
     assert [parts.normalised_mutual_information(t) for t in (same, unrelated, merged)] == pytest.approx([1, 0, 0.8])

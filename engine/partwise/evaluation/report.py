@@ -10,7 +10,7 @@ from partwise.checkpoint.card import CheckpointError, read_versioned
 from partwise.checkpoint.folder import REPORT
 
 VERSION = 1
-WIDEST_MATCH = 10  # points: a wider interval around zero shows nothing
+MATCH_MARGIN = 3  # points: an interval that holds zero shows a match only if it stays this close
 
 
 class Comparison(BaseModel):
@@ -31,7 +31,7 @@ class Comparison(BaseModel):
     def sentence(self) -> str:
         low, high = (100 * end for end in self.interval)
         gap = f"{100 * self.difference:+.1f} points, with a paired 95% interval of {low:+.1f} to {high:+.1f}."
-        if self.outcome == "matches" and high - low > WIDEST_MATCH:
+        if self.outcome == "matches" and max(-low, high) > MATCH_MARGIN:
             return f"The test images are too few to tell it from the black box's {self.accuracy:.1%}: the gap is {gap}"
         if self.equal_training:
             return f"It {self.outcome} the black box's {self.accuracy:.1%}: the difference is {gap}"
