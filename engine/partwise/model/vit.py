@@ -81,7 +81,7 @@ class VisionTransformer(Backbone):
         self._position_cache: dict[tuple[object, ...], Tensor] = {}
         # A back end may replace these three. None changes the result beyond rounding.
         self.attention: Attention = F.scaled_dot_product_attention
-        self.grouped_attention: Callable[[Tensor], Attention] = masked_attention
+        self.grouped_attention: Callable[[Tensor], Attention] | None = None  # by default, `attention` with a mask
         self.length_step = 1
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
@@ -114,7 +114,8 @@ class VisionTransformer(Backbone):
         class_tokens = members.byte().argmax(dim=-1)  # (batch, concepts): where they now lie
 
         # 3. Attention stays within each concept.
-        attention, summaries, depth = self.grouped_attention(groups), [], len(self.blocks)
+        attention = (self.grouped_attention or partial(masked_attention, kernel=self.attention))(groups)
+        summaries, depth = [], len(self.blocks)
         for number, block in enumerate(self.blocks):
             drop = None if drop_path is None else drop_path[:, number]
             if number == depth - 1 and not self.truncated:  # nothing reads the last block's patches

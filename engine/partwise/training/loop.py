@@ -3,7 +3,6 @@
 import json
 import time
 from collections.abc import Sequence
-from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +12,7 @@ from partwise.errors import PartwiseError
 from partwise.features import cache
 from partwise.features.cache import Tensors
 from partwise.model.backbone import Backbone
-from partwise.model.vit import VisionTransformer, masked_attention
+from partwise.model.vit import VisionTransformer
 from partwise.recipes.schema import Schedule
 from partwise.runtime import attention, distributed, hardware, progress
 from partwise.training.optimisers import make_optimisers
@@ -62,7 +61,6 @@ def _run(stage: str, name: str, objective: Objective, views: Views, seed: int) -
     objective.to(device).eval()
     if isinstance(objective.backbone, VisionTransformer) and device.type == "cpu":
         objective.backbone.attention = attention.attend
-        objective.backbone.grouped_attention = partial(masked_attention, kernel=attention.attend)
     optimisers, unfinished = make_optimisers(objective, objective.backbone, schedule), cache.key(name, "unfinished")
     history = _restore(cache.read(unfinished), objective, optimisers)
     shared = DistributedDataParallel(objective, find_unused_parameters=True) if processes > 1 else objective
