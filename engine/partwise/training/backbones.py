@@ -29,8 +29,24 @@ class Extracted(NamedTuple):
     curves: dict[str, Curves]
 
 
+class Learnt(NamedTuple):
+    images: TrainingSet
+    tree: Tree | None  # if the head was tuned with one
+    curves: dict[str, Curves]
+
+
 def train_backbones(network: Network, dataset: Dataset, start: Path | None) -> Extracted:
     """Trains all but the head's last stages, in place. `start` is an earlier model to continue from."""
+    images, tree, curves = learn_from_images(network, dataset, start)
+    extractor = Extractor(network)
+    splits = {"train": dataset.train[:: _stride(network, dataset)], "val": dataset.val, "test": dataset.test}
+    train, val, test = (extractor.extract(samples, split) for split, samples in splits.items())
+    black_box = train_black_box(network, extractor, dataset, images)
+    return Extracted(train, val, test, black_box, tree if network.recipe.keeps_tuned_head else None, curves)
+
+
+def learn_from_images(network: Network, dataset: Dataset, start: Path | None = None) -> Learnt:
+    """Finds the concepts and tunes the experts, in place, from the training split alone."""
     recipe, curves, tree = network.recipe, {}, None
     if start:
         earlier = continue_from(start, network, dataset)
@@ -38,20 +54,20 @@ def train_backbones(network: Network, dataset: Dataset, start: Path | None) -> E
         earlier = Earlier(stretches=0, tree=None)
         curves["Concepts"] = find_concepts(network, dataset)
         round_as_stored(network)
-    stride = sample_stride(dataset.train) if recipe.keeps_tuned_head else 1
     only_borrowed = all(schedule.borrow_masks for schedule in recipe.tuning.schedules())
-    images = _training_set(network, dataset, stride if only_borrowed else 1)
+    images = _training_set(network, dataset, _stride(network, dataset) if only_borrowed else 1)
     if recipe.tuned:
         if recipe.teacher.name:
             images = with_teacher(images, Extractor(network), recipe)
         if not start:
             start_head(network, images)
         curves["Tuning"], tree = tune_experts(network, images, earlier.stretches, earlier.tree)
-    extractor = Extractor(network)
-    splits = {"train": dataset.train[::stride], "val": dataset.val, "test": dataset.test}
-    train, val, test = (extractor.extract(samples, split) for split, samples in splits.items())
-    black_box = train_black_box(network, extractor, dataset, images)
-    return Extracted(train, val, test, black_box, tree if recipe.keeps_tuned_head else None, curves)
+    return Learnt(images, tree, curves)
+
+
+def _stride(network: Network, dataset: Dataset) -> int:
+    """A head that is kept as it was tuned needs the features of only a sample of the training images."""
+    return sample_stride(dataset.train) if network.recipe.keeps_tuned_head else 1
 
 
 def _training_set(network: Network, dataset: Dataset, stride: int) -> TrainingSet:
