@@ -46,6 +46,7 @@ def test_a_file_from_notepad_can_change_one_key_of_a_built_in_recipe(tmp_path):
         ('version = 2\nbase = "faces"\n[experts]\nsolver = "descent"', "experts.solver has no effect"),
         ("version = 2\n[tuning]\ndrop_path = 0.1", "tuning.drop_path has no effect"),
         ("version = 2\nexperts.crop = false\nexperts.margin = 0", "experts.margin has no effect"),
+        ("version = 2\nexperts.own_share = 0.5", "experts.own_share has no effect"),
         ("version = 2\nblack_box.pretrained = true", "black_box.pretrained has no effect"),
         ('version = 2\nfinder = "faces"', "needs preparation.size = 48"),
         ("concepts: 3", "not valid TOML"),

@@ -108,6 +108,23 @@ def test_joint_experts_cancel_the_noise_that_their_concepts_share():
     assert accuracy() < 0.8 and accuracy(joint_ridges=(0.01, 0.01)) == 1
 
 
+def test_its_own_share_turns_round_an_expert_that_the_joint_solution_made_judge_backwards():
+    torch.manual_seed(0)
+    labels = torch.arange(2000) % 2
+    features = (torch.outer(2.0 * labels - 1, torch.tensor([2.0, 1.0])) + torch.randn(2000, 1))[..., None] + 3
+    table = FeatureTable(features, torch.ones(2000, 2) > 0, labels)
+
+    def logits(**settings):
+        fit_experts(experts := Experts(2, 1, 2), table, ExpertSettings(layers=1, **settings))
+        return experts(features)
+
+    def second_alone(own_share):
+        return (logits(joint_ridges=(0.3, 0.3), own_share=own_share)[:, 1].argmax(dim=1) == labels).float().mean()
+
+    assert second_alone(0) < 0.2 and second_alone(0.75) > 0.8
+    torch.testing.assert_close(logits(joint_ridges=(0.3, 0.3), own_share=1), logits() / 2**0.5)
+
+
 @pytest.mark.parametrize("solver", ["discriminant", "descent"])
 def test_out_of_fold_logits_come_from_experts_that_never_saw_the_image(solver):
     torch.manual_seed(0)

@@ -106,6 +106,7 @@ class ExpertSettings(Fitting):
     solver: Literal["discriminant", "descent"] = "discriminant"  # only descent uses the optimiser's settings
     # One per concept, larger for the weaker: the discriminants are then solved together, and not one by one.
     joint_ridges: tuple[Annotated[float, Field(ge=0.01, le=1e3)], ...] = ()
+    own_share: Share = 0  # of each expert's own solution, mixed into the joint one, so that it judges well alone
     balanced: bool = False  # every class weighs the same, however few its images
     mirror: bool = False  # each expert also reads its patches mirrored, and takes the mean
     # Once the choices are made, fit on training and validation data together. Tuned experts are fitted anew.

@@ -43,6 +43,8 @@ def _unused(recipe: Recipe) -> Iterator[tuple[str, Iterable[str], str]]:
             yield "experts", ["joint_ridges"], "tuned experts are solved together only in a refit"
     else:
         yield "experts", ["joint_ridges"], "the experts are trained by descent"
+    if not experts.joint_ridges:
+        yield "experts", ["own_share"], "without experts.joint_ridges, each expert is solved by itself"
     if not recipe.tuned:
         yield "tuning", _but_epochs(TuningSettings), "tuning has neither epochs nor stretches"
         yield "teacher", TeacherSettings.model_fields, "only tuning has a teacher"

@@ -29,19 +29,36 @@ def solve(experts: Experts, table: FeatureTable, rows: Tensor, settings: ExpertS
     """Each expert by itself, or, with `joint_ridges`, all in one discriminant.
 
     Solved jointly, an expert still reads its own features alone. But errors that the concepts share, as from bad
-    light, then cancel in the sum, at some cost to each expert's own guess.
+    light, then cancel in the sum, at some cost to each expert's own guess. `own_share` wins most of that back.
     """
     concepts, _, width = experts.weight.shape
-    groups = [list(range(concepts))] if settings.joint_ridges else [[k] for k in range(concepts)]
-    concept_ridges = torch.tensor(settings.joint_ridges[:concepts] or [1.0])
-    ridge = torch.outer(concept_ridges, layer_ridges(width, settings.layers)).flatten()
-    for group in groups:
-        shown = rows[table.present[rows][:, group].any(dim=1)]
-        fisher = fisher_from_rows if len(shown) < min(len(ridge), SLICE) else fisher_from_moments
-        weights, centre = refined(fisher(experts, table, shown, group, ridge), SHRINKAGE * len(group))
-        weights, centre = weights.unflatten(1, (-1, width)), centre.view(-1, width)  # (classes, group, width)
-        experts.weight[group] = weights.transpose(0, 1)
-        experts.bias[group] = -(weights * centre).sum(dim=-1).T
+    ridge = layer_ridges(width, settings.layers)
+
+    def one_by_one() -> tuple[Tensor, Tensor]:
+        weights, biases = zip(*(_solved(experts, table, rows, [k], ridge) for k in range(concepts)), strict=True)
+        return torch.cat(weights), torch.cat(biases)
+
+    if settings.joint_ridges:
+        ridges = torch.outer(torch.tensor(settings.joint_ridges[:concepts]), ridge).flatten()
+        weight, bias = _solved(experts, table, rows, list(range(concepts)), ridges)
+        if settings.own_share and concepts > 1:
+            # The joint logit has unit noise, and so has each expert's own: their sum's grows as the root.
+            own_weight, own_bias = (part / concepts**0.5 for part in one_by_one())
+            weight, bias = weight.lerp(own_weight, settings.own_share), bias.lerp(own_bias, settings.own_share)
+    else:
+        weight, bias = one_by_one()
+    experts.weight[:], experts.bias[:] = weight, bias
+
+
+def _solved(
+    experts: Experts, table: FeatureTable, rows: Tensor, group: list[int], ridge: Tensor
+) -> tuple[Tensor, Tensor]:
+    """One discriminant on those concepts: weights (group, classes, width), and biases (group, classes)."""
+    shown = rows[table.present[rows][:, group].any(dim=1)]
+    fisher = fisher_from_rows if len(shown) < min(len(ridge), SLICE) else fisher_from_moments
+    weights, centre = refined(fisher(experts, table, shown, group, ridge), SHRINKAGE * len(group))
+    weights, centre = weights.unflatten(1, (len(group), -1)), centre.view(len(group), -1)  # (classes, group, width)
+    return weights.transpose(0, 1), -(weights * centre).sum(dim=-1).T
 
 
 def layer_ridges(width: int, layers: int) -> Tensor:

@@ -77,7 +77,7 @@ def start_head(network: Network, images: TrainingSet) -> None:
     if recipe.tuning.start == "fitted":
         train = Extractor(network).extract(images.samples, "train").table
         # Tuning gives each expert a loss of its own, so each starts as a judge by itself.
-        alone = recipe.experts.model_copy(update={"joint_ridges": (), "refit": False})
+        alone = recipe.experts.model_copy(update={"joint_ridges": (), "own_share": 0, "refit": False})
 
         def fitted() -> cache.Tensors:
             torch.manual_seed(recipe.seed)
