@@ -68,7 +68,7 @@ def test_the_whole_tree_opens_closes_is_searched_and_exported(site, page):
 def test_each_tap_selects_the_node_that_was_tapped(site, new_page):
     page = new_page(viewport={"width": 390, "height": 800}, has_touch=True, is_mobile=True)
     page.goto(f"{site.url}/hierarchy?model=birds&open=398")
-    for name in ("Water birds", "Gulls, terns and ocean birds", "White terns"):
+    for name in ("Water birds", "Swimmers and ocean birds", "Ducks, grebes and pelicans"):
         settle(page)
         tree_rows(page).filter(has_text=name).tap()
         expect(node_panel(page).get_by_role("heading")).to_have_text(name)
