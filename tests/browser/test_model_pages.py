@@ -51,7 +51,7 @@ def test_the_whole_tree_opens_closes_is_searched_and_exported(site, page):
         settle(page)
         page.keyboard.press(key)
         expect(rows).to_have_count(count)
-    expect(node_panel(page).get_by_role("heading")).to_have_text("Swimmers and divers")
+    expect(node_panel(page).get_by_role("heading")).to_have_text("Gulls and terns")
     expect(node_panel(page)).to_contain_text("takes the right turn")
     expect(chart(page, "Which concepts usually decide")).to_be_visible()
 
