@@ -29,7 +29,7 @@ def solve(experts: Experts, table: FeatureTable, rows: Tensor, settings: ExpertS
     """Each expert by itself, or, with `joint_ridges`, all in one discriminant.
 
     Solved jointly, an expert still reads its own features alone. But errors that the concepts share, as from bad
-    light, then cancel in the sum, at some cost to each expert's own guess. `own_share` wins most of that back.
+    light, then cancel in the sum, at some cost to each expert's own guess. `own_share` wins some of that back.
     """
     concepts, _, width = experts.weight.shape
     ridge = layer_ridges(width, settings.layers)
