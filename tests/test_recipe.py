@@ -47,6 +47,8 @@ def test_a_file_from_notepad_can_change_one_key_of_a_built_in_recipe(tmp_path):
         ("version = 2\n[tuning]\ndrop_path = 0.1", "tuning.drop_path has no effect"),
         ("version = 2\nexperts.crop = false\nexperts.margin = 0", "experts.margin has no effect"),
         ("version = 2\nexperts.own_share = 0.5", "experts.own_share has no effect"),
+        ('version = 2\nbase = "birds"\n[experts]\nsolver = "descent"\nown_share = 0.5', "own_share has no effect"),
+        ('version = 2\nbase = "birds"\n[experts]\nrefit = false\nown_share = 0.5', "own_share has no effect"),
         ("version = 2\nblack_box.pretrained = true", "black_box.pretrained has no effect"),
         ('version = 2\nfinder = "faces"', "needs preparation.size = 48"),
         ("concepts: 3", "not valid TOML"),
@@ -56,6 +58,12 @@ def test_a_wrong_key_or_value_is_named_with_the_nearest_valid_one(tmp_path, text
     with pytest.raises(PartwiseError) as caught:
         loaded(tmp_path, text)
     assert message in str(caught.value)
+
+
+def test_a_key_that_is_unused_for_two_reasons_is_named_once(tmp_path):
+    with pytest.raises(PartwiseError) as caught:
+        loaded(tmp_path, 'version = 2\n[experts]\nsolver = "descent"\nown_share = 0.5')
+    assert str(caught.value).count("experts.own_share") == 1
 
 
 def test_an_unused_key_in_a_version_1_recipe_is_only_a_warning(tmp_path, caplog):

@@ -6,13 +6,17 @@ from typing import Any
 from partwise.faces import FACE_SIDE
 from partwise.recipes.schema import FineTuning, Fitting, Recipe, Schedule, TeacherSettings, TuningSettings
 
+_JOINT = ("joint_ridges", "own_share")  # the keys of solving the experts together
+
 
 def mismatches(recipe: Recipe, written: Mapping[str, Any]) -> Iterator[str]:
     """A sentence for each. `written` is the file's own table, without its base."""
+    reasons: dict[str, str] = {}
     for section, keys, reason in _unused(recipe):
         for key in keys:
             if key in written.get(section, {}):
-                yield f"{section}.{key} has no effect, as {reason}."
+                reasons.setdefault(f"{section}.{key}", reason)
+    yield from (f"{key} has no effect, as {reason}." for key, reason in reasons.items())
     preparation = recipe.preparation
     like_found_faces = (preparation.size, preparation.grey) == (FACE_SIDE, True)
     if recipe.finder == "faces" and preparation.equalise != "found faces" and not like_found_faces:
@@ -34,15 +38,15 @@ def _unused(recipe: Recipe) -> Iterator[tuple[str, Iterable[str], str]]:
         yield "tuning", ["depth", "drop_path"], "the network is convolutional"
         yield "black_box", ["drop_path"], "the network is convolutional"
     if recipe.keeps_tuned_head and tuning.start == "zero":
-        fitting = [*Fitting.model_fields, "solver", "joint_ridges", "balanced"]
+        fitting = [*Fitting.model_fields, "solver", *_JOINT, "balanced"]
         yield "experts", fitting, "the experts are tuned from zero"
         yield "gate", ["folds"], "the gate is tuned from zero"
     elif experts.solver == "discriminant":
         yield "experts", Fitting.model_fields, "the discriminant is solved in closed form"
         if recipe.keeps_tuned_head:
-            yield "experts", ["joint_ridges"], "tuned experts are solved together only in a refit"
+            yield "experts", _JOINT, "tuned experts are solved together only in a refit"
     else:
-        yield "experts", ["joint_ridges"], "the experts are trained by descent"
+        yield "experts", _JOINT, "the experts are trained by descent"
     if not experts.joint_ridges:
         yield "experts", ["own_share"], "without experts.joint_ridges, each expert is solved by itself"
     if not recipe.tuned:
