@@ -25,6 +25,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     parser.add_argument(
         "--from", dest="start", metavar="MODEL", help="a tuned model: skip the stretches that it has been through"
     )
+    parser.add_argument("--keep-black-box", action="store_true", help="with --from: do not train its black box again")
     parser.set_defaults(run=run)
 
 
@@ -46,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
     from partwise.training.run import train
 
     with progress_bars():
-        trained = train(recipe, dataset, args.out, args.overwrite, start)
+        trained = train(recipe, dataset, args.out, args.overwrite, start, keep_black_box=args.keep_black_box)
     if trained is None:
         return 0  # under torchrun, the main process reports
     card, report = trained

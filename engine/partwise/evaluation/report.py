@@ -18,9 +18,10 @@ class Comparison(BaseModel):
 
     accuracy: float  # the black box's
     difference: float  # ours minus that
-    interval: tuple[float, float]  # paired, 95%
+    interval: tuple[float, float]  # 95%
     method: str
     equal_training: bool = True  # false: it had fewer steps, or another start, so it proves no match
+    paired: bool = True  # false: only its score was known, which gives a wider interval
 
     @property
     def outcome(self) -> str:
@@ -30,7 +31,8 @@ class Comparison(BaseModel):
     @property
     def sentence(self) -> str:
         low, high = (100 * end for end in self.interval)
-        gap = f"{100 * self.difference:+.1f} points, with a paired 95% interval of {low:+.1f} to {high:+.1f}."
+        kind = "a paired" if self.paired else "an unpaired"
+        gap = f"{100 * self.difference:+.1f} points, with {kind} 95% interval of {low:+.1f} to {high:+.1f}."
         if self.outcome == "matches" and max(-low, high) > MATCH_MARGIN:
             return f"The test images are too few to tell it from the black box's {self.accuracy:.1%}: the gap is {gap}"
         if self.equal_training:

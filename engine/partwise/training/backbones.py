@@ -13,6 +13,7 @@ from partwise.hierarchy.tree import Tree
 from partwise.training.black_box import BlackBox, train_black_box
 from partwise.training.concepts import find_concepts
 from partwise.training.continuing import Earlier, continue_from
+from partwise.training.kept_black_box import KeptBlackBox, kept_black_box
 from partwise.training.lookalikes import borrowed_masks, sample_stride
 from partwise.training.loop import Curves
 from partwise.training.pipeline import TrainingSet
@@ -24,7 +25,7 @@ class Extracted(NamedTuple):
     train: SplitFeatures  # where the tuned head is kept, of a sample only
     val: SplitFeatures
     test: SplitFeatures
-    black_box: BlackBox
+    black_box: BlackBox | KeptBlackBox
     tree: Tree | None  # if the head was tuned with one
     curves: dict[str, Curves]
 
@@ -35,13 +36,14 @@ class Learnt(NamedTuple):
     curves: dict[str, Curves]
 
 
-def train_backbones(network: Network, dataset: Dataset, start: Path | None) -> Extracted:
+def train_backbones(network: Network, dataset: Dataset, start: Path | None, keep_black_box: bool) -> Extracted:
     """Trains all but the head's last stages, in place. `start` is an earlier model to continue from."""
+    kept = kept_black_box(start, network.recipe, dataset) if keep_black_box else None
     images, tree, curves = learn_from_images(network, dataset, start)
     extractor = Extractor(network)
     splits = {"train": dataset.train[:: _stride(network, dataset)], "val": dataset.val, "test": dataset.test}
     train, val, test = (extractor.extract(samples, split) for split, samples in splits.items())
-    black_box = train_black_box(network, extractor, dataset, images)
+    black_box = kept or train_black_box(network, extractor, dataset, images)
     return Extracted(train, val, test, black_box, tree if network.recipe.keeps_tuned_head else None, curves)
 
 

@@ -10,6 +10,8 @@ from torch import Tensor
 
 from partwise.checkpoint.network import Network, untuned_backbone
 from partwise.data import Dataset, Sample
+from partwise.evaluation.accuracy import compare
+from partwise.evaluation.report import Comparison
 from partwise.features.extraction import Extractor
 from partwise.features.tables import FeatureTable, labels_of
 from partwise.model.encoders import PlainEncoder
@@ -24,6 +26,9 @@ class BlackBox(NamedTuple):
     method: str
     equal_training: bool  # whether it was trained as long, and from the same start, as the model beside it
     curves: Curves
+
+    def compared_with(self, ours: Tensor) -> Comparison:
+        return compare(ours, self.right, self.method, self.equal_training)
 
 
 def train_black_box(network: Network, extractor: Extractor, dataset: Dataset, images: TrainingSet) -> BlackBox:

@@ -1,7 +1,7 @@
 """Going on from a model that was trained earlier, instead of from the pretrained backbone."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from partwise.checkpoint.card import read_card
 from partwise.checkpoint.network import Network
@@ -32,7 +32,7 @@ def continue_from(folder: Path, network: Network, dataset: Dataset) -> Earlier:
         raise PartwiseError("Only a tuned model can be continued, and only with a recipe that tunes.")
     if card.classes != dataset.classes:
         raise PartwiseError(f"{folder} knows other classes than this data set has.")
-    if key := _first_difference(card.recipe, recipe):
+    if key := first_difference(card.recipe, recipe, _FIXED):
         raise PartwiseError(f"{folder} cannot be continued with this recipe, which has another {key}.")
     done = _stretches(card.recipe)
     if _stretches(recipe)[: len(done)] != done:
@@ -51,7 +51,8 @@ def _stretches(recipe: Recipe) -> list[TuningSettings]:
     return [stretch if stretch.sizes else stretch.model_copy(update=sized) for stretch in recipe.tuning.schedules()]
 
 
-def _first_difference(earlier: Recipe, later: Recipe) -> str | None:
-    before, after = (recipe.model_dump(include=_FIXED) for recipe in (earlier, later))  # type: ignore[arg-type]
+def first_difference(earlier: Recipe, later: Recipe, sections: dict[str, Any]) -> str | None:
+    """`sections` gives, for each, the keys to compare, or True for all."""
+    before, after = (recipe.model_dump(include=sections) for recipe in (earlier, later))
     changed = (f"{name}.{key}" for name, keys in before.items() for key in keys if keys[key] != after[name][key])
     return next(changed, None)

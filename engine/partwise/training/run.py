@@ -17,7 +17,6 @@ from partwise.checkpoint.weights import stored_weights
 from partwise.data import Dataset
 from partwise.disk import cache_size
 from partwise.evaluation import parts
-from partwise.evaluation.accuracy import compare
 from partwise.evaluation.confidence import accuracy_warnings
 from partwise.evaluation.health import partition_warnings
 from partwise.evaluation.report import CrossValidation, Report, image_key
@@ -46,8 +45,9 @@ def train(
     overwrite: bool = False,
     start: Path | None = None,
     extras: Mapping[str, bytes] | None = None,
+    keep_black_box: bool = False,
 ) -> tuple[Card, Report] | None:
-    """`start` is an earlier model to continue from, and `extras` are more files for the folder.
+    """`start` is an earlier model to continue from, whose black box may be kept. `extras` are more files to save.
 
     Under torchrun, all but the main process return None.
     """
@@ -58,7 +58,7 @@ def train(
                 out = destination.enter_context(reserved(out, overwrite))
             torch.manual_seed(recipe.seed)
             network = Network(_pinned(recipe), len(dataset.classes))
-            extracted = train_backbones(network, dataset, start)
+            extracted = train_backbones(network, dataset, start, keep_black_box)
             if not distributed.is_main():
                 return None
         card, report, files = _finish(network, dataset, extracted, out.name)
@@ -109,7 +109,7 @@ def _finish(
     report = Report(
         **dict(scores),
         cross_validation=crossed,
-        black_box=compare(guesses == test.table.label, black_box.right, black_box.method, black_box.equal_training),
+        black_box=black_box.compared_with(guesses == test.table.label),
         validation_accuracy=next(trial.rules["exact"] for trial in supervision if trial.chosen),
         weights_by_gamma=by_gamma,
         supervision=supervision,
