@@ -1,5 +1,7 @@
 """Stretches, the teacher, and how a tuned backbone is stored."""
 
+from dataclasses import replace
+
 import pytest
 import torch
 from hypothesis import given
@@ -19,6 +21,7 @@ from partwise.recipes.loading import load_recipe
 from partwise.recipes.schema import Schedule
 from partwise.runtime.progress import listening
 from partwise.training import lookalikes, tuning
+from partwise.training.backbones import learn_from_images
 from partwise.training.optimisers import make_optimisers
 from partwise.training.pipeline import TrainingSet
 from partwise.training.run import train
@@ -62,6 +65,17 @@ def test_a_refit_solves_tuned_experts_again_and_changing_it_repeats_no_tuning(fi
     assert torch.equal(refitted.encoder.backbone.blocks[1].qkv.weight, kept.encoder.backbone.blocks[1].qkv.weight)
     assert not torch.allclose(refitted.head.experts.mean, kept.head.experts.mean, atol=1e-3)
     assert read_report(tmp_path / "model").accuracy > 0.8
+
+
+def test_tuning_on_from_a_refitted_model_learns_nothing_from_the_validation_labels(backbones, toys, tmp_path):
+    dataset, tuned = open_dataset(toys), []
+    mislabelled = replace(dataset, val=tuple(replace(sample, label=(sample.label + 1) % 4) for sample in dataset.val))
+    longer = recipe_of(REFITTED + "[[tuning.stretches]]\nepochs = 1\n", backbones, tmp_path)
+    for name, data in {"right": dataset, "wrong": mislabelled}.items():
+        train(recipe_of(REFITTED, backbones, tmp_path), data, tmp_path / name)
+        learn_from_images(network := Network(longer, 4), dataset, tmp_path / name)
+        tuned.append(network.encoder.backbone.blocks[1].qkv.weight)
+    assert torch.equal(*tuned)
 
 
 def test_a_teacher_that_is_the_black_box_reads_the_training_images_for_both(backbones, toys, tmp_path, monkeypatch):

@@ -18,7 +18,7 @@ from partwise.training.lookalikes import borrowed_masks, sample_stride
 from partwise.training.loop import Curves
 from partwise.training.pipeline import TrainingSet
 from partwise.training.teacher import with_teacher
-from partwise.training.tuning import start_head, tune_experts
+from partwise.training.tuning import fit_starting_head, start_head, tune_experts
 
 
 class Extracted(NamedTuple):
@@ -53,7 +53,7 @@ def learn_from_images(network: Network, dataset: Dataset, start: Path | None = N
     if start:
         earlier = continue_from(start, network, dataset)
     else:
-        earlier = Earlier(stretches=0, tree=None)
+        earlier = Earlier(stretches=0, tree=None, refitted=False)
         curves["Concepts"] = find_concepts(network, dataset)
         round_as_stored(network)
     only_borrowed = all(schedule.borrow_masks for schedule in recipe.tuning.schedules())
@@ -63,6 +63,8 @@ def learn_from_images(network: Network, dataset: Dataset, start: Path | None = N
             images = with_teacher(images, Extractor(network), recipe)
         if not start:
             start_head(network, images)
+        elif earlier.refitted:  # or tuning would learn the validation labels through the head
+            fit_starting_head(network, images)
         curves["Tuning"], tree = tune_experts(network, images, earlier.stretches, earlier.tree)
     return Learnt(images, tree, curves)
 

@@ -23,6 +23,7 @@ _FIXED = {
 class Earlier(NamedTuple):
     stretches: int  # of the recipe's, that it has been through
     tree: Tree | None  # that it was supervised with
+    refitted: bool  # whether its head has learnt from the validation images too
 
 
 def continue_from(folder: Path, network: Network, dataset: Dataset) -> Earlier:
@@ -42,7 +43,9 @@ def continue_from(folder: Path, network: Network, dataset: Dataset) -> Earlier:
             "size as `sizes` in each stretch that had none."
         )
     load_weights(network, read_weights(folder, card))
-    return Earlier(len(done), Tree(card.merges) if any(schedule.tree_weight for schedule in done) else None)
+    refitted = card.recipe.experts.refit  # which also grew its tree anew
+    supervised = not refitted and any(schedule.tree_weight for schedule in done)
+    return Earlier(len(done), Tree(card.merges) if supervised else None, refitted)
 
 
 def _stretches(recipe: Recipe) -> list[TuningSettings]:

@@ -75,20 +75,26 @@ def start_head(network: Network, images: TrainingSet) -> None:
     """Makes a new head ready for tuning."""
     recipe, head = network.recipe, network.head
     if recipe.tuning.start == "fitted":
-        train = Extractor(network).extract(images.samples, "train").table
-        # Tuning gives each expert a loss of its own, so each starts as a judge by itself.
-        alone = recipe.experts.model_copy(update={"joint_ridges": (), "own_share": 0, "refit": False})
-
-        def fitted() -> cache.Tensors:
-            torch.manual_seed(recipe.seed)
-            fit_mixture(head, recipe.model_copy(update={"experts": alone}), train)
-            return head.state_dict()
-
-        settings = (network.encoder.extra_repr(), alone, recipe.gate, recipe.seed)
-        name = cache.key("fitted start", network.encoder, images.key(), settings)
-        head.load_state_dict(cache.remembered(name, fitted))
+        fit_starting_head(network, images)
     else:
         assert isinstance(network.encoder, IsolatedEncoder)
         first = recipe.tuning.schedules()[0]
         standardise_on_views(head.experts, network.encoder, Views(as_scheduled(images, first), first))
         head.log_temperature.data.fill_(-0.5 * math.log(recipe.partition.concepts))  # a mean is flatter than its terms
+
+
+def fit_starting_head(network: Network, images: TrainingSet) -> None:
+    """Fits experts and gate afresh, on the features that the encoder now gives."""
+    recipe, head = network.recipe, network.head
+    train = Extractor(network).extract(images.samples, "train").table
+    # Tuning gives each expert a loss of its own, so each starts as a judge by itself.
+    alone = recipe.experts.model_copy(update={"joint_ridges": (), "own_share": 0, "refit": False})
+
+    def fitted() -> cache.Tensors:
+        torch.manual_seed(recipe.seed)
+        fit_mixture(head, recipe.model_copy(update={"experts": alone}), train)
+        return head.state_dict()
+
+    settings = (network.encoder.extra_repr(), alone, recipe.gate, recipe.seed)
+    name = cache.key("fitted start", network.encoder, images.key(), settings)
+    head.load_state_dict(cache.remembered(name, fitted))
