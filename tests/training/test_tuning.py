@@ -40,7 +40,8 @@ def recipe_of(text, backbones, tmp_path):
     return load_recipe(str(tiny.write_recipe(text, backbones, tmp_path / "recipe.toml")))
 
 
-def test_a_run_continues_from_a_saved_model_with_the_stretches_that_are_left(first, backbones, toys, tmp_path):
+def test_a_run_continues_from_a_saved_model_with_the_stretches_left(first, backbones, toys, tmp_path, monkeypatch):
+    monkeypatch.setenv("PARTWISE_CACHE", str(tmp_path / "cache"))  # other tests may have run the same stretch
     with listening((events := []).append):
         train(recipe_of(tiny.STRETCHES, backbones, tmp_path), open_dataset(toys), tmp_path / "second", start=first)
     steps = [(event.stage, event.done, event.total) for event in events if "Tuning" in event.stage]
