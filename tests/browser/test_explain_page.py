@@ -19,6 +19,7 @@ from support.pages import (
     click_row,
     downloaded,
     drag,
+    expand,
     go_to,
     node_panel,
     settle,
@@ -118,7 +119,7 @@ def test_a_batch_gives_a_table_and_bad_files_a_sentence_each(site, page, new_pag
     expect(page.get_by_role("alert")).to_have_text([re.compile("empty.jpg: .* empty"), re.compile("paper.pdf: .* PDF")])
     expect(page.get_by_text("=é <b>x *y* $z$")).to_be_visible()
 
-    page.get_by_text("Your uploads (5)").click()
+    expand(page, "Your uploads (5)")
     rows = table_of(page)
     assert [row["photo"] for row in rows] == [f"'{tiny.TRICKY}.jpg", "empty.jpg", "gull.PNG", "paper.pdf", "blank.png"]
     assert rows[0]["verdict"] == "Mallard" and "empty" in rows[1]["warning"] and "unlike any bird" in rows[4]["warning"]
@@ -156,7 +157,7 @@ def test_a_batch_goes_on_behind_another_page_and_a_later_one_removes_nothing(sit
     go_to(page, "Explain")
     expect(page.get_by_text("Your uploads (60)")).to_be_visible()
     upload(page, *files[60:])
-    page.get_by_text("Your uploads (62)").click()
+    expand(page, "Your uploads (62)")
     assert [(row["photo"], row["verdict"]) for row in table_of(page)] == [(file["name"], "Red toy") for file in files]
 
 
@@ -278,7 +279,7 @@ def test_a_face_is_explained_only_when_asked_for_and_each_has_a_row(site, page):
         as_file("again.jpg", photo.read_bytes()),
     )
     expect(page.get_by_text("No face was found in wall.png")).to_be_visible()
-    page.get_by_text("Your uploads (3)").click()
+    expand(page, "Your uploads (3)")
     labels = [face.label for face in faces]
     expect(page.get_by_test_id("stDataFrame")).to_be_visible()
     assert [row["verdict"] for row in table_of(page)] == [*labels, "", *labels]

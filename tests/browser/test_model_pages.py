@@ -17,6 +17,7 @@ from support.pages import (
     choose,
     click_row,
     downloaded,
+    expand,
     go_to,
     node_panel,
     settle,
@@ -153,13 +154,13 @@ def test_a_new_model_opens_is_renamed_and_explains_a_photo(toy_folder, serve, pa
     settle(page)
     page.get_by_role("radio", name="toys").click()
     expect(page.locator(".cards figure")).to_have_count(3)
-    page.get_by_text("Rename the concepts").click()
+    expand(page, "Rename the concepts")
     page.get_by_label("Concept 1").fill(tiny.TRICKY)
     page.get_by_role("button", name="Save the names").click()
     expect(page.locator(".cards figure b").first).to_have_text(tiny.TRICKY)
 
     go_to(page, "Hierarchy")
-    page.get_by_text("Rename this node").click()
+    expand(page, "Rename this node")
     page.get_by_label("Name", exact=True).fill("Everything")
     page.get_by_role("button", name="Save the name").click()
     expect(tree_rows(page).first).to_contain_text("Everything")

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from partwise.study.storage import backup, password, records, studies, visits
 from partwise.study.storage.database import Database
 from partwise.study.storage.studies import Status
-from support.pages import chart, choose, downloaded, settle
+from support.pages import chart, choose, downloaded, expand, settle
 from support.server import Server
 from support.studies import PASSWORD, careless, open_study, synthetic_study, take_part, traces
 from support.study_pages import agree, answer_steps, at_step, button, fill_in, heading, sign_in
@@ -93,7 +93,7 @@ def test_after_handing_over_back_never_leads_into_the_previous_session(begin, da
 
     studies.set_status(database, study, Status.CLOSED)
     button(page, "Next participant").click()
-    page.get_by_text("Took part earlier").click()
+    expand(page, "Took part earlier")
     page.get_by_label("Your withdrawal code").fill(code.lower())
     button(page, "Withdraw with this code").click()
     expect(page.get_by_text("Your answers have been deleted")).to_be_visible()
@@ -223,12 +223,14 @@ def test_exclusions_are_saved_while_people_join_and_results_follow(begin, databa
         take_part(database, study)
     page.route("**/PlotlyChart*.js", lambda _: None)  # the charts take long to load, and have their own tests
     manage(study, "Results")
-    page.get_by_text("Exclusions", exact=True).click()
-    page.get_by_role("combobox", name="Exclude").hover()  # waits until the expander has stopped moving
+    expand(page, "Exclusions")
     choose(page, "Exclude", "P002")
     page.keyboard.press("Escape")
+    picked = page.get_by_test_id("stMultiSelect").get_by_text("P002")
+    expect(picked).to_be_visible()
     take_part(database, study, careless)
     expect(page.get_by_text("Participants: 2, and 1 excluded")).to_be_visible()
+    expect(picked).to_be_visible()
     take_part(database, study)
     button(page, "Save exclusions").click()
     expect(page.get_by_text("Participants: 2, and 2 excluded")).to_be_visible()

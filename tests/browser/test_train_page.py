@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from partwise.images import encode
 from support import tiny
-from support.pages import as_file, downloaded, go_to, settle, verdict
+from support.pages import as_file, downloaded, expand, go_to, settle, verdict
 from support.server import Server
 
 TRAINING_MS = 600_000
@@ -102,7 +102,7 @@ def test_a_zip_becomes_an_explained_photo_through_a_reload_and_a_restart(server,
     press(page, "Delete")
     press(page, "Delete for good")
     expect(page.locator(".st-key-train-model-toys")).to_have_count(0)
-    page.get_by_text("Add a model from a zip").click()
+    expand(page, "Add a model from a zip")
     give(page.get_by_test_id("stExpander").filter(has_text="Add a model"), as_file("toys.zip", packed))
     press(page, "Open")
     expect(verdict(page)).to_have_text("Gold doll")

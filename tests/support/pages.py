@@ -39,6 +39,17 @@ def choose(page: Page, label: str, option: str) -> None:
     box.press("Enter")
 
 
+def expand(page: Page, title: str) -> None:
+    """Opens an expander, and waits until it has stopped growing.
+
+    Reaching for a widget sooner scrolls the expander for the rest of its animation, and a scroll closes any dropdown.
+    """
+    summary = page.locator("summary", has_text=title)
+    summary.click()
+    expect(summary.locator("..")).to_have_attribute("open", "")
+    expect(summary.locator("..")).to_have_css("overflow", "visible")  # hidden while it moves
+
+
 def go_to(page: Page, title: str) -> None:
     settle(page)
     page.get_by_role("link", name=title, exact=True).click()
