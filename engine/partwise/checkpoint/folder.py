@@ -18,11 +18,12 @@ WEIGHTS = "weights.safetensors"
 REPORT = "report.json"
 SPLIT_TABLE = "splits.json"
 SHEET = "partitions.jpg"
+SHORTCUT_SHEET = "shortcuts.jpg"
 SAMPLES = "samples.zip"
 IMAGE_TABLE = "images.safetensors"
 AUDIT = "audit.json"
 # They describe one run, and must not outlive it.
-RUN_FILES = (CARD, WEIGHTS, REPORT, SPLIT_TABLE, SHEET, SAMPLES, IMAGE_TABLE, AUDIT)
+RUN_FILES = (CARD, WEIGHTS, REPORT, SPLIT_TABLE, SHEET, SHORTCUT_SHEET, SAMPLES, IMAGE_TABLE, AUDIT)
 _DRAFT, _READY = ".partwise-draft", ".partwise-ready"
 
 

@@ -11,6 +11,7 @@ from partwise.checkpoint.folder import REPORT
 
 VERSION = 1
 MATCH_MARGIN = 3  # points: an interval that holds zero shows a match only if it stays this close
+FAR_BEHIND = 10  # points
 
 
 class Comparison(BaseModel):
@@ -27,6 +28,10 @@ class Comparison(BaseModel):
     def outcome(self) -> str:
         low, high = self.interval
         return "beats" if low > 0 else "trails" if high < 0 else "matches"
+
+    @property
+    def is_far_ahead(self) -> bool:
+        return self.outcome == "trails" and -100 * self.difference > FAR_BEHIND
 
     @property
     def sentence(self) -> str:
@@ -131,6 +136,13 @@ class CrossValidation(BaseModel):
     confusion: list[tuple[int, int, int]]
 
 
+class Shortcut(BaseModel):
+    """A way to tell the classes apart that has nothing to do with the subject."""
+
+    kind: str
+    sentence: str
+
+
 class Report(Scores):
     """The test scores, with what only training can know."""
 
@@ -144,6 +156,15 @@ class Report(Scores):
     warnings: list[str]
     skipped: list[str]
     predictions: dict[str, int]  # by `image_key`
+    foreground: str = ""  # a sentence on how the subject is found, where training chose that
+    shortcuts: list[Shortcut] = []
+
+    @property
+    def cautions(self) -> list[str]:
+        """What anyone who reads a verdict of this model should know."""
+        behind = f"This model is far less accurate than a black box: {self.accuracy:.0%} against "
+        behind += f"{self.black_box.accuracy:.0%} on the same test photos. Its parts may miss what matters."
+        return [behind] * self.black_box.is_far_ahead + [shortcut.sentence for shortcut in self.shortcuts]
 
     def node_accuracy(self, node: int, rule: str) -> float | None:
         """A class's share of right verdicts, or a fork's share of right turns, under that rule."""
