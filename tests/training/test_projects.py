@@ -4,20 +4,23 @@ import io
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from partwise import PartwiseError
 from partwise.checkpoint import library
-from partwise.checkpoint.names import named_card
+from partwise.checkpoint.card import read_card
 from partwise.data import open_dataset
 from partwise.data.copies import describe_copies
 from partwise.images import encode
 from partwise.runtime.progress import Progress
-from partwise.training.projects import project, runs
+from partwise.training.projects import project, records, runs
 from partwise.training.projects.estimate import FITTING, Estimator
 from support import tiny
 from support.datasets import write_classes
+
+RELEASED = Path(__file__).parents[1] / "fixtures" / "v2" / "training"
 
 
 @pytest.fixture(autouse=True)
@@ -88,9 +91,7 @@ def test_a_process_that_dies_is_reported_and_started_again_only_on_request(proce
 def test_a_model_joins_the_library_once_it_is_trained_and_accepted(toy_folder, processes):
     runs.start(3)
     shutil.copytree(toy_folder, runs.model(asked := runs.request()))
-    runs.Parts(names=["a", "b", "c"], pictures=[], warnings=[], has_objects=True).write(
-        runs.results(asked) / "parts.json"
-    )
+    runs.Parts(names=["a", "b", "c"], pictures=[], warnings=[]).write(runs.results(asked) / "parts.json")
     runs.name_part(0, "B")
     with pytest.raises(PartwiseError, match="both be called"):
         runs.accept()
@@ -100,8 +101,60 @@ def test_a_model_joins_the_library_once_it_is_trained_and_accepted(toy_folder, p
     runs.accept()
     for _ in range(2):
         runs.carry_on()
-    assert [named_card(folder).concepts for folder in library.kept().values()] == [("hat", "b", "c")]
+    assert [read_card(folder).concepts for folder in library.kept().values()] == [("hat", "b", "c")]
     assert project.current().trained == (asked.token, "toys") and not runs.folder().exists()
+
+
+def test_parts_are_kept_only_when_photos_have_been_added_and_none_has_gone(toy_folder, toys, tmp_path):
+    def earlier(concepts=3):
+        return runs.earlier_model(runs.Request(token="", concepts=concepts), project.current().open())
+
+    project.use_folder(data := shutil.copytree(toys, tmp_path / "toys"))
+    with project.editing() as gathered:
+        gathered.trained = "", (kept := library.keep(toy_folder)).name
+    assert earlier() is None and project.current().last_model(open_dataset(data)) == (kept, 0)
+    (data / "red toy" / "new.png").write_bytes(photo(99))
+    assert earlier() == kept and earlier(concepts=4) is None
+    (data / "red toy" / "0.png").write_bytes(photo(98))
+    assert earlier() is None
+
+
+def test_a_released_project_starts_again_with_its_photos_and_names(processes):
+    shutil.copytree(RELEASED, project.home())
+    runs.carry_on()
+    asked, gathered = runs.request(), project.current()
+    assert (asked.concepts, asked.names, runs.parts(asked), len(processes)) == (3, {0: "hat"}, None, 1)
+    assert (gathered.title, gathered.open().classes) == ("Toys", ("green toy", "red toy"))
+    assert [len(gathered.photos(slot)) for slot in gathered.classes] == [5, 5]
+
+
+def test_a_released_project_keeps_a_model_that_was_waiting_to_be_accepted(toy_folder, processes):
+    shutil.copytree(RELEASED, project.home())
+    shutil.copytree(toy_folder, runs.folder() / "3-whole" / "model")
+    runs.carry_on()
+    runs.accept()
+    runs.carry_on()
+    assert read_card(library.kept()["toys"]).concepts == ("hat", "part 2", "part 3") and not processes
+
+
+@pytest.mark.parametrize("method", ["read_bytes", "unlink"])
+def test_a_record_that_windows_holds_for_a_moment_is_waited_for(method, monkeypatch):
+    def refusing(path, **options):
+        if refusals and refusals.pop():
+            raise PermissionError(13, "The file is in use")
+        return real(path, **options)
+
+    asked, real = runs.Request(token="", concepts=3), getattr(Path, method)
+    runs.Status(share=0.5).write(path := runs.results(asked) / "status.json")
+    monkeypatch.setattr(Path, method, refusing)
+    monkeypatch.setattr(records.time, "sleep", lambda _: None)
+    refusals = [True] * 1000
+    with pytest.raises(PartwiseError, match="in use"):
+        runs.status(asked), records.remove(path)
+    refusals = [True] * 3
+    assert runs.status(asked).share == 0.5
+    records.remove(path)
+    assert not path.exists() and not refusals
 
 
 def test_the_time_left_is_the_passes_to_come_at_the_pace_so_far(tmp_path):

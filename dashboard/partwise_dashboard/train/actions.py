@@ -1,4 +1,4 @@
-"""What the page's parts share: telling of a problem after a rerun, and taking in files."""
+"""What the page's parts share: telling of a problem after a rerun, asking before a loss, and taking in files."""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,7 +13,6 @@ from partwise_dashboard.study import sign_in
 from partwise_dashboard.text import plain
 
 PROBLEMS = "train-problems"
-LISTED = 8
 
 
 def attempt(action: Callable[..., object], *args: object, about: str = "") -> None:
@@ -39,11 +38,15 @@ def on_change(key: str, value: object, action: Callable[..., object], *args: obj
 
 
 def show_problems() -> None:
-    problems = st.session_state.pop(PROBLEMS, [])
-    for problem in problems[:LISTED]:
-        st.error(plain(problem))
-    if more := problems[LISTED:]:
-        st.error(plain(" ".join(more)))
+    if problems := st.session_state.pop(PROBLEMS, []):
+        st.error("\n\n".join(map(plain, problems)))
+
+
+def destructive_button(label: str, loss: str, key: str, action: Callable[..., object], *args: object) -> None:
+    """Says what would be lost, and acts only on a second button."""
+    with st.popover(label, type="tertiary", icon=":material/delete:"):
+        st.write(plain(loss))
+        st.button("Delete for good", key=key, **on_click(action, *args))
 
 
 def drop_box(label: str, name: str, take: Callable[[str, bytes], object], several: bool = False) -> None:

@@ -26,7 +26,7 @@ def show() -> None:
     st.subheader("1. Bring your photos", anchor=False)
     blocks.note(
         f"At least 2 classes of {MIN_PER_CLASS} photos; 30 each is much better. "
-        "It works best with one object near the middle, and some room around it."
+        "Vary the light and the background within each class."
     )
     ways = [BY_HAND, ZIP] if may_be_remote() else [BY_HAND, ZIP, FOLDER]
     st.session_state.setdefault("train-way", BY_HAND if gathered.source is None else ZIP)
@@ -41,9 +41,12 @@ def show() -> None:
     if gathered.source is not None:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f"Using **{plain(gathered.source_name)}**", width="content")
-            st.button(
-                "Put it away", type="tertiary", icon=":material/close:", **actions.on_click(project.use_folder, None)
-            )
+            if gathered.source_is_a_copy:
+                loss = "This deletes the uploaded copy of the zip."
+                actions.destructive_button("Put it away", loss, "train-away", project.use_folder, None)
+            else:
+                away = actions.on_click(project.use_folder, None)
+                st.button("Put it away", type="tertiary", icon=":material/close:", **away)
 
 
 def _show_classes(gathered: Project) -> None:
@@ -60,8 +63,11 @@ def _show_class(slot: str, name: str, photos: list[Path]) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         naming = actions.on_change(f"train-name-{slot}", name, project.name_class, slot)
         st.text_input("Class name", max_chars=80, **naming)
-        removing = actions.on_click(project.remove_class, slot)
-        st.button("Remove", key=f"train-remove-{slot}", type="tertiary", icon=":material/delete:", **removing)
+        key, removal = f"train-remove-{slot}", (project.remove_class, slot)
+        if photos:
+            actions.destructive_button("Remove", f"This deletes its {thumbnails.count(len(photos))}.", key, *removal)
+        else:
+            st.button("Remove", key=key, type="tertiary", icon=":material/delete:", **actions.on_click(*removal))
     actions.drop_box(f"Photos of {plain(name)}", f"train-drop-{slot}", partial(project.add_photo, slot), several=True)
     if photos:
         st.html(thumbnails.strip(photos) + f'<p class="train-count">{thumbnails.count(len(photos))}</p>')

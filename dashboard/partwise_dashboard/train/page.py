@@ -6,9 +6,9 @@ import streamlit as st
 
 from partwise.checkpoint import library
 from partwise.training.projects import project, runs
-from partwise_dashboard import access
-from partwise_dashboard.text import plain
+from partwise_dashboard import access, models
 from partwise_dashboard.train import actions, gathering, review, running, shelf
+from partwise_dashboard.views import shortcuts
 
 WATCHING = "train-watching"  # the run that this visitor has seen under way
 
@@ -18,13 +18,13 @@ def render() -> None:
         return
     st.html(Path(__file__).with_name("style.css"))
     st.title("Train", anchor=False)
-    problems = st.container()
+    problems = st.container(key="train-problems")
     if asked := runs.request():
         st.session_state[WATCHING] = asked.token
         with st.container(key="train-run"):
             running.show(asked)
     else:
-        _show_latest(st.session_state.pop(WATCHING, None))
+        _go_on(st.session_state.pop(WATCHING, None))
         with st.container(key="train-photos"):
             gathering.show()
             review.show(project.current())
@@ -34,11 +34,22 @@ def render() -> None:
         actions.show_problems()
 
 
-def _show_latest(watched: str | None) -> None:
-    """Whoever watched the run end goes on to its model."""
+def _go_on(watched: str | None) -> None:
+    """Whoever watched the run end goes on to its model, once they have seen what is wrong with it."""
     token, name = project.current().trained or ("", "")
-    if (folder := library.kept().get(name)) is None:
+    if token != watched or (folder := library.kept().get(name)) is None:
         return
-    if token == watched:
+    if models.report(models.key_of(folder)).cautions:
+        _warn(folder)
+    else:
         shelf.open_model(folder)
-    st.success(f"The model {plain(name)} was trained on these photos. Add more and train again, or start afresh.")
+
+
+@st.dialog("Before you trust this model", width="large")
+def _warn(folder: Path) -> None:
+    shortcuts.show(models.key_of(folder), unfolded=True)
+    with st.container(horizontal=True):
+        if st.button("Change the photos", type="primary"):
+            st.rerun()
+        if st.button("Open it anyway"):
+            shelf.open_model(folder)

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import streamlit as st
 
+from partwise.checkpoint import library
 from partwise.data import SPLITS, AmbiguousData, DataError, Dataset
 from partwise.data.copies import describe_copies
 from partwise.data.splits import by_class
 from partwise.recipes.loading import load_recipe
 from partwise.training.projects import project, runs
-from partwise.training.projects.project import Project
-from partwise_dashboard import blocks
+from partwise.training.projects.project import LastModel, Project
+from partwise_dashboard import blocks, models
 from partwise_dashboard.text import plain
 from partwise_dashboard.train import actions, thumbnails
 
@@ -31,7 +32,7 @@ def show(gathered: Project) -> None:
     if gathered.is_empty:
         return
     st.subheader("2. Check the classes", anchor=False)
-    understood = _understand(gathered.revision, gathered)
+    understood, concepts = _understand(gathered.revision, gathered), load_recipe(runs.RECIPE).partition.concepts
     if isinstance(understood, AmbiguousData):
         _ask(understood, gathered)
     elif isinstance(understood, DataError):
@@ -40,15 +41,18 @@ def show(gathered: Project) -> None:
         _show_classes(understood.dataset)
         _list("Duplicates", understood.copies)
         _list("Skipped", understood.dataset.skipped)
+        if last := _last_model((gathered.revision, gathered.trained, *library.kept()), gathered, understood.dataset):
+            _tell_of(last)
+            concepts = len(models.card(models.key_of(last.folder)).concepts)
         title = actions.on_change("train-title", gathered.title, _set, "title")
         st.text_input("Name of the model", placeholder=project.UNTITLED, max_chars=60, width=400, **title)
     with st.container(horizontal=True, vertical_alignment="center"):
         if isinstance(understood, Understood):
-            concepts = load_recipe(runs.RECIPE).partition.concepts
             st.button("Start training", type="primary", **actions.on_click(runs.start, concepts))
         if gathered.classes_from:
             st.button("Change my answer", type="tertiary", **actions.on_click(_set, "classes_from", None))
-        st.button("Start afresh", type="tertiary", help="Removes the uploaded copies.", **actions.on_click(_discard))
+        loss = "This deletes every photo that was uploaded here. Your models stay, and so does a folder of your own."
+        actions.destructive_button("Start afresh", loss, "train-afresh", _discard)
 
 
 @st.cache_resource(show_spinner="Looking at every photo…", max_entries=1)
@@ -58,6 +62,20 @@ def _understand(revision: str, _gathered: Project) -> Understood | DataError:
         return Understood(dataset, describe_copies(dataset))
     except DataError as error:
         return error
+
+
+@st.cache_resource(show_spinner=False, max_entries=1)
+def _last_model(identity: tuple[object, ...], _gathered: Project, _dataset: Dataset) -> LastModel | None:
+    return _gathered.last_model(_dataset)
+
+
+def _tell_of(last: LastModel) -> None:
+    name = last.folder.name
+    if last.added:
+        added = thumbnails.count(last.added)
+        st.info(plain(f"You have added {added} since the model {name} was trained. The next model keeps its parts."))
+    else:
+        st.info(plain(f"The model {name} was trained on these photos. Add more and train again, or start afresh."))
 
 
 def _ask(doubt: AmbiguousData, gathered: Project) -> None:

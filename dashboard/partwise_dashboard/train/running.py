@@ -19,8 +19,8 @@ def show(asked: Request) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         if runs.status(asked).error:
             st.button("Try again", type="primary", **actions.on_click(runs.try_again))
-        st.button("Cancel", help="Ends the run, and removes the uploaded copies.", **actions.on_click(_cancel))
-        st.button("Stop, and change the photos", type="tertiary", **actions.on_click(runs.stop))
+        st.button("Cancel", **actions.on_click(runs.stop))
+        st.caption("Cancelling keeps your photos.", width="content")
     if parts := runs.parts(asked):
         _show_parts(asked, parts)
     else:
@@ -59,13 +59,10 @@ def _time_left(seconds: float | None) -> str:
 
 
 def _show_parts(asked: Request, parts: Parts) -> None:
-    st.subheader("Are these good parts?" if parts.has_objects else "No parts were found", anchor=False)
-    if asked.whole:
-        blocks.note("Each image is divided whole, so the colours may be regions rather than parts that have names.")
-    elif parts.has_objects:
-        blocks.note("Each colour should be the same part in every photo. One expert will read each, and no other.")
-    else:
-        blocks.note("Most of these photos show no object against a ground. The model can read them whole instead.")
+    st.subheader("Are these good parts?", anchor=False)
+    if parts.foreground:
+        st.markdown(plain(parts.foreground))
+    blocks.note("Each colour should be the same part in every photo. One expert will read each, and no other.")
     for warning in parts.warnings:
         st.warning(plain(warning))
     pictures = "".join(f'<img src="{url}" alt="A photo, with each part in its colour">' for url in parts.pictures)
@@ -78,17 +75,8 @@ def _show_parts(asked: Request, parts: Parts) -> None:
                 naming = actions.on_change(key, asked.names.get(concept, ""), runs.name_part, concept)
                 st.text_input(f"Part {concept + 1}", placeholder=name, max_chars=40, disabled=asked.accepted, **naming)
     with st.container(horizontal=True, vertical_alignment="center"):
-        accept, found = actions.on_click(runs.accept), parts.has_objects
-        st.button("Use these parts", type="primary" if found else "secondary", disabled=asked.accepted, **accept)
+        st.button("Use these parts", type="primary", disabled=asked.accepted, **actions.on_click(runs.accept))
         for label, count in (("Fewer parts", asked.concepts - 1), ("More parts", asked.concepts + 1)):
-            st.button(label, disabled=not FEWEST <= count <= MOST, **actions.on_click(runs.ask_for, count, asked.whole))
-        other = "Leave out the background" if asked.whole else "Use the whole image"
-        switch = actions.on_click(runs.ask_for, asked.concepts, not asked.whole)
-        st.button(other, type="tertiary" if found else "primary", **switch)
+            st.button(label, disabled=not FEWEST <= count <= MOST, **actions.on_click(runs.ask_for, count))
     if asked.accepted:
         blocks.note("The model opens as soon as it is ready.")
-
-
-def _cancel() -> None:
-    runs.stop()
-    project.discard()

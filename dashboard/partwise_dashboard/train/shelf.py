@@ -13,6 +13,7 @@ from partwise_dashboard import blocks, examples, models, navigation, state
 from partwise_dashboard.settings import settings
 from partwise_dashboard.text import plain
 from partwise_dashboard.train import actions
+from partwise_dashboard.views import shortcuts
 
 
 def show() -> None:
@@ -42,14 +43,13 @@ def _show_model(name: str, folder: Path) -> None:
             open_model(folder)
         packed = partial(library.pack, folder)
         st.download_button("Download", packed, f"{name}.zip", "application/zip", f"train-get-{name}", on_click="ignore")
-        with st.popover("Delete"):
-            st.write("This cannot be undone.")
-            st.button("Delete for good", key=f"train-delete-{name}", **actions.on_click(_delete, name, key))
+        actions.destructive_button("Delete", "This cannot be undone.", f"train-delete-{name}", _delete, name, key)
     try:
         report = models.report(key)
         blocks.note(
             f"{len(models.card(key).classes):,} classes. {report.accuracy:.0%} right on {report.images:,} test images."
         )
+        shortcuts.show(key)
     except PartwiseError as error:
         st.error(plain(str(error)))
 

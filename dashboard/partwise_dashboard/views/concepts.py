@@ -49,7 +49,7 @@ def _show_places(view: View, report: Report) -> None:
     blocks.cards(
         [
             blocks.Card(
-                blocks.drawn((view.key, "place", k), partial(pictures.usual_place, figures.usual_place, k)),
+                blocks.drawn((card.weights_sha256, "place", k), partial(pictures.usual_place, figures.usual_place, k)),
                 name,
                 [f"Found in {figures.presence:.0%} of images", f"Mean weight {figures.mean_weight:.0%}"],
                 concept_colour(k),

@@ -7,7 +7,7 @@ from partwise.evaluation.report import Report
 from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard import blocks, models
 from partwise_dashboard.state import bound
-from partwise_dashboard.views import choosing
+from partwise_dashboard.views import choosing, shortcuts
 from partwise_dashboard.views.evaluation import audit, mistakes, paper
 
 SECTIONS = {
@@ -27,6 +27,7 @@ def render() -> None:
     view = choosing.page_top("Evaluation")
     report = models.report(view.key)
     _show_headline(report)
+    shortcuts.show(view.key)
     if view.section not in SECTIONS:
         view.section = None
     section = view.section or "Accuracy"

@@ -7,11 +7,14 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, NamedTuple
 
 from pydantic import Field
 
-from partwise.data import DataError, Dataset
+from partwise.checkpoint import library, splits
+from partwise.checkpoint.card import read_versioned
+from partwise.checkpoint.folder import SPLIT_TABLE
+from partwise.data import SPLITS, DataError, Dataset
 from partwise.data.archives import unpack
 from partwise.data.discovery import find_data
 from partwise.data.files import files
@@ -30,6 +33,11 @@ def home() -> Path:
     return user_folder() / "training"
 
 
+class LastModel(NamedTuple):
+    folder: Path
+    added: int  # photos, since it was trained
+
+
 class Project(Record):
     title: str = ""
     source: Path | None = None  # an unpacked zip, or the user's own folder, which is only ever read
@@ -41,6 +49,10 @@ class Project(Record):
 
     def photos(self, slot: str) -> list[Path]:
         return files(folder) if (folder := home() / "photos" / slot).is_dir() else []
+
+    @property
+    def source_is_a_copy(self) -> bool:
+        return self.source is not None and self.source.parent == home() / "zips"
 
     @property
     def is_empty(self) -> bool:
@@ -65,6 +77,16 @@ class Project(Record):
         elif len(listing.classes) < 2:
             raise DataError("Add photos to at least 2 classes, with different names.")
         return read_listing(listing, seed)
+
+    def last_model(self, dataset: Dataset) -> LastModel | None:
+        """If it is still in the library, and `dataset` still holds every photo that it was made from."""
+        folder = library.kept().get(self.trained[1]) if self.trained else None
+        if folder is None or not (folder / SPLIT_TABLE).is_file():
+            return None
+        recorded = read_versioned(folder / SPLIT_TABLE, splits.VERSION).get("sha256", {})
+        then = {digest for digests in recorded.values() for digest in digests}
+        now = {sample.digest().hex()[:16] for split in SPLITS for sample in dataset.split(split)}
+        return LastModel(folder, len(now - then)) if then and then <= now else None
 
 
 def current() -> Project:
@@ -95,9 +117,9 @@ def use_folder(folder: Path | None) -> None:
 
 def _use(source: Path | None, name: str, title: str) -> None:
     with editing() as project:
-        former = project.source
+        former = project.source if project.source_is_a_copy else None
         project.source, project.source_name, project.classes_from, project.title = source, name, None, title
-    if former and former != source and former.parent == home() / "zips":
+    if former and former != source:
         shutil.rmtree(former, ignore_errors=True)
 
 

@@ -1,12 +1,18 @@
 """The small JSON files through which the page and the training process talk."""
 
+import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from partwise.disk.files import write_whole
 from partwise.errors import PartwiseError
+
+TRIES, PAUSE_SECONDS = 40, 0.05
+
+T = TypeVar("T")
 
 
 class Record(BaseModel):
@@ -15,9 +21,11 @@ class Record(BaseModel):
     @classmethod
     def read(cls, path: Path) -> Self | None:
         try:
-            return cls.model_validate_json(path.read_bytes())
+            return cls.model_validate_json(_patiently(path.read_bytes))
         except FileNotFoundError:
             return None
+        except OSError as error:
+            raise PartwiseError(f"{path} cannot be read: {error.strerror}.") from error
         except ValidationError as error:
             raise PartwiseError(f"{path} is damaged, or from a newer Partwise. Delete it to start afresh.") from error
 
@@ -30,3 +38,20 @@ def save(path: Path, contents: bytes) -> None:
         write_whole(path, contents)
     except OSError as error:
         raise PartwiseError(f"Nothing can be saved in {path.parent}: {error.strerror}.") from error
+
+
+def remove(path: Path) -> None:
+    try:
+        _patiently(lambda: path.unlink(missing_ok=True))
+    except OSError as error:
+        raise PartwiseError(f"{path} cannot be removed: {error.strerror}.") from error
+
+
+def _patiently(action: Callable[[], T]) -> T:
+    """Windows refuses to open a file while it is being replaced, and to remove one while it is being read."""
+    for _ in range(TRIES):
+        try:
+            return action()
+        except PermissionError:
+            time.sleep(PAUSE_SECONDS)
+    return action()

@@ -4,6 +4,7 @@ The page writes the `Request`. The training process, which holds a lock for as l
 """
 
 import contextlib
+import json
 import secrets
 import shutil
 import subprocess
@@ -11,6 +12,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal
 
 from filelock import FileLock, Timeout
 from pydantic import Field
@@ -18,11 +20,14 @@ from pydantic import Field
 from partwise.charts.sheet import redraw_key
 from partwise.checkpoint import library
 from partwise.checkpoint.card import CARD, read_card
-from partwise.checkpoint.names import checked_names, rename
+from partwise.checkpoint.folder import REPORT
+from partwise.checkpoint.names import checked_names, in_new_names
+from partwise.data import Dataset
 from partwise.disk.locks import lock_for
 from partwise.errors import PartwiseError
+from partwise.evaluation.report import read_report
 from partwise.training.projects import project
-from partwise.training.projects.records import Record
+from partwise.training.projects.records import Record, remove, save
 
 RECIPE = "quick"
 STOP_SECONDS = 30
@@ -32,9 +37,10 @@ _starting = threading.Lock()
 
 
 class Request(Record):
+    version: Literal[1, 2] = 2  # type: ignore[assignment]  # see `_upgrade`
     token: str
     concepts: int
-    whole: bool = False  # all of each image goes to the experts, as textures and scenes need
+    whole: bool = False
     names: dict[int, str] = Field(default_factory=dict)  # what the user has typed, by concept
     accepted: bool = False  # the user is content with the parts, so the model goes to the library when it is ready
 
@@ -52,7 +58,8 @@ class Parts(Record):
     names: list[str]
     pictures: list[str]  # data URLs of painted photos
     warnings: list[str]
-    has_objects: bool  # if not, the experts would have nothing to read
+    foreground: str = ""  # a sentence on how the subject is told from its background
+    has_objects: bool = True
 
 
 def folder() -> Path:
@@ -60,8 +67,8 @@ def folder() -> Path:
 
 
 def results(asked: Request) -> Path:
-    """All that was made for one choice of parts, so that going back to it costs nothing."""
-    return folder() / f"{asked.concepts}-{'whole' if asked.whole else 'object'}"
+    """All that was made for one number of parts, so that going back to it costs nothing."""
+    return folder() / str(asked.concepts)
 
 
 def request() -> Request | None:
@@ -84,6 +91,12 @@ def is_trained(asked: Request) -> bool:
     return (model(asked) / CARD).is_file()
 
 
+def earlier_model(asked: Request, dataset: Dataset) -> Path | None:
+    """The model whose parts this run keeps: the project's last, if photos have only been added since."""
+    last = project.current().last_model(dataset)
+    return last.folder if last and last.added and len(read_card(last.folder).concepts) == asked.concepts else None
+
+
 def process_lock() -> FileLock:
     return lock_for(folder() / "process")
 
@@ -96,9 +109,9 @@ def start(concepts: int) -> None:
     carry_on()
 
 
-def ask_for(concepts: int, whole: bool) -> None:
+def ask_for(concepts: int) -> None:
     with _editing() as asked:
-        asked.concepts, asked.whole, asked.names, asked.accepted = concepts, whole, {}, False
+        asked.concepts, asked.names, asked.accepted = concepts, {}, False
 
 
 def name_part(concept: int, name: str) -> None:
@@ -114,7 +127,7 @@ def accept() -> None:
 
 def try_again() -> None:
     if asked := request():
-        (results(asked) / "status.json").unlink(missing_ok=True)
+        remove(results(asked) / "status.json")
 
 
 def carry_on() -> None:
@@ -126,6 +139,8 @@ def carry_on() -> None:
             _child = None
         if (asked := request()) is None:
             return
+        if asked.version == 1:
+            asked = _upgrade()
         if is_trained(asked):
             deliver()
         elif code is None or status(asked).error or _is_running():
@@ -143,20 +158,18 @@ def deliver() -> None:
     with lock_for(folder()):
         if (asked := request()) is None or not (asked.accepted and is_trained(asked)):
             return
-        names, card = _names(asked), read_card(model(asked))
-        if names != card.concepts:
-            redraw_key(model(asked), rename(model(asked), names, card.nodes).concepts)
+        _christen(model(asked), _names(asked))
         kept = library.keep(model(asked))
         with project.editing(photos_change=False) as gathered:
             gathered.trained = asked.token, kept.name
-        (folder() / "request.json").unlink()
+        remove(folder() / "request.json")
         shutil.rmtree(folder(), ignore_errors=True)
 
 
 def stop() -> None:
     """Ends the process, which leaves when its request goes, and removes all that it made."""
     with lock_for(folder()):
-        (folder() / "request.json").unlink(missing_ok=True)
+        remove(folder() / "request.json")
     try:
         with process_lock().acquire(timeout=STOP_SECONDS), lock_for(folder()):
             if request() is None:
@@ -175,6 +188,31 @@ def _editing() -> Iterator[Request]:
             raise PartwiseError("This run has just ended, perhaps in another tab.")
         yield asked
         asked.write(folder() / "request.json")
+
+
+def _upgrade() -> Request:
+    """In version 1 the user chose the foreground, and results lay under that choice. A finished model is kept.
+
+    An unfinished run starts again. Its parts may then differ, so the user is asked to accept them again.
+    """
+    with _editing() as asked:
+        chosen = "whole" if json.loads((folder() / "request.json").read_bytes())["whole"] else "object"
+        for earlier in folder().glob(f"*-{chosen}/model/{CARD}"):
+            earlier.parents[1].rename(folder() / earlier.parents[1].name.partition("-")[0])
+        asked.version, asked.accepted = 2, asked.accepted and is_trained(asked)
+    return asked
+
+
+def _christen(trained: Path, names: tuple[str, ...]) -> None:
+    """These become the model's original names, to which a later renaming can be restored."""
+    if names == (card := read_card(trained)).concepts:
+        return
+    report = read_report(trained)
+    report.warnings = [in_new_names(warning, card.concepts, names) for warning in report.warnings]
+    named = card.model_copy(update={"concepts": names, "concept_naming": "those given when the model was trained"})
+    redraw_key(trained, names)
+    save(trained / REPORT, report.model_dump_json().encode())
+    save(trained / CARD, named.model_dump_json(indent=1).encode())
 
 
 def _names(asked: Request) -> tuple[str, ...]:
