@@ -16,7 +16,8 @@ from partwise.features.tables import SplitFeatures
 @torch.no_grad()
 def tabulate(network: Network, samples: Sequence[Sample], extracted: SplitFeatures) -> ImageTable:
     locations, (features, present, true) = extracted
-    weights, _, terms, logits = network.head.judge(features, present)
+    judged = network.head.judge(features, present)
+    weights, terms, logits = judged.weights, judged.terms, judged.logits
     rows, probabilities, verdict = torch.arange(len(true)), logits.softmax(dim=1), logits.argmax(dim=1)
     rival = logits.scatter(1, true[:, None], -torch.inf).argmax(dim=1)
     scores = logits if network.head.mixing.additive else probabilities

@@ -3,10 +3,22 @@
 `forks` is always log-probabilities of shape (batch, forks, 2).
 """
 
+from typing import Protocol
+
 import torch
 from torch import Tensor
 
 from partwise.hierarchy.tree import Tree
+
+
+class Judged(Protocol):
+    """What the rules read of a `Verdict`."""
+
+    @property
+    def logits(self) -> Tensor: ...
+
+    @property
+    def tree_terms(self) -> Tensor: ...
 
 
 def sides(tree: Tree, like: Tensor) -> Tensor:
@@ -45,3 +57,8 @@ def apply_rule(rule: str, tree: Tree, logits: Tensor) -> tuple[Tensor, Tensor]:
     """The forks, and the chosen leaves, under one of RULES."""
     forks = (exact_forks if rule.startswith("exact") else nbdt_forks)(tree, logits)
     return forks, hard_inference(tree, forks) if rule.endswith("hard") else soft_inference(tree, forks).argmax(-1)
+
+
+def follow_rule(rule: str, tree: Tree, verdict: Judged) -> tuple[Tensor, Tensor]:
+    """`apply_rule` on a model's verdict. The exact rules read its logits, and NBDT's those of the tree's own layer."""
+    return apply_rule(rule, tree, verdict.logits if rule.startswith("exact") else verdict.tree_terms.sum(dim=1))
