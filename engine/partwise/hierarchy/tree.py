@@ -1,5 +1,6 @@
 """A binary tree over classes. Leaves are numbered as the classes are, and the forks follow, root last."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,7 +28,13 @@ class Tree:
         return () if self.is_leaf(node) else self.merges[node - self.classes]
 
     def leaves(self, node: int) -> list[int]:
-        return self.members[node].nonzero()[0].tolist()
+        leaves, waiting = [], [node]
+        while waiting:
+            node = waiting.pop()
+            waiting += self.children(node)
+            if self.is_leaf(node):
+                leaves.append(node)
+        return sorted(leaves)
 
     def path(self, node: int) -> list[int]:
         """From the root down to `node`."""
@@ -39,6 +46,19 @@ class Tree:
     def fork_between(self, first: int, second: int) -> int:
         """The deepest node above both."""
         return [a for a, b in zip(self.path(first), self.path(second), strict=False) if a == b][-1]
+
+    def checksum(self, node: int, classes: Sequence[str]) -> str:
+        """Of the classes under a node. It tells whether a node's number still means the same group."""
+        under = "\n".join(sorted(classes[leaf] for leaf in self.leaves(node)))
+        return hashlib.sha256(under.encode(errors="backslashreplace")).hexdigest()[:4]
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        """How many classes lie under each node."""
+        sizes = [1] * self.classes
+        for left, right in self.merges:
+            sizes.append(sizes[left] + sizes[right])
+        return sizes
 
     @cached_property
     def parents(self) -> dict[int, int]:
