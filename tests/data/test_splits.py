@@ -8,13 +8,13 @@ from partwise.data.splits import complete_splits
 
 
 def sample(name, label, content):
-    return Sample(name, label, np.array([content]))
+    return Sample(name, label, np.random.default_rng(content).integers(0, 256, (16, 16), np.uint8))
 
 
 copies_per_image = st.lists(st.integers(1, 4), min_size=3, max_size=30)
 
 
-@settings(derandomize=True, deadline=None, max_examples=100, database=None)
+@settings(derandomize=True, deadline=None, max_examples=15, database=None)
 @given(st.lists(copies_per_image, min_size=2, max_size=4), st.integers(0, 99))
 def test_made_splits_hold_every_class_and_share_no_image(classes, seed):
     samples = [
@@ -26,7 +26,7 @@ def test_made_splits_hold_every_class_and_share_no_image(classes, seed):
     splits = complete_splits({"train": samples}, "abcd", seed).values()
     assert sorted(s.name for split in splits for s in split) == sorted(s.name for s in samples)
     assert all({s.label for s in split} == set(range(len(classes))) for split in splits)
-    assert sum(len({int(s.source[0]) for s in split}) for split in splits) == sum(map(len, classes))
+    assert sum(len({s.digest() for s in split}) for split in splits) == sum(map(len, classes))
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -50,3 +50,15 @@ def write_cub(root: Path, train: int = 2, test: int = 2) -> Path:
         (root / name).parent.mkdir(exist_ok=True)
         (root / name).write_text("\n".join(lines) + "\n")
     return root
+
+
+def landscape(seed: int, size: tuple[int, int] = (120, 90)) -> Image.Image:
+    """Smooth like a photo, so that it survives resizing and JPEG."""
+    coarse = np.random.default_rng(seed).integers(30, 200, (7, 9, 3), np.uint8)
+    return Image.fromarray(coarse).resize(size, Image.Resampling.LANCZOS)
+
+
+def save(image: Image.Image, path: Path, **options) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    image.save(path, **options)
+    return path

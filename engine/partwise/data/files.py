@@ -3,13 +3,12 @@
 import itertools
 import os
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from partwise.data.sample import DataError, Sample
-from partwise.images import SUFFIXES, Photo, PhotoError, load_photo
+from partwise.data.sample import DataError, Sample, in_threads
+from partwise.images import SUFFIXES, PhotoError
 
 MAX_ENTRIES = 2_000_000  # above ImageNet
 MAX_DEPTH = 32
@@ -111,16 +110,19 @@ def find_broken(samples: Sequence[Sample], published: bool = False) -> dict[str,
     the only likely damage is an interrupted copy, a JPEG that starts and ends properly is trusted.
     """
     doubtful = [sample for sample in samples if not (published and _is_whole_jpeg(sample))]
-    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-        causes = pool.map(why_broken, [sample.source for sample in doubtful])
-        return {sample.name: cause for sample, cause in zip(doubtful, causes, strict=True) if cause}
+    causes = in_threads(_why_broken, doubtful)
+    return {sample.name: cause for sample, cause in zip(doubtful, causes, strict=True) if cause}
 
 
-def why_broken(photo: Photo) -> str | None:
+def why_broken(photo: Path) -> str | None:
+    return _why_broken(Sample(photo.name, 0, photo))
+
+
+def _why_broken(sample: Sample) -> str | None:
     try:
-        load_photo(photo, longest=32)
+        sample.thumbnail()
     except PhotoError as error:
-        return str(error)
+        return str(error).removeprefix(f"{sample.name}: ")
     return None
 
 

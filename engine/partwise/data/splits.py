@@ -4,6 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from partwise.data.copies import copy_groups
 from partwise.data.dataset import SPLITS
 from partwise.data.sample import DataError, Sample
 
@@ -33,10 +34,12 @@ def complete_splits(given: Mapping[str, Sequence[Sample]], classes: Sequence[str
     if not missing:
         return splits
 
-    groups = _movable_groups(splits, seed)
+    near, exact = (_movable_groups(splits, seed, near) for near in (True, False))
     moved: dict[Sample, str] = {}
     for label, members in by_class(splits["train"]).items():
-        dealt = _deal(groups[label], len(members), missing)
+        # Frames of one video are all near copies. They can still be split, and the report then counts them.
+        groups = near[label] if len(near[label]) > len(missing) else exact[label]
+        dealt = _deal(groups, len(members), missing)
         if len(dealt) == len(members) or set(dealt.values()) != set(missing):
             raise DataError(
                 f"Class {classes[label]!r} has too few different training images to set some aside for "
@@ -49,19 +52,20 @@ def complete_splits(given: Mapping[str, Sequence[Sample]], classes: Sequence[str
     return splits
 
 
-def _movable_groups(splits: Splits, seed: int) -> dict[int, list[list[Sample]]]:
-    """Each class's training images in seeded order, exact copies together.
+def _movable_groups(splits: Splits, seed: int, near: bool) -> dict[int, list[list[Sample]]]:
+    """Each class's training images in seeded order, with copies together.
 
     An image with a copy in another class, or in a given split, is left out: it stays in training.
     """
-    elsewhere = {sample.digest() for sample in splits["val"] + splits["test"]}
-    copies = defaultdict(list)
-    for sample in splits["train"]:
-        copies[sample.digest()].append(sample)
+    given, copies = splits["val"] + splits["test"], defaultdict(list)
+    firsts = copy_groups(given + splits["train"], near)[len(given) :]
+    for first, sample in zip(firsts.tolist(), splits["train"], strict=True):
+        if first >= len(given):
+            copies[first].append(sample)
     groups = defaultdict(list)
-    for digest in sorted(copies.keys() - elsewhere, key=lambda digest: lot(digest, seed)):
-        if len({sample.label for sample in copies[digest]}) == 1:
-            groups[copies[digest][0].label].append(copies[digest])
+    for group in sorted(copies.values(), key=lambda group: lot(min(map(Sample.digest, group)), seed)):
+        if len({sample.label for sample in group}) == 1:
+            groups[group[0].label].append(group)
     return groups
 
 
