@@ -22,6 +22,9 @@ PREDECESSORS = {  # newest first
     "faces": (Predecessor("7d8a07acef8e0d5d054d3a0ccb3394eac67963524754d3fc86afb56f32c02bbe"),),
 }
 
+# By the hash of a shipped model's weights: released ones with the same concepts, tree and verdicts, newest first.
+_SAME_VERDICTS: dict[str, tuple[str, ...]] = {}
+
 _RENAMED_IN_VERSION_2 = {
     r"^eyes\.tuned\.": "encoder.backbone.",
     r"^eyes\.": "partitioner.",
@@ -29,6 +32,11 @@ _RENAMED_IN_VERSION_2 = {
     r"(blocks\.\d+)\.out\.": r"\1.proj.",
     r"(blocks\.\d+)\.(fc\d)\.": r"\1.mlp.\2.",
 }
+
+
+def equivalent_hashes(weights_sha256: str) -> tuple[str, ...]:
+    """That hash, and then the earlier ones whose names, tables and audits hold for these weights too."""
+    return weights_sha256, *_SAME_VERDICTS.get(weights_sha256, ())
 
 
 def upgrade_card(card: dict[str, Any]) -> dict[str, Any]:
