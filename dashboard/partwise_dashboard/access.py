@@ -1,54 +1,121 @@
-"""Who may see what. Only a password opens a locked page: an address never does.
+"""Who may see what. The whole rule is `role`; the rest gathers its facts and acts on its answer.
 
-The database's modules are imported on first need, so a dashboard without studies never loads them.
+Train, Studies, renaming, and a user's own models and data are the owner's. The database's modules are imported on
+first need, so a dashboard without studies never loads them.
 """
 
+from collections.abc import Callable, Mapping
+from enum import Enum
+from typing import ParamSpec, TypeVar
 from urllib.parse import urlsplit
 
 import streamlit as st
 
+from partwise.disk.folders import shipped_models
 from partwise.errors import PartwiseError
 from partwise.study.storage.location import may_hold_studies
-from partwise_dashboard.visitor import LINK_PARAMETER, explain_failure, may_be_remote
+from partwise_dashboard.settings import is_loopback, settings
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip", "x-original-", "cf-connecting-ip", "true-client-ip")
 
 
-def admit() -> bool:
-    """Whether this visitor may see the dashboard's pages. If not, what they may see has been drawn."""
+class Role(Enum):
+    OWNER = "everything"
+    GUEST = "the shipped models, with their public photos"
+    PARTICIPANT = "only a study, by its link"
+
+
+def role(*, local: bool, has_password: bool, signed_in: bool, study_open: bool) -> Role:
+    if signed_in if has_password else local:
+        return Role.OWNER
+    return Role.PARTICIPANT if study_open else Role.GUEST
+
+
+def addressed_locally(headers: Mapping[str, str], listening_on: str) -> bool:
+    """Whether a request was made to localhost, with no sign of a proxy.
+
+    A tunnel adds no header, but the browser names the tunnel in Host, and in Origin even if Host is rewritten. On a
+    server that listens to the network, headers prove nothing.
+    """
+    sent = {name.lower(): value for name, value in headers.items()}
+    if not is_loopback(listening_on) or any(name.startswith(PROXY_HEADERS) for name in sent):
+        return False
+    host = f"//{sent.get('host', '')}"
     try:
-        if LINK_PARAMETER in st.query_params:
-            from partwise_dashboard.study import participant
-
-            participant.render(st.query_params[LINK_PARAMETER])
-            return False
-        return not may_hold_studies() or _admit_beside_studies()
-    except PartwiseError as error:  # without the database nobody can be told apart, so nobody gets in
-        st.error(explain_failure(error))
-        st.button("Try again")
+        return all(is_loopback(urlsplit(url).hostname or "") for url in (host, sent.get("origin", host)))
+    except ValueError:
         return False
 
 
-def require_researcher(reason: str) -> bool:
-    """For a page that can change the server's files: asks for the password if others can reach this server.
+def is_local() -> bool:
+    """Whether the visitor sits at the server's machine. That alone does not make them its owner."""
+    return addressed_locally(st.context.headers, settings().host)
 
-    Returns whether to go on. If not, the way in has been drawn, with `reason`.
-    """
-    if not may_be_remote():
+
+def is_owner() -> bool:
+    return _role_later()() is Role.OWNER
+
+
+def owner_only(action: Callable[P, T]) -> Callable[P, T]:
+    """For a callback or a download, which runs later and without the page's own check, on any thread."""
+    current_role = _role_later()
+
+    def checked(*args: P.args, **kwargs: P.kwargs) -> T:
+        if current_role() is not Role.OWNER:
+            raise PartwiseError("Only this server's owner may do that. Sign in first.")
+        return action(*args, **kwargs)
+
+    return checked
+
+
+def require_owner(reason: str) -> bool:
+    """Whether to go on with a page of the owner's. If not, the way in has been drawn, with `reason`."""
+    if is_owner():
         return True
-    from partwise_dashboard.study.sign_in import require_sign_in
+    from partwise_dashboard import sign_in
 
-    return require_sign_in(reason)
+    sign_in.show_form(reason)
+    return False
 
 
-def _admit_beside_studies() -> bool:
-    from partwise.study.storage.database import connect
-    from partwise.study.storage.studies import any_open
-    from partwise_dashboard.study.sign_in import may_manage, remember, require_sign_in
+def admit() -> bool:
+    """Whether this visitor may see the dashboard's pages. If not, the way in has been drawn."""
+    current = _role_later()()
+    if current is Role.OWNER:
+        if may_hold_studies():
+            from partwise_dashboard import sign_in
 
-    remember()
-    if not any_open(connect()) or may_manage():
+            sign_in.remember()
+        return True
+    if current is Role.PARTICIPANT:
+        reason = "A study is running here. To take part, use the link that you were sent."
+    elif (model := st.query_params.get("model")) and model not in shipped_models():
+        reason = "This link asks for a model that Partwise does not ship. [See those that it does.](./)"
+    else:
         return True
     _keep_address()
-    return require_sign_in("A study is running here. To take part, use the link that you were sent.")
+    return require_owner(reason)
+
+
+def _role_later() -> Callable[[], Role]:
+    """This visitor's role at the time of asking, since a sign-in may end while their page is open."""
+    local, token = is_local(), ""
+    if may_hold_studies():
+        from partwise_dashboard import sign_in
+
+        token = sign_in.token()
+
+    def ask() -> Role:
+        if not may_hold_studies():
+            return role(local=local, has_password=False, signed_in=False, study_open=False)
+        from partwise.study.storage import database, sign_ins
+
+        return role(local=local, **sign_ins.standing(database.connect(), token)._asdict())
+
+    return ask
 
 
 def _keep_address() -> None:
@@ -57,3 +124,7 @@ def _keep_address() -> None:
     if path.isidentifier():
         home = st.Page(lambda: None, title="Partwise", url_path=f"not-{path}", default=True)
         st.navigation([home, st.Page(lambda: None, title="Partwise", url_path=path)], position="hidden")
+
+
+def require_researcher(reason: str) -> bool:
+    return require_owner(reason)

@@ -5,12 +5,17 @@ import streamlit as st
 
 from partwise.errors import PartwiseError
 from partwise_dashboard import access, navigation, turns
-from partwise_dashboard.text import plain
+from partwise_dashboard.visitor import LINK_PARAMETER, explain_failure
 
 st.set_page_config(page_title="Partwise", page_icon=navigation.ICON, layout="wide")
-if access.admit():
-    try:
+try:
+    if LINK_PARAMETER in st.query_params:
+        from partwise_dashboard.study import participant
+
+        participant.render(st.query_params[LINK_PARAMETER])
+    elif access.admit():
         with turns.drawing_a_page():
             navigation.run()
-    except PartwiseError as error:
-        st.error(plain(str(error)))
+except PartwiseError as error:  # without the database nobody can be told apart, so nobody gets in
+    st.error(explain_failure(error))
+    st.button("Try again")

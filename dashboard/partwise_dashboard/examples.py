@@ -1,10 +1,7 @@
-"""Photos that every visitor may see: the shipped samples, and with --data, the test images.
-
-Each cache is also keyed by the model's weights, since a model may be trained again under the same key.
-"""
+"""Photos to choose from: the shipped samples, and those test images that the visitor may see."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -25,11 +22,11 @@ THUMBNAIL = 80  # pixels
 
 def offered(model_key: str) -> dict[str, tuple[str, str]]:
     """Each sample's title and thumbnail, by the key that links use."""
-    return _offered(model_key, models.card(model_key).weights_sha256)
+    return _offered(model_key, models.data_key(model_key))
 
 
 def test_images(model_key: str) -> Mapping[str, Sample]:
-    return _test_images(model_key, models.card(model_key).weights_sha256)
+    return _test_images(model_key, models.data_key(model_key))
 
 
 def exists(model_key: str, key: str) -> bool:
@@ -37,11 +34,11 @@ def exists(model_key: str, key: str) -> bool:
 
 
 def photo(model_key: str, key: str) -> Photo:
-    return _photo(model_key, models.card(model_key).weights_sha256, key)
+    return _photo(model_key, models.data_key(model_key), key)
 
 
 @st.cache_resource(show_spinner=False, max_entries=models.LOADED)
-def _offered(model_key: str, weights: str) -> dict[str, tuple[str, str]]:
+def _offered(model_key: str, data_key: Hashable) -> dict[str, tuple[str, str]]:
     credits = _credits(models.card(model_key).dataset)
     shown = {key: (entry["title"], load_photo(Path(entry["file"]), 2 * THUMBNAIL)) for key, entry in credits.items()}
     if not shown:
@@ -52,13 +49,13 @@ def _offered(model_key: str, weights: str) -> dict[str, tuple[str, str]]:
 
 
 @st.cache_resource(show_spinner=False, max_entries=models.LOADED)
-def _test_images(model_key: str, weights: str) -> Mapping[str, Sample]:
+def _test_images(model_key: str, data_key: Hashable) -> Mapping[str, Sample]:
     dataset = models.dataset(models.load(model_key))
     return {image_key(sample.name): sample for sample in dataset.test} if dataset else {}
 
 
 @st.cache_resource(show_spinner=False, max_entries=500)
-def _photo(model_key: str, weights: str, key: str) -> Photo:
+def _photo(model_key: str, data_key: Hashable, key: str) -> Photo:
     model = models.load(model_key)
     if entry := _credits(model.card.dataset).get(key):
         credit = f"Photo: {entry['author']}, {entry['licence']}. {entry.get('changes', '')}".strip()

@@ -1,9 +1,10 @@
 """One copy of each model and data set, shared by every visitor. All of it follows what is on disk now."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 import partwise
 from partwise.checkpoint import library
@@ -12,8 +13,10 @@ from partwise.checkpoint.names import in_new_names, named_card, names_file
 from partwise.checkpoint.samples import read_samples
 from partwise.checkpoint.splits import open_as_trained
 from partwise.data import DataError, Dataset
+from partwise.disk.downloads import downloaded
 from partwise.disk.folders import shipped_models
 from partwise.evaluation.report import REPORT, Report, read_report
+from partwise_dashboard import access
 from partwise_dashboard.settings import settings
 from partwise_dashboard.turns import in_turn
 
@@ -26,13 +29,8 @@ LOADED = 6  # models in memory at once
 
 
 def available() -> dict[str, Path]:
-    """Each model's folder, under the key that links use: the shipped, those given with --model, and the library."""
-    folders = shipped_models()
-    for folder in (*settings().models, *(folder.resolve() for folder in library.kept().values())):
-        key = folder.name
-        while (folder / CARD).is_file() and folders.setdefault(key, folder) != folder:
-            key += "-2"
-    return folders
+    """The folder of each model that this visitor may see, under the key that links use."""
+    return _every_model() if access.is_owner() else shipped_models()
 
 
 def default_key() -> str:
@@ -74,21 +72,60 @@ def report(key: str) -> Report:
 
 
 def dataset(model: "Model") -> Dataset | None:
-    """The images given with --data that the model has classes for, split as in training; or else its own samples."""
-    given = _given(model.folder, model.fingerprint, model.card)
-    return given if isinstance(given, Dataset) else _samples(model.folder, model.fingerprint, model.card)
+    """The photos that this visitor may see with the model, split as in training."""
+    folder, latest = model.folder, model.card
+    if path := _source(folder, latest):
+        return cast(Dataset, _opened(path, folder, latest.weights_sha256, latest))
+    return _samples(folder, latest.weights_sha256, latest)
+
+
+def data_key(key: str) -> tuple[str, Path | None]:
+    """Names the model's weights and its `dataset`. Every shared cache of what comes from that data set is keyed by it.
+
+    Visitors differ in what they may see, a model may be trained again, and CUB may be fetched while the server runs.
+    """
+    latest = card(key)
+    return latest.weights_sha256, _source(_folder(key), latest)
+
+
+def data_path(model: "Model") -> Path | None:
+    """Where the model's `dataset` lies. None if it has only its own samples, or no photos."""
+    return _source(model.folder, model.card)
 
 
 def why_no_data(model: "Model") -> str | None:
-    """Why --data does not serve this model, if it was given and does not."""
-    given = _given(model.folder, model.fingerprint, model.card)
-    return given if isinstance(given, str) else None
+    """For the owner: why --data does not serve a model that has no other photos."""
+    if (given := settings().data) is None or not access.is_owner() or dataset(model):
+        return None
+    return cast(str, _opened(given, model.folder, model.fingerprint, model.card))
+
+
+def _source(folder: Path, card: Card) -> Path | None:
+    """The first that suits the model: --data, which is the owner's, and then the public set that was fetched."""
+    given = settings().data
+    paths = [given if given and access.is_owner() else None, downloaded("cub") if card.dataset == "cub" else None]
+    for path in filter(None, paths):
+        if isinstance(_opened(path, folder, card.weights_sha256, card), Dataset):
+            return path
+    return None
+
+
+def _every_model() -> dict[str, Path]:
+    """The shipped, those given with --model, and the library."""
+    folders = shipped_models()
+    for folder in (*settings().models, *(folder.resolve() for folder in library.kept().values())):
+        key = folder.name
+        while (folder / CARD).is_file() and folders.setdefault(key, folder) != folder:
+            key += "-2"
+    return folders
 
 
 def _folder(key: str) -> Path:
-    if (folder := available().get(key)) is None:
-        raise CheckpointError(f"The model {key} is no longer on this server. Reload the page to choose another.")
-    return folder
+    """A thread without a page works for a page that has been let in."""
+    has_page = get_script_run_ctx(suppress_warning=True) is not None
+    if folder := shipped_models().get(key) or (available() if has_page else _every_model()).get(key):
+        return folder
+    raise CheckpointError(f"The model {key} is no longer available. Reload the page to choose another.")
 
 
 def _stamp(path: Path) -> Stamp:
@@ -130,10 +167,9 @@ def _report(folder: Path, stamp: Stamp, original: tuple[str, ...], renamed: tupl
     return stored.model_copy(update={"warnings": [in_new_names(text, original, renamed) for text in stored.warnings]})
 
 
-@st.cache_resource(show_spinner="Opening the data set…", max_entries=LOADED)
-def _given(folder: Path, weights_sha256: str, _card: Card) -> Dataset | str | None:
-    if (data := settings().data) is None:
-        return None
+@st.cache_resource(show_spinner="Opening the data set…", max_entries=4 * LOADED)
+def _opened(data: Path, folder: Path, weights_sha256: str, _card: Card) -> Dataset | str:
+    """Or why it does not suit the model."""
     try:
         found = open_as_trained(data, folder, _card)
     except DataError as error:

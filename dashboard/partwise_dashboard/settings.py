@@ -13,13 +13,13 @@ class Settings:
     data: Path | None
     models: tuple[Path, ...]
 
-    @property
-    def public(self) -> bool:
-        """Whether other machines can reach the server directly."""
-        try:
-            return not ipaddress.ip_address(self.host).is_loopback
-        except ValueError:
-            return self.host.lower() != "localhost"
+
+def is_loopback(host: str) -> bool:
+    """Whether a name or an address means this machine, wherever it is used."""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 def settings() -> Settings:

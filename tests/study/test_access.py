@@ -13,18 +13,21 @@ from support.studies import PASSWORD, careless, open_study, synthetic_study, tak
 
 
 def dashboard():
+    import runpy
+    from unittest import mock
+
     import streamlit as st
 
-    from partwise_dashboard import access
     from partwise_dashboard.study import researcher
 
-    if access.admit():
-        st.title("Admitted")
-        researcher.render()
+    with mock.patch("partwise_dashboard.navigation.run", lambda: (st.title("Admitted"), researcher.render())):
+        runpy.run_module("partwise_dashboard.app")
 
 
 @pytest.fixture
 def visit(monkeypatch):
+    monkeypatch.setattr("streamlit.runtime.context.ContextProxy.headers", {"Host": "localhost:8501"})
+
     def open_page(host: str = "localhost", **query: str) -> AppTest:
         monkeypatch.setenv("PARTWISE_DASHBOARD", json.dumps({"host": host}))
         page = AppTest.from_function(dashboard, default_timeout=60)
@@ -71,7 +74,7 @@ def test_opening_a_study_sets_a_password_and_locks_everyone_else_out(visit, loca
     for field in researcher.text_input:
         field.set_value(PASSWORD)
     assert titles(press(researcher, "Set the password and open the study")) == ["Admitted", "Studies"]
-    assert studies.any_open(local)
+    assert studies.every(local)[0].status == Status.OPEN
     assert titles(bystander.run()) == ["Researchers only"]
 
 
@@ -127,25 +130,6 @@ def test_an_exclusion_can_be_reversed_on_the_results_tab(visit, local):
     page.session_state["study-tab"] = "Results"
     press(page, "Save exclusions")
     assert not records.people(local, study)[0].excluded
-
-
-def guarded_page():
-    import streamlit as st
-
-    from partwise_dashboard import access
-
-    if access.require_researcher("This page writes files."):
-        st.title("Allowed")
-
-
-def test_a_guarded_page_asks_for_the_password_only_where_others_can_reach_it(local, monkeypatch):
-    password.set_password(local, PASSWORD)
-    pages = {}
-    for host in ("localhost", "0.0.0.0"):
-        monkeypatch.setenv("PARTWISE_DASHBOARD", json.dumps({"host": host}))
-        pages[host] = AppTest.from_function(guarded_page, default_timeout=60).run()
-    assert [titles(page) for page in pages.values()] == [["Allowed"], ["Researchers only"]]
-    assert titles(sign_in(pages["0.0.0.0"])) == ["Allowed"]
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,7 @@ def test_a_backup_restores_into_either_database_and_the_study_goes_on(database, 
         for each in (database, again):
             assert [whole(each, token) for token in tokens] == [whole(local, token) for token in tokens]
             assert password.matches(PASSWORD, password.stored_hash(each))
-            assert not sign_ins.is_current(each, signed_in)
+            assert not sign_ins.standing(each, signed_in).signed_in
     assert visits.find(database, added[1], halfway.token, {}) == halfway
     take_part(database, added[1])
     assert [person.pseudonym for person in records.people(database, added[1])] == ["P001", "P002", "P003"]
@@ -115,7 +115,7 @@ def test_a_file_that_is_no_whole_backup_is_refused(local, tmp_path, capsys, dama
 def test_a_sign_in_ends_with_time_with_signing_out_and_with_a_new_password(database, monkeypatch):
     first, second = sign_ins.begin(database), sign_ins.begin(database)
     sign_ins.end(database, first)
-    assert [sign_ins.is_current(database, token) for token in (first, second, "")] == [False, True, False]
+    assert [sign_ins.standing(database, token).signed_in for token in (first, second, "")] == [False, True, False]
     password.set_password(database, PASSWORD)
     monkeypatch.setattr(sign_ins, "LIFETIME_SECONDS", -1)
-    assert not any(sign_ins.is_current(database, token) for token in (second, sign_ins.begin(database)))
+    assert not any(sign_ins.standing(database, token).signed_in for token in (second, sign_ins.begin(database)))

@@ -79,7 +79,7 @@ def test_a_wrong_link_finds_nothing(database, study, token):
 def test_a_study_cannot_open_without_a_password(database):
     with pytest.raises(PartwiseError, match="password"):
         studies.set_status(database, studies.save(database, synthetic_study()), Status.OPEN)
-    assert not studies.any_open(database)
+    assert [study.status for study in studies.every(database)] == [Status.DRAFT]
 
 
 def test_only_the_newest_password_matches_and_none_is_stored(database):

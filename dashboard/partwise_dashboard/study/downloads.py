@@ -10,7 +10,7 @@ from partwise.study.export import FILES, PROLIFIC_FILE, STILL_PAID, file_names
 from partwise.study.storage import backup, records, studies
 from partwise.study.storage.database import connect
 from partwise.study.storage.studies import Study
-from partwise_dashboard.study import sign_in
+from partwise_dashboard import access
 from partwise_dashboard.study.watching import follow
 
 CONTENTS = {
@@ -33,17 +33,10 @@ def render(study: Study) -> None:
 
 
 def _offer(label: str, name: str, build: Callable[[], bytes], contents: str) -> None:
-    allowed = sign_in.later_check()
-
-    def at_the_click() -> bytes:
-        if not allowed():
-            raise PartwiseError("A download was refused, because its page is no longer signed in.")
-        return build()
-
     button, text = st.columns([1, 4], vertical_alignment="center")
     button.download_button(
         label,
-        at_the_click,
+        access.owner_only(build),
         name,
         icon=":material/download:",
         on_click="ignore",

@@ -14,7 +14,8 @@ from partwise.study.storage.location import may_hold_studies
 from partwise.study.storage.studies import Status, Study
 from partwise.study.storage.tokens import digest, new_token
 from partwise.study.storage.visits import Visit
-from partwise_dashboard.study import cookies, sign_in, withdrawal
+from partwise_dashboard import cookies, sign_in
+from partwise_dashboard.study import withdrawal
 from partwise_dashboard.study.screens import show_consent, show_declined, show_notice, show_thanks
 from partwise_dashboard.study.step import show_step
 from partwise_dashboard.visitor import LINK_PARAMETER, explain_failure

@@ -7,7 +7,8 @@ from partwise.study.storage import studies
 from partwise.study.storage.database import connect
 from partwise.study.storage.location import may_hold_studies
 from partwise.study.storage.studies import Study
-from partwise_dashboard.study import choosing, downloads, editing, preview, results, running, setup, sign_in
+from partwise_dashboard import access, sign_in
+from partwise_dashboard.study import choosing, downloads, editing, preview, results, running, setup
 from partwise_dashboard.text import plain
 
 TABS = {
@@ -21,7 +22,7 @@ TABS = {
 
 def render() -> None:
     try:
-        if not sign_in.require_sign_in("Studies and their results need the password."):
+        if not access.require_owner("Studies and their results need the password."):
             return
         st.title("Studies", anchor=False)
         st.caption("Ask people which parts matter to them, or whether an explanation helps them spot a wrong verdict.")

@@ -11,8 +11,7 @@ from partwise.study.storage import records
 from partwise.study.storage.database import connect
 from partwise.study.storage.records import Participant
 from partwise.study.storage.studies import Study
-from partwise_dashboard import blocks
-from partwise_dashboard.study import sign_in
+from partwise_dashboard import access, blocks
 from partwise_dashboard.study.watching import follow
 from partwise_dashboard.visitor import explain_failure
 
@@ -53,7 +52,7 @@ def _show_exclusions(study: Study, people: Sequence[Participant]) -> None:
 def _save_exclusions(by_name: dict[str, Participant], keys: dict[bool, str]) -> None:
     decisions = {name: decision for decision, key in keys.items() for name in st.session_state[key]}
     try:
-        if sign_in.may_manage():  # a callback runs before the page's own check
+        if access.is_owner():  # a callback runs before the page's own check
             for name, decision in decisions.items():
                 records.set_excluded(connect(), by_name[name], decision)
             st.session_state[SAVED] = (st.success, "Saved.") if decisions else (st.info, "Choose someone first.")

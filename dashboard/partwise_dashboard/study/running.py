@@ -10,7 +10,8 @@ from partwise.study.storage import records, studies
 from partwise.study.storage.database import connect
 from partwise.study.storage.records import Participant
 from partwise.study.storage.studies import Status, Study
-from partwise_dashboard.study import sign_in, withdrawal
+from partwise_dashboard import sign_in
+from partwise_dashboard.study import withdrawal
 from partwise_dashboard.study.design_form import SHARED_COMPUTER, SHARED_COMPUTER_HELP
 from partwise_dashboard.study.watching import follow
 from partwise_dashboard.text import plain

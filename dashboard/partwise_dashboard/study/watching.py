@@ -9,7 +9,7 @@ from partwise.study.storage import records
 from partwise.study.storage.database import connect
 from partwise.study.storage.records import Participant
 from partwise.study.storage.studies import Study
-from partwise_dashboard.study import sign_in
+from partwise_dashboard import access
 from partwise_dashboard.visitor import explain_failure
 
 REFRESH_SECONDS = 3
@@ -21,7 +21,7 @@ def follow(study: Study, show: Callable[[Sequence[Participant]], object], second
     @st.fragment(run_every=seconds)
     def refresh() -> None:
         try:
-            if not sign_in.may_manage():  # a fragment reruns alone, without the page's own check
+            if not access.is_owner():  # a fragment reruns alone, without the page's own check
                 st.rerun()
             people = records.people(connect(), study)
         except PartwiseError as error:

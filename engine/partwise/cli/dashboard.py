@@ -33,7 +33,6 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 def run(args: argparse.Namespace) -> int:
     from partwise.checkpoint.card import read_card
-    from partwise.disk.downloads import downloaded
 
     if args.data and not args.data.exists():
         raise PartwiseError(f"--data {args.data} does not exist.")
@@ -41,10 +40,9 @@ def run(args: argparse.Namespace) -> int:
         raise PartwiseError(f"--port must be from 1 to 65535, not {args.port}.")
     for folder in args.model:
         read_card(folder)
-    data = args.data or downloaded("cub")
     settings = {
         "host": args.host,
-        "data": data and str(data.resolve()),
+        "data": args.data and str(args.data.resolve()),
         "models": [str(folder.resolve()) for folder in args.model],
     }
     options = {"server.address": args.host} | ({"server.port": args.port} if args.port else {})

@@ -132,11 +132,6 @@ def by_token(database: Database, token: str) -> Study | None:
     return _study(row) if row else None
 
 
-def any_open(database: Database) -> bool:
-    with database.read() as connection:
-        return bool(connection.scalar(sa.select(sa.exists().where(studies.c.status == Status.OPEN))))
-
-
 def set_status(database: Database, study: Study, status: Status) -> None:
     if status == Status.OPEN and stored_hash(database) is None:
         raise PartwiseError("Set the researcher's password before you open a study.")

@@ -1,10 +1,12 @@
 """What a browser remembers across reloads. Streamlit reads cookies when a page connects, and cannot set them."""
 
+from pathlib import Path
+
 import streamlit as st
 
-from partwise_dashboard.study.components import mount
+from partwise_dashboard.components import mount
 
-UNSEEN = '<style>[class*="st-key-unseen-"] { display: none; }</style>'
+SCRIPT = Path(__file__).with_suffix(".js")
 
 
 def read(name: str) -> str:
@@ -13,11 +15,9 @@ def read(name: str) -> str:
 
 def keep(name: str, value: str, days: int | None = None) -> None:
     """Without days, until the browser closes."""
-    st.html(UNSEEN)
-    mount("cookies", key=f"unseen-{name}", data={"name": name, "value": value, "days": days})
+    mount(SCRIPT, f"unseen-{name}", {"name": name, "value": value, "days": days}, lambda _: None)
 
 
 def reload_on_change(name: str) -> None:
     """For a page that is out of date once another tab has set the cookie."""
-    st.html(UNSEEN)
-    mount("cookies", key=f"unseen-watch-{name}", data={"name": name, "known": read(name)})
+    mount(SCRIPT, f"unseen-watch-{name}", {"name": name, "known": read(name)}, lambda _: None)
