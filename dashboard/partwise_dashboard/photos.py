@@ -75,7 +75,8 @@ class Photo:
 
     @property
     def size_in_bytes(self) -> int:
-        return len(self.small) + len(self.full) + sum(len(reading.seen) for reading in list(self.readings.values()))
+        crops = sum(len(each.seen) + each.evidence.pixels.nbytes for each in list(self.readings.values()))
+        return len(self.small) + len(self.full) + crops
 
     def is_read(self, model: Model, subject: int) -> bool:
         return (model.fingerprint, subject) in self.readings
@@ -138,7 +139,7 @@ def _corrected(
     if paint[-1][0] >= owner.size:
         raise PartwiseError("It was painted on another crop.")
     owner.flat[[patch for patch, _ in paint]] = [concept for _, concept in paint]
-    return in_turn(lambda: Reading.of(_model.repaint(before.unpacked(load_photo(source)), owner, source)))
+    return in_turn(lambda: Reading.of(_model.repaint(before.unpacked(), owner)))
 
 
 def _file_of(image: Image.Image) -> bytes:

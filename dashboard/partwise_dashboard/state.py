@@ -6,6 +6,7 @@ field to `View`. The address is read when a visit starts and on Back or Forward,
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -13,6 +14,7 @@ import streamlit as st
 from pydantic import BaseModel, Field, ValidationError
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
+from partwise.checkpoint.card import CheckpointError
 from partwise.evaluation.report import BINS
 from partwise_dashboard import models
 from partwise_dashboard.address import Address, Class, Concept, Frame, Node, Nodes, Ordinal, Paint, Pick, Vocabulary
@@ -47,6 +49,7 @@ class View(BaseModel):
 
     # Compare, whose first photo is the open one
     second: Pick | None = None
+    versus: str | None = None  # a second model's key, for Evaluation and Gallery too
 
     # Hierarchy
     rule: Literal["exact", "exact-hard", "nbdt-soft", "nbdt-hard"] = "exact"
@@ -66,6 +69,7 @@ class View(BaseModel):
     blamed: Concept | None = Field(default=None, alias="blame")
     bin: Annotated[Ordinal, Field(lt=BINS)] | None = None
     sort: Literal["worst", "most-sure", "least-sure"] = "worst"
+    winner: Literal["this", "versus"] | None = None  # the photos that only this one of two models got right
     page: Ordinal = 0
 
     @property
@@ -134,6 +138,7 @@ class Visit:
     view: View
     left: dict[str, View] = field(default_factory=dict)  # so that switching back finds a model as it was
     shelves: defaultdict[str, Shelf] = field(default_factory=lambda: defaultdict(Shelf))  # by model
+    weights: dict[str, str] = field(default_factory=dict)  # the hash of each model's, when this visit last met it
     arrived: tuple[Address, Address] | None = None  # the address as it was read, and as the view would write it
     generations: Counter[str] = field(default_factory=Counter)  # of each bound widget
     widget_values: dict[str, object] = field(default_factory=dict)  # of each one's latest generation
@@ -149,11 +154,13 @@ def begin() -> View:
         visit = st.session_state.setdefault("visit", Visit(view))
         visit.left[visit.view.key] = visit.view
         visit.view, visit.notices, visit.noticed_at = view, notices, view.address()
+        visit.weights.pop(view.key, None)  # it was read against the model as it is now
         visit.arrived = (_in_browser(), visit.noticed_at)
     elif (visit := _visit()).view.key not in models.available():
         gone, visit.view = visit.view.key, View(model=models.default_key())
         notify(f"The model “{gone}” is no longer on this server.")
-    elif visit.notices and visit.view.address() != visit.noticed_at:
+    _start_afresh_if_retrained(visit)
+    if visit.notices and visit.view.address() != visit.noticed_at:
         visit.notices = []
     return current()
 
@@ -166,10 +173,21 @@ def switch_model(key: str) -> None:
     visit = _visit()
     visit.left[visit.view.key] = visit.view
     visit.view = visit.left.get(key, View(model=key))
+    _start_afresh_if_retrained(visit)
+
+
+def _start_afresh_if_retrained(visit: Visit) -> None:
+    """A view's concepts, classes and nodes mean nothing in another model that has taken the same key."""
+    key = visit.view.key
+    with suppress(CheckpointError):  # the page says what is damaged
+        latest = models.card(key).weights_sha256
+        if visit.weights.setdefault(key, latest) != latest:
+            visit.weights[key], visit.view = latest, View(model=key)
 
 
 def write_address() -> Address:
     """Called around every page. A fragment that changes the view calls it too."""
+    _start_afresh_if_retrained(_visit())
     shown, wanted = _in_browser(), current().address()
     # Each write is a step in the browser's history, so an address that only reads differently is left alone.
     if shown != wanted and (shown, wanted) != _visit().arrived:

@@ -106,7 +106,9 @@ def test_when_unsure_it_names_the_deepest_group_that_it_is_sure_of(explanation):
 @given(st.integers(0, 999), st.sets(st.integers(0, 2)), st.tuples(*[st.booleans()] * 3), st.booleans())
 def test_the_sentence_the_bars_and_the_cards_never_disagree(explanation, seed, hidden, present, unfamiliar):
     evidence = dataclasses.replace(imagined(explanation, seed, present), unfamiliar=unfamiliar)
-    assert_one_story(Explanation(explanation.model, evidence, hidden))
+    case = Explanation(explanation.model, evidence, hidden)
+    for rival in case.ranking[1:]:
+        assert_one_story(case, rival)
 
 
 @given(st.integers(0, 999))
@@ -141,11 +143,11 @@ def test_the_overlay_keeps_the_parts_colours_and_dims_the_rest(explanation):
 
 def test_a_notebook_shows_the_picture_the_verdict_and_the_bars(toy_model):
     view = toy_model.explain(tiny.toy(tiny.TRICKY, 99))._repr_html_()
-    assert "data:image/jpeg" in view and "Share of the evidence" in view
+    assert "data:image/jpeg" in view and "Share of the difference" in view
     assert "&lt;b&gt;x" in view and "<b>x" not in view
 
 
-@pytest.mark.parametrize(("share", "text"), [(0, "0%"), (0.004, "<1%"), (0.5, "50%"), (0.996, ">99%"), (1, "100%")])
+@pytest.mark.parametrize(("share", "text"), [(0, "0%"), (0.004, "<1%"), (0.5, "50%"), (0.996, ">99%"), (1, ">99%")])
 def test_percentages_never_round_to_certainty(share, text):
     assert sentences.percent(share) == text
 

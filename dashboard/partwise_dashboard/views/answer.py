@@ -7,7 +7,7 @@ import streamlit as st
 from partwise.charts import pictures
 from partwise.charts.theme import concept_colour
 from partwise.explain import sentences
-from partwise.explain.bars import share_bars
+from partwise.explain.bars import margin_bars
 from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard import blocks, downloads
 from partwise_dashboard.text import plain
@@ -30,7 +30,7 @@ def verdict(shown: Shown) -> None:
 
 def shares(shown: Shown) -> None:
     story = shown.explanation.story
-    st.html(share_bars(story))
+    st.html(margin_bars(story) or "<p></p>")
     rows = [{"concept": each.name, "share": each.share, "weight": each.weight} for each in story.ranked]
     downloads.under_bars(f"Share of the evidence for {story.label}", rows)
 

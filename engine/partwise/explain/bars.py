@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from partwise.explain.palette import MUTED, concept_colour
-from partwise.explain.story import Story, percent, share_text
+from partwise.explain.story import Story
 
 _CELL = "padding:0.2em 0;border:0;background:none;font-weight:400;line-height:1.25"
 _FIGURE = "width:1%;white-space:nowrap;text-align:right;padding-left:0.7em"
@@ -41,20 +41,18 @@ def bar_table(bars: Sequence[Bar], heading: str, aside: str = "") -> str:
     )
 
 
-def share_bars(story: Story) -> str:
-    """Each concept's share of the evidence, the largest first, with the gate's weight beside it."""
-    heard = story.heard
+def margin_bars(story: Story) -> str:
+    """Each concept's pull towards the verdict or towards the rival, the largest margin first."""
+    if not story.heard:
+        return ""
     bars = [
-        Bar(
-            concept.name,
-            concept.share,
-            share_text(concept),
-            concept_colour(story.concepts.index(concept)),
-            percent(concept.weight) if concept in heard else "",
-        )
+        Bar(concept.name, story.pull(concept), story.figure(concept), concept_colour(story.concepts.index(concept)))
         for concept in story.ranked
     ]
-    return bar_table(bars, "Share of the evidence", "Weight")
+    return bar_table(bars, f"Share of the difference from {story.rival}")
+
+
+share_bars = margin_bars
 
 
 def notebook_view(story: Story, picture_url: str, remarks: Sequence[str]) -> str:
@@ -63,7 +61,7 @@ def notebook_view(story: Story, picture_url: str, remarks: Sequence[str]) -> str
     return (
         '<div style="display:flex;flex-wrap:wrap;gap:1.5em;align-items:flex-start">'
         f'<img src="{picture_url}" alt="The photo, with each part outlined in its colour" style="max-width:100%">'
-        f'<div style="flex:1 1 22em"><h3>{html.escape(story.title)}</h3>{paragraphs}{share_bars(story)}</div></div>'
+        f'<div style="flex:1 1 22em"><h3>{html.escape(story.title)}</h3>{paragraphs}{margin_bars(story)}</div></div>'
     )
 
 

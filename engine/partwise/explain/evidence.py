@@ -12,6 +12,8 @@ from partwise.images import Box
 from partwise.model.framing import BACKGROUND, Frame
 from partwise.model.partitioner import Locations
 
+UNREAD = Tensor()
+
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
@@ -29,6 +31,7 @@ class Evidence:
     notes: tuple[str, ...] = ()  # what was done to the photo, or left out of it
     warnings: tuple[str, ...] = ()  # what keeps the subject from being read well
     angle: float = 0.0  # degrees anticlockwise by which the photo was turned about the region's centre, to level a face
+    pixels: Tensor = UNREAD  # (3, height, width) in bytes: the crop just as the backbone got it, to be read again
 
     @property
     def box(self) -> Box:
@@ -56,8 +59,12 @@ class Evidence:
 
     def mask(self) -> np.ndarray:
         """(height, width) of the photo: the concept whose expert read each pixel, or -1."""
+        return self.at_pixels(self.owner, outside=BACKGROUND)
+
+    def at_pixels(self, values: np.ndarray, outside: int) -> np.ndarray:
+        """From a value for each patch (rows, columns), to one for each pixel of the photo."""
         patches = self._patch_numbers()
-        return np.where(patches < 0, BACKGROUND, self.owner.ravel()[patches])
+        return np.where(patches < 0, outside, values.ravel()[patches])
 
     def owner_from(self, mask: np.ndarray) -> np.ndarray:
         """Each patch goes to what most of its pixels have in an edited `mask`. Paint outside the crop is not read."""

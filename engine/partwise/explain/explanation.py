@@ -1,8 +1,8 @@
-"""A verdict with its reasons. Nothing here runs the backbone."""
+"""A verdict with its reasons. Only `Explanation.spot` runs the backbone."""
 
 import difflib
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Literal, Protocol
@@ -19,11 +19,14 @@ from partwise.explain import ablation, attribution
 from partwise.explain.bars import notebook_view
 from partwise.explain.evidence import Evidence
 from partwise.explain.painting import painted
+from partwise.explain.reading import read_concept, repaint
 from partwise.explain.results import Ablation, Change, Concept, Contest, Route, Step
+from partwise.explain.spot import Spot, search
 from partwise.explain.story import Story, listed
 from partwise.hierarchy.rules import TWINS, apply_rule
 from partwise.hierarchy.tree import Tree
 from partwise.images import Box, data_url
+from partwise.model.framing import BACKGROUND
 from partwise.model.head import Verdict
 
 SURE = 0.9
@@ -68,10 +71,9 @@ class Explanation:
     def __init__(self, model: Classifier, evidence: Evidence, hidden: Iterable[int] = ()) -> None:
         self.model, self.card, self.evidence, self.hidden = model, model.card, evidence, frozenset(hidden)
         shown = torch.tensor([index not in self.hidden for index in range(len(self.card.concepts))])
-        self._kept = evidence.present & shown
-        self._verdict = self._with(self._kept[None])
-        self._terms = self._verdict.terms
-        self.probabilities = self._verdict.logits[0].softmax(dim=0).numpy()
+        self.kept = evidence.present & shown
+        self.verdict = self._with(self.kept[None])
+        self.probabilities = self.verdict.logits[0].softmax(dim=0).numpy()
         self.ranking: list[int] = (-self.probabilities).argsort(kind="stable").tolist()  # classes, likeliest first
         self.index = self.ranking[0]
 
@@ -90,23 +92,38 @@ class Explanation:
 
     @property
     def decided(self) -> bool:
-        return bool(self._kept.any())
+        return bool(self.kept.any())
 
     @property
-    def class_name(self) -> str:
-        return self.card.classes[self.index]
+    def class_name(self) -> str | None:
+        return self.card.classes[self.index] if self.decided else None
 
     @property
-    def label(self) -> str:
-        return self.card.labels[self.index]
+    def label(self) -> str | None:
+        return self.card.labels[self.index] if self.decided else None
 
     @property
-    def probability(self) -> float:
-        return float(self.probabilities[self.index])
+    def probability(self) -> float | None:
+        return float(self.probabilities[self.index]) if self.decided else None
+
+    @property
+    def rival(self) -> str | None:
+        """The runner-up, by the data set's own name."""
+        return self.card.classes[self.ranking[1]] if self.decided else None
+
+    @property
+    def features(self) -> np.ndarray:
+        """(concepts, width): what each expert was given. The row of a concept that is not present means nothing."""
+        return self.evidence.features[0].numpy().copy()
+
+    @property
+    def expert_logits(self) -> np.ndarray:
+        """(concepts, classes): what each expert said, before the gate and calibration."""
+        return self.evidence.logits[0].numpy().copy()
 
     @property
     def logit(self) -> float | None:
-        return float(self._verdict.logits[0, self.index]) if self.additive else None
+        return float(self.verdict.logits[0, self.index]) if self.additive else None
 
     @property
     def unfamiliar(self) -> bool:
@@ -128,13 +145,14 @@ class Explanation:
 
     @cached_property
     def concepts(self) -> tuple[Concept, ...]:
-        guesses = self.evidence.logits[0].softmax(dim=-1).max(dim=-1)
-        contributions = self._terms[0, :, self.index] + 0.0  # never -0.0
+        guesses = self._with(torch.eye(len(self.kept), dtype=torch.bool)).logits.softmax(dim=-1).max(dim=-1)
+        margins = self.against(self.ranking[1]).shares
+        contributions = self.verdict.terms[0, :, self.index] + 0.0  # never -0.0
         shares = torch.nn.functional.normalize(contributions, p=1, dim=0)
         return tuple(
             Concept(
                 name=name,
-                weight=float(self._verdict.weights[0, k]),
+                weight=float(self.verdict.weights[0, k]),
                 area=self.evidence.area(k),
                 contribution=float(contributions[k]),
                 present=bool(self.evidence.present[k]),
@@ -142,19 +160,27 @@ class Explanation:
                 guess=self.card.labels[guesses.indices[k]],
                 guess_probability=float(guesses.values[k]),
                 share=float(shares[k]),
+                margin=margins[k],
             )
             for k, name in enumerate(self.card.concepts)
         )
 
     @cached_property
     def story(self) -> Story:
-        return Story(tuple(self.top(4)), self.concepts, self.unfamiliar)
+        return self.story_against(self.ranking[1])
+
+    def story_against(self, rival: int) -> Story:
+        margins = zip(self.concepts, self.against(rival).shares, strict=True)
+        concepts = tuple(replace(concept, margin=margin) for concept, margin in margins)
+        label, probability = self.card.labels[rival], float(self.probabilities[rival])
+        return Story(tuple(self.top(4)), label, probability, concepts, self.unfamiliar)
 
     def top(self, n: int = 5) -> list[tuple[str, float]]:
-        """The `n` likeliest labels, each with its probability."""
+        """The `n` likeliest labels, each with its probability. With no verdict, there are none."""
         if n < 0:
             raise PartwiseError(f"top() needs a number of classes, not {n}.")
-        return [(self.card.labels[index], float(self.probabilities[index])) for index in self.ranking[:n]]
+        leaders = self.ranking[:n] if self.decided else []
+        return [(self.card.labels[index], float(self.probabilities[index])) for index in leaders]
 
     def why_not(self, label: str) -> dict[str, float]:
         """Each concept's part of the verdict's log-odds against a class, given by its label or its own name."""
@@ -162,6 +188,34 @@ class Explanation:
         if not self.additive:
             raise PartwiseError("This model mixes probabilities, so its log-odds cannot be split among concepts.")
         return dict(zip(self.card.concepts, self.against(rival).shares, strict=True))
+
+    def spot(self, label: str | None = None) -> Spot | None:
+        """The patches that do most for the verdict against that class, or the runner-up. None if none stand out."""
+        return self.spot_against(self.ranking[1] if label is None else class_index(self.card, label))
+
+    def spot_against(self, rival: int) -> Spot | None:
+        """Within the concept of the largest margin. Pooled experts are not given patches, so they have no spot."""
+        margins, evidence, network = self.against(rival).shares, self.evidence, self.model.network
+        concept = int(np.argmax(margins))
+        if margins[concept] <= 0 or self.card.recipe.expert_kind == "pooled":
+            return None
+        own = evidence.owner == concept
+
+        def lead(logits: Tensor) -> Tensor:
+            return logits[..., self.index] - logits[..., rival]
+
+        def loss(groups: np.ndarray) -> np.ndarray:
+            without = read_concept(network, evidence, concept, own & ~groups)
+            return (1 - lead(without) / lead(evidence.logits[0, concept])).numpy()
+
+        if (patches := search(own, loss)) is None:
+            return None
+        after = Explanation(
+            self.model, repaint(network, evidence, np.where(patches, BACKGROUND, evidence.owner)), self.hidden
+        )
+        drop = float(lead(self.verdict.logits) - lead(after.verdict.logits))
+        share = 1 - float(lead(after.verdict.terms[0, concept])) / margins[concept]
+        return Spot(self.card.concepts[concept], drop, share, patches, evidence) if min(drop, share) > 0 else None
 
     def overlay(self) -> Image.Image:
         """The whole photo, with each concept outlined in its colour and the rest dimmed."""
@@ -174,14 +228,17 @@ class Explanation:
     def curves(self, by: Order) -> Ablation:
         """The verdict's probability as concepts are added or removed, the largest share or weight first."""
         figures = torch.tensor([getattr(concept, by) for concept in self.concepts], dtype=torch.float64)
-        order = ablation.by_weight(figures.masked_fill(~self._kept, -torch.inf))
+        order = ablation.by_weight(figures.masked_fill(~self.kept, -torch.inf))
         top = ablation.growing(order)
-        curves = self._with(torch.cat([top, ~top]) & self._kept).logits.softmax(dim=-1)[:, self.index].tolist()
+        curves = self._with(torch.cat([top, ~top]) & self.kept).logits.softmax(dim=-1)[:, self.index].tolist()
         add, remove = curves[: len(top) - 1], curves[len(top) + 1 :]
-        return Ablation(tuple(order.tolist()), (*add, self.probability), (self.probability, *remove))
+        whole = float(self.probabilities[self.index])
+        return Ablation(tuple(order.tolist()), (*add, whole), (whole, *remove))
 
     @cached_property
     def path(self) -> tuple[Step, ...]:
+        if not self.decided:
+            return ()
         names, turns, nodes = (
             self.model.node_names,
             self.route("exact").turns,
@@ -191,7 +248,7 @@ class Explanation:
 
     def route(self, rule: str) -> Route:
         tree = self.model.tree
-        forks, leaf = apply_rule(rule, tree, self._verdict.logits)
+        forks, leaf = apply_rule(rule, tree, self.verdict.logits)
         turns = forks.new_ones(tree.root + 1)
         turns[torch.tensor(tree.merges)] = forks[0].exp()
         return Route(self.index if rule == "exact" else int(leaf), tuple(turns.tolist()))
@@ -219,19 +276,21 @@ class Explanation:
 
     def against(self, rival: int) -> Contest:
         """Each concept's share of the gap to a rival class: in logits, or in probability if not `additive`."""
-        gap = self._terms[0, :, self.index] - self._terms[0, :, rival]
+        gap = self.verdict.terms[0, :, self.index] - self.verdict.terms[0, :, rival] + 0.0
         return Contest(self.index, rival, tuple(gap.tolist()), 0.0)
 
     def at_fork(self, node: int) -> Contest:
         """Each concept's share of the log-odds at a fork, likelier child first. Needs `additive`."""
         first, second = sorted(self.model.tree.children(node), key=self.mass, reverse=True)
-        shares, shared = attribution.split_fork(self._terms, torch.from_numpy(self.model.tree.members[[first, second]]))
+        shares, shared = attribution.split_fork(
+            self.verdict.terms, torch.from_numpy(self.model.tree.members[[first, second]])
+        )
         return Contest(first, second, tuple(shares[0].tolist()), float(shared))
 
     @cached_property
     def smallest_sets(self) -> tuple[Change | None, Change | None]:
         """The fewest concepts that keep the verdict on their own, and the fewest whose removal flips it."""
-        kept = ablation.subsets(self._kept)
+        kept = ablation.subsets(self.kept)
         if not len(kept):
             return None, None
         sureness, winner = self._with(kept).logits.softmax(dim=-1).max(dim=-1)
@@ -243,16 +302,17 @@ class Explanation:
             names = tuple(name for name, inside in zip(self.card.concepts, sets[best], strict=True) if inside)
             return Change(names, self.card.labels[winner[best]], float(sureness[best]))
 
-        return smallest(kept, winner == self.index), smallest(self._kept & ~kept, winner != self.index)
+        return smallest(kept, winner == self.index), smallest(self.kept & ~kept, winner != self.index)
 
     def to_json(self) -> dict[str, Any]:
         """The line that `partwise explain --json` prints, less its `image`."""
-        fields = ("name", "weight", "area", "contribution", "share")
+        fields = ("name", "weight", "area", "contribution", "share", "margin")
         return {
             "class": self.class_name,
             "label": self.label,
             "probability": self.probability,
             "logit": self.logit,
+            "rival": self.rival,
             "concepts": [{field: getattr(concept, field) for field in fields} for concept in self.concepts],
             "ablation": {"add": list(self.ablation.add), "remove": list(self.ablation.remove)},
             "path": [asdict(step) for step in self.path],

@@ -6,11 +6,14 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeVar, overload
 
+import numpy as np
+import torch
 from PIL import Image
 
 from partwise.checkpoint.card import Card
 from partwise.errors import PartwiseError
 from partwise.explain import table
+from partwise.explain.evidence import UNREAD
 from partwise.explain.explanation import Explanation
 from partwise.explain.listing import Named, Photos, list_photos
 from partwise.images import Photo, PhotoError, encode, reusable
@@ -90,7 +93,7 @@ class Explanations(Sequence[Explanation]):
         import pandas
 
         frame = pandas.DataFrame(self._rows, columns=table.columns(self._card))
-        numbers = ["probability", *table.concept_columns(self._card)]
+        numbers = ["probability", *table.concept_columns(self._card, (*table.MEASURES, "margin"))]
         return frame.astype(dict.fromkeys(numbers, float) | {"unfamiliar": "boolean"})
 
     def __repr__(self) -> str:
@@ -101,14 +104,17 @@ class Explanations(Sequence[Explanation]):
 
 
 class _Packed:
-    """An explanation whose two pictures are files. Its numbers and its mask are untouched."""
+    """An explanation whose three pictures are files. Its numbers and its mask are untouched."""
 
     def __init__(self, explanation: Explanation) -> None:
         evidence, blank = explanation.evidence, Image.new("RGB", (1, 1))
         self.model, self.hidden = explanation.model, explanation.hidden
-        self.files = encode(evidence.photo), encode(evidence.seen)
-        self.evidence = dataclasses.replace(evidence, photo=blank, seen=blank)
+        pixels = Image.fromarray(evidence.pixels.permute(1, 2, 0).numpy())
+        self.files = encode(evidence.photo), encode(evidence.seen), encode(pixels)
+        self.evidence = dataclasses.replace(evidence, photo=blank, seen=blank, pixels=UNREAD)
 
     def unpacked(self) -> Explanation:
-        photo, seen = (Image.open(io.BytesIO(file)) for file in self.files)
-        return Explanation(self.model, dataclasses.replace(self.evidence, photo=photo, seen=seen), self.hidden)
+        photo, seen, crop = (Image.open(io.BytesIO(file)) for file in self.files)
+        pixels = torch.from_numpy(np.array(crop)).permute(2, 0, 1)
+        evidence = dataclasses.replace(self.evidence, photo=photo, seen=seen, pixels=pixels)
+        return Explanation(self.model, evidence, self.hidden)

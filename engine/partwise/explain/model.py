@@ -82,7 +82,7 @@ class Model:
         else:
             evidence = self.look_in(image, box_in_pixels(box, image), source)
         if mask is not None:
-            evidence = self.repaint(evidence, evidence.owner_from(mask), source)
+            evidence = self.repaint(evidence, evidence.owner_from(mask))
         return Explanation(self, evidence, hidden)
 
     def explain_all(self, photo: Photo, *, hide: Iterable[str] = ()) -> list[Explanation]:
@@ -119,8 +119,8 @@ class Model:
         inside = (face for face in search(image, enlarge).faces if _is_centred_in(face, box))
         return gather(self.network, image, next(inside, box), enlarge=enlarge)
 
-    def repaint(self, evidence: Evidence, owner: np.ndarray, source: Photo | None = None) -> Evidence:
-        return repaint(self.network, evidence, owner, _enlarger(source))
+    def repaint(self, evidence: Evidence, owner: np.ndarray) -> Evidence:
+        return repaint(self.network, evidence, owner)
 
     def _find(self, image: Image.Image, enlarge: Enlarge | None) -> Found:
         if not self.reads_faces:

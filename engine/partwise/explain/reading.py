@@ -14,13 +14,12 @@ from partwise.errors import PartwiseError
 from partwise.explain.evidence import Evidence, within
 from partwise.explain.locating import locate, zoom_in
 from partwise.explain.zoom import cut_region
-from partwise.faces import cut_face, view_face
+from partwise.faces import view_face
 from partwise.faces.cover import Cover, find_cover
 from partwise.images import Box, Enlarge
 from partwise.model.encoders import Crops, Encoded
 from partwise.model.framing import BACKGROUND, Frame
 from partwise.model.objects import find_objects
-from partwise.model.pixels import prepare
 from partwise.runtime import hardware
 
 log = logging.getLogger(__name__)
@@ -58,7 +57,8 @@ def gather(
     owner = network.framing.owner(occurrence, frame)
     cover = find_cover(view.crop) if view and view.check_cover else None
     owner, unseen = _leave_out(cover, owner, frame) if cover else (owner, [])
-    features, present = _encode(network, subject, frame, owner, locations.pooled)
+    pixels = network.framing.pixels(subject, frame).mul(255).round().byte()
+    features, present = _encode(network, pixels, owner[None], locations.pooled)
     present[0, unseen] = False  # a pooled expert has features whatever it owns
     left, top, right, bottom = within(Box(0, 0, *subject.size), frame.box)
     return Evidence(
@@ -67,6 +67,7 @@ def gather(
         region=region,
         frame=frame,
         seen=subject.crop((math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom))),
+        pixels=pixels,
         owner=owner.numpy(),
         features=features,
         logits=network.head.experts(features),
@@ -80,19 +81,21 @@ def gather(
 
 
 @torch.no_grad()
-def repaint(network: Network, evidence: Evidence, owner: np.ndarray, enlarge: Enlarge | None = None) -> Evidence:
+def repaint(network: Network, evidence: Evidence, owner: np.ndarray) -> Evidence:
     """The experts read the same crop again, with its patches dealt out as `owner` says."""
     if network.recipe.expert_kind == "pooled":
         raise PartwiseError("This model's experts are not isolated, so its partition cannot be repainted.")
     log.debug("Running the backbone on a repainted crop.")
-    if evidence.face:
-        cut = cut_face(evidence.photo, evidence.region, evidence.angle, enlarge, _equalises_faces(network))
-    else:
-        cut = cut_region(evidence.photo, evidence.region, enlarge)
-    subject = prepare(cut, network.recipe.preparation)
-    features, present = _encode(network, subject, evidence.frame, torch.tensor(owner).long(), torch.empty(0))
+    features, present = _encode(network, evidence.pixels, torch.tensor(owner).long()[None], torch.empty(0))
     logits = network.head.experts(features)
     return dataclasses.replace(evidence, owner=owner, features=features, logits=logits, present=present[0])
+
+
+@torch.no_grad()
+def read_concept(network: Network, evidence: Evidence, concept: int, patches: np.ndarray) -> Tensor:
+    """(trials, classes): one expert's logits, given each of these sets of patches (trials, rows, columns) in turn."""
+    owners = torch.where(torch.from_numpy(patches), concept, BACKGROUND)
+    return network.head.experts(_encode(network, evidence.pixels, owners, torch.empty(0)).features)[:, concept]
 
 
 def _leave_out(cover: Cover, owner: Tensor, frame: Frame) -> tuple[Tensor, list[int]]:
@@ -114,8 +117,8 @@ def _equalises_faces(network: Network) -> bool:
     return network.recipe.preparation.equalise == "found faces"
 
 
-def _encode(network: Network, subject: Image.Image, frame: Frame, owner: Tensor, pooled: Tensor) -> Encoded:
-    crops = Crops(network.framing.pixels(subject, frame)[None], owner[None], pooled)
+def _encode(network: Network, pixels: Tensor, owners: Tensor, pooled: Tensor) -> Encoded:
+    crops = Crops((pixels / 255).expand(len(owners), -1, -1, -1), owners, pooled)
     with hardware.device_lock():
         features, present = network.encoder(crops)
     return Encoded(features.to(network.head.experts.weight), present)

@@ -11,9 +11,10 @@ class Concept:
     contribution: float  # what the expert then said for the label
     present: bool
     hidden: bool
-    guess: str  # the expert's own verdict
+    guess: str  # the verdict with only this concept switched on
     guess_probability: float
     share: float  # its contribution over the sum of all contributions' absolute values
+    margin: float  # its log-odds for the verdict against the rival; in probability, where probabilities are mixed
 
 
 @dataclass(frozen=True)

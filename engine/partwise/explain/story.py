@@ -1,31 +1,21 @@
-"""The verdict in words. The sentence, the bars and the cards all read one figure: each concept's share."""
+"""The verdict in words, against one rival class. The sentence, the bars and the cards all read the margins."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from partwise.explain.results import Concept
 
-# Shares, in whole percent as they are shown.
+# Of `Story.pull`.
 STRONG = 25
-FAINT = 8  # nearer to zero than this, a concept cannot tell
-MOST = 50
+FAINT = 8  # nearer to zero than this, a concept made little difference
+FAR = 100  # a rival is far behind if the verdict is this many times as likely
 
 
 def percent(probability: float) -> str:
     """Never rounds to a certainty that the model does not have."""
     if 0 < probability < 0.01:
         return "<1%"
-    return ">99%" if 0.99 < probability < 1 else f"{probability:.0%}"
-
-
-def points(concept: Concept) -> int:
-    return round(100 * concept.share)
-
-
-def share_text(concept: Concept) -> str:
-    if not concept.present:
-        return "not visible"
-    return "switched off" if concept.hidden else f"{points(concept)}%".replace("-", "−")
+    return ">99%" if probability > 0.99 else f"{probability:.0%}"
 
 
 def listed(words: Sequence[str], last: str = "and") -> str:
@@ -42,24 +32,52 @@ def the(names: Sequence[str]) -> str:
 
 @dataclass(frozen=True)
 class Story:
-    leaders: tuple[tuple[str, float], ...]  # the likeliest labels, each with its probability
-    concepts: tuple[Concept, ...]
+    """Verbs are in the past tense, which fits "the head" and "the legs" alike."""
+
+    leaders: tuple[tuple[str, float], ...]  # the likeliest labels, each with its probability; none with no verdict
+    rival: str
+    rival_probability: float
+    concepts: tuple[Concept, ...]  # whose margins are against that rival
     unfamiliar: bool
 
     @property
     def label(self) -> str:
-        return self.leaders[0][0]
+        return self.leaders[0][0] if self.leaders else ""
 
     @property
     def heard(self) -> list[Concept]:
-        """The concepts that reached the verdict, the largest share first."""
-        return sorted((c for c in self.concepts if c.present and not c.hidden), key=lambda concept: -concept.share)
+        """The concepts that reached the verdict, the largest margin first."""
+        return sorted((c for c in self.concepts if c.present and not c.hidden), key=lambda concept: -concept.margin)
 
     @property
     def ranked(self) -> list[Concept]:
         """The order of the bars and the cards."""
         heard = self.heard
         return [*heard, *(concept for concept in self.concepts if concept not in heard)]
+
+    def pull(self, concept: Concept) -> int:
+        """Its margin, in whole percent of all margins' absolute values. Below zero, it pulled towards the rival."""
+        return round(100 * concept.margin / (sum(abs(each.margin) for each in self.concepts) or 1))
+
+    @property
+    def deciders(self) -> list[Concept]:
+        """The fewest concepts that hold most of the pull towards the verdict."""
+        half = sum(max(self.pull(concept), 0) for concept in self.heard) / 2
+        deciders: list[Concept] = []
+        for concept in self.heard:
+            if self.pull(concept) >= FAINT and sum(map(self.pull, deciders)) <= half:
+                deciders.append(concept)
+        return deciders
+
+    @property
+    def dissenters(self) -> list[Concept]:
+        """The concepts that pulled towards the rival, the strongest first."""
+        return [concept for concept in reversed(self.heard) if self.pull(concept) <= -FAINT]
+
+    @property
+    def rival_is_far(self) -> bool:
+        """An unfamiliar photo's probabilities cannot tell."""
+        return bool(self.heard) and not self.unfamiliar and FAR * self.rival_probability < self.leaders[0][1]
 
     @property
     def title(self) -> str:
@@ -83,52 +101,54 @@ class Story:
 
     @property
     def runners_up(self) -> str:
-        if not self.heard or self.unfamiliar:
-            return ""
+        """Those worth a figure."""
         others = [f"{label} {percent(probability)}" for label, probability in self.leaders[1:] if probability >= 0.01]
-        return f"Next: {', '.join(others)}." if others else f"Next, far behind: {self.leaders[1][0]}."
+        return f"Next: {', '.join(others)}." if others and not self.unfamiliar else ""
 
     @property
     def summary(self) -> str:
-        """The fewest concepts that hold most of the evidence, and any that spoke against."""
+        """This class rather than that one, because of which concepts, and which disagreed."""
         if not self.heard:
             return "With no part to look at, the model has no verdict."
-        carriers: list[Concept] = []
-        for concept in self.heard:
-            if points(concept) >= FAINT and sum(map(points, carriers)) <= MOST:
-                carriers.append(concept)
-        verdict = "that guess" if self.unfamiliar else self.label
-        sentence = f"No part speaks clearly for {verdict}."
-        if carriers:
-            sentence = f"The evidence for {verdict} comes mainly from {_with_shares(carriers)}."
-        if against := [concept for concept in reversed(self.heard) if points(concept) <= -FAINT]:
-            sentence += f" Against it: {_with_shares(against)}."
-        return sentence
+        deciders, dissenters = (the([each.name for each in side]) for side in (self.deciders, self.dissenters))
+        if not deciders:
+            return f"No part set {self.label} apart from {self.rival}."
+        mainly = "mainly " * (sum(self.pull(concept) >= FAINT for concept in self.heard) > len(self.deciders))
+        if not self.rival_is_far:
+            contrast = "It guesses " * self.unfamiliar + f"{self.label} rather than {self.rival}"
+            return f"{contrast}, {mainly}because of {deciders}." + f" T{dissenters[1:]} disagreed." * bool(dissenters)
+        if self.rival == self.leaders[1][0]:
+            sentence = f"No other class comes near. It was told from the next, {self.rival}, {mainly}by {deciders}."
+        else:
+            sentence = f"{self.rival} is far behind. It was ruled out {mainly}by {deciders}."
+        return sentence + f" T{dissenters[1:]} leaned the other way." * bool(dissenters)
 
     @property
     def switched_off(self) -> str:
         names = [concept.name for concept in self.concepts if concept.hidden]
         return f"Switched off: {the(names)}." if names else ""
 
+    def figure(self, concept: Concept) -> str:
+        """What stands beside its bar."""
+        if not concept.present:
+            return "not visible"
+        return "switched off" if concept.hidden else f"{self.pull(concept)}%".replace("-", "−")
+
     def stance(self, concept: Concept) -> str:
         if concept not in self.heard:
-            return share_text(concept).capitalize()
-        if abs(points(concept)) < FAINT:
-            return "Cannot tell"
-        if points(concept) < 0:
-            return f"Against {self.label}"
+            return self.figure(concept).capitalize()
+        pull = self.pull(concept)
+        if abs(pull) < FAINT:
+            return "Made little difference"
+        if pull < 0:
+            return f"Leans to {self.rival} instead" if self.rival_is_far else f"For {self.rival} instead"
         if self.unfamiliar or self.leaders[0][1] < 0.5:  # a large share of little evidence is not strong
             return f"Leans to {self.label}"
-        return f"Strongly for {self.label}" if points(concept) >= STRONG else f"For {self.label}"
+        return f"Strongly for {self.label}" if pull >= STRONG else f"For {self.label}"
 
     def vote(self, concept: Concept) -> list[str]:
-        """A card's lines: what the concept did for the verdict, and only then what its expert would say alone."""
+        """A card's lines: which of the two the concept spoke for, and then the verdict with only it switched on."""
         if concept not in self.heard:
             return [self.stance(concept)]
         sureness = "" if self.unfamiliar else f" ({percent(concept.guess_probability)})"
-        alone = f"Alone, it would guess {concept.guess}{sureness}"
-        return [self.stance(concept), f"{share_text(concept)} of the evidence", alone]
-
-
-def _with_shares(concepts: Sequence[Concept]) -> str:
-    return the([f"{concept.name} ({share_text(concept)})" for concept in concepts])
+        return [self.stance(concept), f"Alone, it would guess {concept.guess}{sureness}"]

@@ -17,7 +17,8 @@ def concept_columns(card: Card, measures: Sequence[str] = MEASURES) -> list[str]
 
 
 def columns(card: Card) -> list[str]:
-    return ["image", "label", "class", "probability", *concept_columns(card), "unfamiliar", "warning", "error"]
+    verdict, remarks = ["image", "label", "class", "probability"], ["unfamiliar", "warning", "error"]
+    return [*verdict, *concept_columns(card), *remarks, "rival", *concept_columns(card, ["margin"])]
 
 
 def record(card: Card, name: str, result: Explanation | str) -> Row:
@@ -25,8 +26,9 @@ def record(card: Card, name: str, result: Explanation | str) -> Row:
     if isinstance(result, str):
         return dict.fromkeys(columns(card)) | {"image": name, "error": result}
     figures = [getattr(concept, measure) for measure in MEASURES for concept in result.concepts]
-    verdict: list[str | float] = [result.label, result.class_name, result.probability]
-    values = [name, *verdict, *figures, result.unfamiliar, " ".join(result.warnings) or None, None]
+    verdict: list[str | float | None] = [result.label, result.class_name, result.probability]
+    remarks: list[str | float | None] = [result.unfamiliar, " ".join(result.warnings) or None, None]
+    values = [name, *verdict, *figures, *remarks, result.rival, *(concept.margin for concept in result.concepts)]
     return dict(zip(columns(card), values, strict=True))
 
 
