@@ -14,6 +14,7 @@ from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator, Ser
 
 from partwise.checkpoint.card import Card, read_card
 from partwise.checkpoint.names import named_card
+from partwise.hierarchy.tree import Tree
 
 Address = dict[str, list[str]]
 Shares = tuple[float, float, float, float]  # left, top, right and bottom, of the photo
@@ -36,6 +37,9 @@ class Vocabulary:
     def concept(self, name: str) -> int:
         trained = self.card.concepts
         return trained.index(name) if name in trained else named_card(self.folder).concepts.index(name)
+
+    def node(self, node: int) -> str:
+        return f"{node}-{Tree(self.card.merges).checksum(node, self.card.classes)}"
 
 
 class Subject(NamedTuple):
@@ -67,7 +71,16 @@ def _write_class(label: int, info: SerializationInfo) -> str:
 
 
 def _read_node(text: str, info: ValidationInfo) -> int:
-    return range(2 * len(_vocabulary(info).card.merges) + 1).index(int(text))
+    """With its checksum, a link that was made for another tree opens no wrong node."""
+    number, _, checksum = text.partition("-")
+    node = range(2 * len(_vocabulary(info).card.merges) + 1).index(int(number))
+    if checksum and text != _vocabulary(info).node(node):
+        raise ValueError("a node of another tree")
+    return node
+
+
+def _write_node(node: int, info: SerializationInfo) -> str:
+    return _vocabulary(info).node(node)
 
 
 def _read_nodes(text: str, info: ValidationInfo) -> frozenset[int]:
@@ -124,7 +137,7 @@ def _write_subject(subject: Subject) -> str:
 
 Concept = Annotated[int, PlainValidator(_read_concept), PlainSerializer(_write_concept)]
 Class = Annotated[int, PlainValidator(_read_class), PlainSerializer(_write_class)]
-Node = Annotated[int, PlainValidator(_read_node), PlainSerializer(int)]
+Node = Annotated[int, PlainValidator(_read_node), PlainSerializer(_write_node)]  # 312-9f3a
 Nodes = Annotated[frozenset[int], PlainValidator(_read_nodes), PlainSerializer(_write_runs)]  # 200-210.398
 Pick = Annotated[Subject, PlainValidator(_read_subject), PlainSerializer(_write_subject)]  # two-portraits~2
 Frame = Annotated[Shares, PlainValidator(_read_box), PlainSerializer(_write_box)]  # 0.1,0.2,0.6,0.9

@@ -8,14 +8,19 @@ from typing import Any
 import streamlit as st
 
 
-def mount(script: Path, key: str, data: dict[str, Any], on_event: Callable[[dict[str, Any]], None]) -> None:
-    """`on_event` gets what the script passed to `setTriggerValue("event", …)`, before the page is drawn again."""
+def mount(
+    script: Path, key: str, data: dict[str, Any], on_event: Callable[[dict[str, Any]], None], library: str = ""
+) -> None:
+    """`on_event` gets what the script passed to `setTriggerValue("event", …)`, before the page is drawn again.
+
+    `library` is a script that runs first.
+    """
 
     def triggered() -> None:
         if isinstance(event := st.session_state[key].get("event"), dict):
             on_event(event)
 
-    js, css = _text(script), _text(script.with_suffix(".css"))
+    js, css = library + _text(script), _text(script.with_suffix(".css"))
     component = st.components.v2.component(f"partwise_{script.stem}", js=js, css=css, isolate_styles=False)
     component(key=key, data=data, on_event_change=triggered)
 

@@ -44,7 +44,14 @@ def species_traits(annotations: Annotations, keypoint_counts: np.ndarray, class_
         ]
         for label, attributes in enumerate(top)
     ]
-    return Traits(by_class=by_class, agreement=agreement, interval=(low, high), chance=chance)
+    return Traits(
+        by_class=by_class,
+        agreement=agreement,
+        interval=(low, high),
+        chance=chance,
+        attributes=list(zip(map(_readable, annotations.attribute_names), concept_of.tolist(), strict=True)),
+        percent=annotations.class_attributes.round().astype(int).tolist(),
+    )
 
 
 def top_agreement(first: np.ndarray, second: np.ndarray) -> tuple[int, float]:

@@ -23,7 +23,7 @@ from partwise.explain.reading import read_concept, repaint
 from partwise.explain.results import Ablation, Change, Concept, Contest, Route, Step
 from partwise.explain.spot import Spot, search
 from partwise.explain.story import Story, listed
-from partwise.hierarchy.rules import TWINS, apply_rule
+from partwise.hierarchy.rules import TWINS, follow_rule
 from partwise.hierarchy.tree import Tree
 from partwise.images import Box, data_url
 from partwise.model.framing import BACKGROUND
@@ -248,7 +248,7 @@ class Explanation:
 
     def route(self, rule: str) -> Route:
         tree = self.model.tree
-        forks, leaf = apply_rule(rule, tree, self.verdict.logits)
+        forks, leaf = follow_rule(rule, tree, self.verdict)
         turns = forks.new_ones(tree.root + 1)
         turns[torch.tensor(tree.merges)] = forks[0].exp()
         return Route(self.index if rule == "exact" else int(leaf), tuple(turns.tolist()))
