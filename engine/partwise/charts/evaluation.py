@@ -174,15 +174,15 @@ def blame(card: Card, shared_out: Blame) -> go.Figure:
 
 
 def audit(found: Audit) -> go.Figure:
-    tests = {"As it is": found.accuracy, "Object painted out": found.painted_out, "Background swapped": found.swapped}
-    pairs = {test: pair for test, pair in tests.items() if pair}
-    sides = {"Partwise": [pair.ours for pair in pairs.values()], "Black box": [p.black_box for p in pairs.values()]}
-    traces = [
-        bars(list(pairs), shares, [f"{share:.1%}" for share in shares], colour, name=name)
-        for (name, shares), colour in zip(sides.items(), (ACCENT, CONTRAST), strict=True)
-    ]
-    layout = {"xaxis": span([1]), "yaxis": listing(list(pairs)), "showlegend": True}
-    return styled(go.Figure(traces, layout), "Does it cheat? (share right)", 110 + 60 * len(pairs))
+    tests = {
+        "As they are": found.accuracy,
+        "Background swapped": found.swapped,
+        "Subject painted out": found.painted_out,
+    }
+    scores = {test: pair.ours for test, pair in tests.items() if pair}
+    names = [*scores, "Chance, at most" if found.version == 1 else "Chance"]
+    colours = [*[ACCENT] * len(scores), MUTED]
+    return share_bars("Does it cheat? (score on the images)", names, [*scores.values(), found.chance], colours)
 
 
 def training(stage: str, terms: Mapping[str, Sequence[float]]) -> go.Figure:

@@ -52,7 +52,7 @@ def supervision(report: Report) -> list[Row]:
 
 
 def audit(found: Audit) -> list[Row]:
-    return [{"Test": test, "Partwise": _share(ours), "Black box": _share(other)} for test, ours, other in found.rows()]
+    return [{"Test": test, "Result": _share(share)} for test, share in found.results()]
 
 
 def _share(share: float | None) -> str:

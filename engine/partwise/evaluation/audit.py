@@ -1,4 +1,4 @@
-"""Does the model cheat? It and a black box read the same images, changed in ways whose right effect is known."""
+"""Does the model cheat? It reads images again, changed in ways whose right effect is known."""
 
 import random
 from collections import Counter
@@ -65,7 +65,7 @@ def audit(model: Model, samples: Sequence[Sample], split: str, mapping: Mapper =
         weights_sha256=model.fingerprint,
         split=split,
         images=len(subjects),
-        chance=max(Counter(labels).values()) / len(labels),
+        chance=shuffled_score([trial.painted_out.ours for trial in trials], labels),
         painted_area=fmean(trial.painted_area for trial in trials),
         accuracy=_naming(before, labels),
         painted_out=_naming([trial.painted_out for trial in trials], labels),
@@ -76,6 +76,12 @@ def audit(model: Model, samples: Sequence[Sample], split: str, mapping: Mapper =
             change: _stability(before, [trial.harmless[change] for trial in trials]) for change in edits.HARMLESS
         },
     )
+
+
+def shuffled_score(verdicts: Sequence[int], labels: Sequence[int]) -> float:
+    """The mean accuracy of these verdicts over all ways to deal them out: chance, as in Cohen's kappa."""
+    images_of = Counter(labels)
+    return fmean(images_of[verdict] for verdict in verdicts) / len(labels)
 
 
 class _Trials(NamedTuple):

@@ -1,15 +1,20 @@
-"""What an audit found. Needs no torch. Shares are fractions of the images audited."""
+"""What an audit found, and what follows from it. Needs no torch. Shares are fractions of the images audited."""
 
 from typing import Literal
 
 from pydantic import BaseModel
 
-VERSION = 1
-BLACK_BOX = "a linear discriminant on the frozen backbone's summary of the whole image"
+from partwise.evaluation.confidence import FEW_TESTS, Estimate, Tally
+
+VERSION = 2
+MATTERS = 0.1  # a smaller change in a score, or a smaller share of changed verdicts, is no finding
+FILLED = 0.85  # with more of an image painted out than this, there is no background to speak of
 
 
 class Pair(BaseModel):
     ours: float
+    # A linear discriminant on the frozen backbone's summary of the whole image. It is not the black box of the
+    # model's report, so it is for programs alone, and is never shown beside that.
     black_box: float
 
 
@@ -21,11 +26,13 @@ class Stability(BaseModel):
 
 
 class Audit(BaseModel):
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     weights_sha256: str
     split: str
     images: int
-    chance: float  # the commonest class's share, which is what a blind guess can score
+    # What the verdicts on the painted-out images would score if they were shuffled among them. Version 1 holds the
+    # commonest class's share, which is the most that this can be.
+    chance: float
     painted_area: float  # the mean share of an image that was painted out
     accuracy: Pair
     painted_out: Pair
@@ -35,24 +42,75 @@ class Audit(BaseModel):
     stability: dict[str, Stability]  # by change
 
     def rows(self) -> list[tuple[str, float, float | None]]:
-        """Each test, with our figure and the black box's."""
+        return [(test, share, None) for test, share in self.results()]
+
+    def results(self) -> list[tuple[str, float]]:
+        """Each test, with the model's figure."""
         pairs = {
-            "Right, as it is": self.accuracy,
-            "Right, with the object painted out": self.painted_out,
-            "Right, on another class's background": self.swapped,
+            "Score on the images as they are": self.accuracy,
+            "Score with the subject painted out": self.painted_out,
+            "Score on another class's background": self.swapped,
             "Names that background's class": self.follows_background,
         }
-        rows: list[tuple[str, float, float | None]] = [(test, p.ours, p.black_box) for test, p in pairs.items() if p]
-        rows.append(("Right, with equal weights for the gate's", self.equal_weights, None))
-        for change, kept in self.stability.items():
-            rows.append((f"Same verdict after {change}", kept.verdict.ours, kept.verdict.black_box))
-        rows += [(f"Same leading concept after {c}", kept.leading_concept, None) for c, kept in self.stability.items()]
-        return rows
+        return [
+            *((test, pair.ours) for test, pair in pairs.items() if pair),
+            ("Score with equal weights for the gate's", self.equal_weights),
+            *((f"Same verdict after {change}", kept.verdict.ours) for change, kept in self.stability.items()),
+            *((f"Same leading concept after {c}", kept.leading_concept) for c, kept in self.stability.items()),
+        ]
 
     @property
     def method(self) -> str:
+        chance = (
+            f"Chance is at most {self.chance:.1%}, the commonest class's share of these images."
+            if self.version == 1
+            else f"Chance, {self.chance:.1%}, is what its verdicts on the painted-out images score once shuffled."
+        )
         return (
             f"On {self.images:,} {self.split} images, so each figure may be off by up to {98 / self.images**0.5:.0f} "
-            f"points (95%). A blind guess scores {self.chance:.1%}. The object is the model's own foreground; with a "
-            f"rim, {self.painted_area:.0%} of an image was painted out. The black box here is {BLACK_BOX}."
+            f"points (95%). The subject is the model's own foreground; with a margin, {self.painted_area:.0%} of an "
+            f"image was painted out. {chance}"
         )
+
+    @property
+    def conclusion(self) -> str:
+        """A few plain sentences, of which the first can stand alone."""
+        untested = "A cue that lies on the subject too, such as a tint, is not tested here."
+        return f"{self._on_background()} {self._on_stability()} {untested}"
+
+    def _on_background(self) -> str:
+        if self.swapped is None:
+            return "The audit cannot tell whether it leans on the background: these images are all of one class."
+        if self.painted_area > FILLED:
+            return (
+                f"The audit cannot tell subject from background here: the model takes {self.painted_area:.0%} of an "
+                "image for its subject."
+            )
+        plain, swapped, painted = map(self._estimate, (self.accuracy, self.swapped, self.painted_out))
+        scores = (
+            f"It scores {plain.share:.0%} on the images as they are, {swapped.share:.0%} on another class's "
+            f"background, and {painted.share:.0%} with the subject painted out."
+        )
+        falls, survives = plain.share - swapped.share > MATTERS, painted.share - self.chance > MATTERS
+        if falls and swapped.high < plain.low:
+            return f"This model leans on the background. {scores}"
+        if survives and painted.low > self.chance:
+            return f"The surroundings, or the subject's outline, give the class away to this model. {scores}"
+        if falls or survives or self.images < FEW_TESTS:
+            return f"These {self.images:,} images are too few to tell whether it leans on the background. {scores}"
+        if plain.low <= self.chance:
+            return f"This model does no better than chance, so the audit cannot tell what it goes by. {scores}"
+        return f"This model goes by the subject, and not by the background. {scores}"
+
+    def _on_stability(self) -> str:
+        worst = min(self.stability, key=lambda change: self.stability[change].verdict.ours)
+        changed = round((1 - self.stability[worst].verdict.ours) * self.images)
+        if not changed:
+            return f"None of its verdicts changed after {' or '.join(self.stability)}."
+        count = f"{worst} changed {changed:,} of its {self.images:,} verdicts."
+        if Tally(changed, self.images).estimate.low > MATTERS:
+            return f"It is unsteady: {count}"
+        return f"Of the changes that should not matter, at worst {count}"
+
+    def _estimate(self, score: Pair) -> Estimate:
+        return Tally(round(score.ours * self.images), self.images).estimate

@@ -13,6 +13,7 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from partwise.checkpoint.card import Card, CheckpointError
+from partwise.checkpoint.upgrade import equivalent_hashes
 from partwise.disk.tables import csv_file
 
 VERSION = 1
@@ -81,7 +82,7 @@ def read_table(path: Path, card: Card) -> ImageTable | None:
         about = json.loads(arrays["about"].tobytes())
         if about["version"] > VERSION:
             raise CheckpointError(f"{path} has version {about['version']}, from a newer Partwise. Upgrade to open it.")
-        if about["weights_sha256"] != card.weights_sha256:
+        if about["weights_sha256"] not in equivalent_hashes(card.weights_sha256):
             return None
         table = ImageTable(tuple(about["names"]), **{name: arrays[name] for name in _ARRAYS})
         _check(table, card)

@@ -22,8 +22,8 @@ from partwise_dashboard.visitor import may_be_remote
 
 ON_THE_PAGE = 100  # images, for an audit that is started here
 HOW_TO_READ = (
-    "A model that goes by the object falls to a blind guess when that is painted out, and keeps its accuracy on "
-    "another class's background. One that cheats does the opposite."
+    "A model that goes by the subject keeps its score on another class's background, and falls to chance when the "
+    "subject is painted out. One that cheats does the opposite."
 )
 
 
@@ -33,14 +33,16 @@ def show(view: View, report: Report) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         blocks.chart(charts.audit(found))
-        st.markdown(plain(HOW_TO_READ))
-        blocks.note(found.method)
+        blocks.note(f"{HOW_TO_READ} {found.method}")
+        with st.container(border=True, key="conclusion"):
+            blocks.question("Conclusion")
+            st.markdown(plain(found.conclusion))
     with right:
         short_table("The audit", tables.audit(found))
 
 
 def _offer(view: View) -> None:
-    st.markdown("This model has no audit yet. One paints objects out and swaps backgrounds, to see if it cheats.")
+    st.markdown("This model has no audit yet. One paints subjects out and swaps backgrounds, to see if it cheats.")
     st.code(commands.evaluate(view, "--audit"), language=None, wrap_lines=True)
     images = draw(list(examples.test_images(view.key).values()), ON_THE_PAGE)
     if images and not may_be_remote() and st.button(f"Audit {len(images)} test images here", type="primary"):
