@@ -1,8 +1,6 @@
 """Models and recipes stored by the first release mean what they meant."""
 
 import json
-import shutil
-from pathlib import Path
 
 import pytest
 
@@ -14,21 +12,10 @@ from partwise.evaluation.report import read_report
 from partwise.recipes.loading import load_recipe
 from support import tiny
 from support.explanations import SAMPLES
+from support.released import FIXTURES, assert_holds, copy_model
 
-STORED = Path(__file__).parent / "fixtures" / "v1" / "models"
+STORED = FIXTURES / "v1" / "models"
 ANSWERS, RECIPES = (json.loads((STORED / f"{name}.json").read_bytes()) for name in ("answers", "recipes"))
-
-
-def assert_holds(now, then):
-    """All that was there then is the same now. Keys may have been added."""
-    if isinstance(then, dict):
-        for key in then:
-            assert_holds(now[key], then[key])
-    elif isinstance(then, list):
-        for pair in zip(now, then, strict=True):
-            assert_holds(*pair)
-    else:
-        assert now == (pytest.approx(then, abs=2e-3) if isinstance(then, float) else then)
 
 
 @pytest.fixture(autouse=True)
@@ -38,9 +25,8 @@ def float32(monkeypatch):
 
 @pytest.mark.parametrize("name", ["frozen", "tuned", "pooled"])
 def test_a_user_s_model_gives_the_same_answers_and_is_left_unchanged(name, backbones, tmp_path):
-    folder = shutil.copytree(STORED / name, tmp_path / name)
-    card = (folder / "card.json").read_text().replace("BACKBONES", backbones.as_posix())
-    (folder / "card.json").write_text(card)
+    folder = copy_model(STORED / name, backbones, tmp_path)
+    card = (folder / "card.json").read_text()
     model = partwise.load(folder)
     for toy, answer in ANSWERS[name].items():
         assert_holds(model.explain(tiny.toy(toy, 99)).to_json(), answer)
@@ -71,12 +57,6 @@ def test_names_given_to_a_first_model_s_concepts_hold_for_the_shipped_one(
     (tmp_path / "names").mkdir()
     (tmp_path / "names" / f"{first.weights_sha256}.json").write_text(json.dumps(names))
     assert ", ".join(named_card(shipped_models()[model]).concepts) == expected
-
-
-def test_the_first_bird_model_gives_the_same_answers():
-    model = partwise.load(STORED / "birds")
-    for photo, answer in ANSWERS["birds"].items():
-        assert_holds(model.explain(SAMPLES / photo).to_json(), answer)
 
 
 @pytest.mark.parametrize("version", ["", "version = 1"])

@@ -1,0 +1,43 @@
+"""Models and recipes stored by the second release mean what they meant."""
+
+import json
+
+import pytest
+
+import partwise
+from partwise.checkpoint.folder import IMAGE_TABLE
+from partwise.evaluation.report import read_report
+from partwise.evaluation.table import read_table
+from partwise.recipes.loading import load_recipe
+from support import tiny
+from support.released import FIXTURES, assert_holds, copy_model
+
+STORED = FIXTURES / "v2" / "models"
+ANSWERS, RECIPES = (json.loads((STORED / f"{name}.json").read_bytes()) for name in ("answers", "recipes"))
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_a_user_s_model_gives_the_same_answers_and_is_left_unchanged(name, backbones, tmp_path, monkeypatch):
+    monkeypatch.setenv("PARTWISE_PRECISION", "float32")
+    folder = copy_model(STORED / name, backbones, tmp_path)
+    before = {path.name: path.read_bytes() for path in folder.iterdir()}
+    model = partwise.load(folder)
+    for toy, answer in ANSWERS[name].items():
+        explanation = model.explain(tiny.toy(toy, 99))
+        assert_holds(explanation.to_json(), answer["whole"])
+        assert_holds(explanation.hide(answer["hide"]).to_json(), answer["hidden"])
+        assert_holds(explanation.route("nbdt-soft").turns, answer["nbdt"])
+    assert read_report(folder).images == len(read_table(folder / IMAGE_TABLE, model.card).names) == 8
+    assert {path.name: path.read_bytes() for path in folder.iterdir()} == before
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_a_user_s_recipe_has_the_settings_that_it_was_trained_with(name):
+    trained_with = json.loads((STORED / name / "card.json").read_bytes())["recipe"]
+    assert_holds(load_recipe(str(STORED / f"{name}.toml")).model_dump(mode="json"), trained_with)
+
+
+@pytest.mark.parametrize("base", RECIPES)
+def test_a_base_keeps_the_settings_that_it_had(base, tmp_path):
+    (tmp_path / "mine.toml").write_text(f'version = 2\nbase = "{base}"')
+    assert_holds(load_recipe(str(tmp_path / "mine.toml")).model_dump(mode="json"), RECIPES[base])
