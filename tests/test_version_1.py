@@ -64,5 +64,5 @@ def test_names_given_to_a_first_model_s_concepts_hold_for_the_shipped_one(
 def test_a_base_in_a_version_1_recipe_is_the_first_release_s(base, version, tmp_path):
     (tmp_path / "mine.toml").write_text(f'{version}\nbase = "{base}"')
     recipe = load_recipe(str(tmp_path / "mine.toml"))
-    assert_holds(recipe.model_dump(mode="json"), RECIPES[base] | {"version": 2})
+    assert_holds(recipe.model_dump(mode="json"), RECIPES[base])
     assert recipe.preparation.equalise == ("found faces" if "faces" in base else False)

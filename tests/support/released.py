@@ -9,9 +9,9 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def assert_holds(now, then):
-    """All that was there then is the same now. Keys may have been added."""
+    """All that was there then is the same now. Keys may have been added, and versions raised."""
     if isinstance(then, dict):
-        for key in then:
+        for key in then.keys() - {"version"}:
             assert_holds(now[key], then[key])
     elif isinstance(then, list):
         for pair in zip(now, then, strict=True):

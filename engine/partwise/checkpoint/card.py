@@ -12,7 +12,7 @@ from partwise.disk.folders import shipped_models
 from partwise.errors import PartwiseError
 from partwise.recipes.schema import Recipe
 
-VERSION = 2
+VERSION = 3
 CARD = "card.json"
 
 
@@ -23,7 +23,7 @@ class CheckpointError(PartwiseError):
 class Card(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    version: Literal[2] = 2
+    version: Literal[3] = 3
     title: str
     dataset: Literal["cub", "fer", "folders"]
     classes: tuple[str, ...]  # the data set's own names
@@ -33,6 +33,8 @@ class Card(BaseModel):
     merges: tuple[tuple[int, int], ...]  # the hierarchy: the children of each fork, from the leaves up
     nodes: tuple[str, ...]  # the name of each fork
     node_naming: str = "made from the names of the classes"
+    learnt_from_colour: bool | None = None  # None: the card is from before this was recorded
+    concepts_from: str | None = None  # the weights_sha256 of an earlier model whose concepts were kept
     weights_sha256: str
     recipe: Recipe
 

@@ -40,9 +40,9 @@ def equivalent_hashes(weights_sha256: str) -> tuple[str, ...]:
 
 
 def upgrade_card(card: dict[str, Any]) -> dict[str, Any]:
-    """Only its recipe has changed since version 1."""
-    if card["version"] == 1:
-        card = card | {"version": 2}
+    """Its recipe has changed since version 1, and what else was added has a default."""
+    if card["version"] in (1, 2):
+        card = card | {"version": 3}
     return card | {"recipe": upgrade_recipe(card["recipe"])} if isinstance(card.get("recipe"), dict) else card
 
 
