@@ -41,10 +41,14 @@ class Shown:
         return [sentence for sentence in (*self.edits, story.switched_off, verdicts) if sentence]
 
 
+def model_names() -> dict[str, str]:
+    """By key. Models that share a title go by their keys."""
+    titles = {key: models.title(key) for key in models.available()}
+    return {key: title if list(titles.values()).count(title) == 1 else key for key, title in titles.items()}
+
+
 def choose_model() -> View:
-    keys = list(models.available())
-    titles = [models.title(key) for key in keys]
-    names = {key: title if titles.count(title) == 1 else key for key, title in zip(keys, titles, strict=True)}
+    keys = list(names := model_names())
     picker = bound("model-picker", state.current().key, state.switch_model)
     picker["label_visibility"] = "collapsed"
     if len(keys) > SIDE_BY_SIDE:

@@ -31,6 +31,7 @@ class Evidence:
     notes: tuple[str, ...] = ()  # what was done to the photo, or left out of it
     warnings: tuple[str, ...] = ()  # what keeps the subject from being read well
     angle: float = 0.0  # degrees anticlockwise by which the photo was turned about the region's centre, to level a face
+    monochrome: bool = False  # whether the photo is grey or infrared
     pixels: Tensor = UNREAD  # (3, height, width) in bytes: the crop just as the backbone got it, to be read again
 
     @property

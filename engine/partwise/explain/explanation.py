@@ -127,14 +127,24 @@ class Explanation:
 
     @property
     def unfamiliar(self) -> bool:
-        return self.evidence.unfamiliar
+        return self.evidence.unfamiliar or self.lacks_colour
+
+    @property
+    def lacks_colour(self) -> bool:
+        """A grey or infrared photo, for a model that learnt from colour. Earlier cards do not say; CUB is in colour."""
+        card = self.card
+        learnt = getattr(card, "learnt_from_colour", None)
+        learnt = card.dataset == "cub" if learnt is None else learnt
+        return self.evidence.monochrome and learnt and not card.recipe.preparation.grey
 
     @property
     def warnings(self) -> tuple[str, ...]:
         unlike = f"This photo is unlike any {self.card.recipe.about.subject} the model was trained on"
+        grey = "This photo is grey or infrared, and the model learnt from colour, so do not trust the verdict."
         warnings = {
-            f"{unlike}, so do not trust the verdict.": self.unfamiliar,
-            "No concept is left to look at, so every class is equally likely.": not self.decided,
+            unlike + ", so do not trust the verdict" * self.decided + ".": self.evidence.unfamiliar,
+            grey: self.lacks_colour and self.decided,
+            "No concept is left to look at, so there is no verdict.": not self.decided,
         }
         return (*(sentence for sentence, applies in warnings.items() if applies), *self.evidence.warnings)
 
@@ -208,7 +218,7 @@ class Explanation:
             without = read_concept(network, evidence, concept, own & ~groups)
             return (1 - lead(without) / lead(evidence.logits[0, concept])).numpy()
 
-        if (patches := search(own, loss)) is None:
+        if (patches := search(evidence, concept, loss)) is None:
             return None
         after = Explanation(
             self.model, repaint(network, evidence, np.where(patches, BACKGROUND, evidence.owner)), self.hidden

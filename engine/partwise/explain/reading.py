@@ -11,6 +11,7 @@ from torch import Tensor
 
 from partwise.checkpoint.network import Network
 from partwise.errors import PartwiseError
+from partwise.explain.colour import is_monochrome
 from partwise.explain.evidence import Evidence, within
 from partwise.explain.locating import locate, zoom_in
 from partwise.explain.zoom import cut_region
@@ -61,13 +62,15 @@ def gather(
     features, present = _encode(network, pixels, owner[None], locations.pooled)
     present[0, unseen] = False  # a pooled expert has features whatever it owns
     left, top, right, bottom = within(Box(0, 0, *subject.size), frame.box)
+    seen = subject.crop((math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom)))
     return Evidence(
         photo=image,
         face=face,
         region=region,
         frame=frame,
-        seen=subject.crop((math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom))),
+        seen=seen,
         pixels=pixels,
+        monochrome=is_monochrome(seen) and is_monochrome(image),
         owner=owner.numpy(),
         features=features,
         logits=network.head.experts(features),

@@ -7,16 +7,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+import torch.nn.functional as F
 
 from partwise.explain.evidence import Evidence
 
-DISCS = 10  # that are tried at first
-DISC = 0.35  # of the concept's patches
+LARGEST = 0.38  # of the concept's patches
+CENTRES = 8  # of the discs that are tried at first
 SHRINK = 0.7  # of its patches, a spot keeps this many in each step
 SHRINK_STEPS = 3
-SMALLER_DISCS = 4  # that are tried in each step
+SHRINK_CENTRES = 3
 HOLDS = 0.85  # of the first disc's loss, which a smaller one must keep
-STANDS_OUT = 0.25  # of the expert's lead; a loss under this marks nothing
+MATTERS = 0.25  # of the expert's lead; a smaller loss marks nothing
+STANDS_OUT = 1.5  # times the median disc's loss
+COLOUR_WEIGHTS = (0, 0.8)  # beside place: a disc is round, or else it bends to follow a mark
 
 Loss = Callable[[np.ndarray], np.ndarray]  # from groups (trials, rows, columns) to the share of the lead lost without
 
@@ -35,37 +38,51 @@ class Spot:
         return self.evidence.at_pixels(self.patches, outside=False)
 
 
-def search(own: np.ndarray, loss: Loss) -> np.ndarray | None:
-    """Among a concept's patches (rows, columns): the best of several discs, shrunk for as long as its loss holds."""
-    size = int(DISC * own.sum())
-    if not size:
+def search(evidence: Evidence, concept: int, loss: Loss) -> np.ndarray | None:
+    """The best of several overlapping discs of the concept's patches, shrunk for as long as its loss holds.
+
+    Groups that do not overlap would cut a mark in two, and the expert needs only one half of it.
+    """
+    own, colours = evidence.owner == concept, _colours(evidence)
+    if not (size := int(LARGEST * own.sum())):
         return None
-    spot, first_loss = _best(_discs(own, DISCS, size), loss)
-    if first_loss < STANDS_OUT:
+    losses = loss(discs := _discs(own, colours, CENTRES, size))
+    if losses.max() < max(MATTERS, STANDS_OUT * np.median(losses)):
         return None
+    spot, enough = discs[losses.argmax()], min(HOLDS * losses.max(), 1)
     for _ in range(SHRINK_STEPS):
         if not (size := int(SHRINK * size)):
             break
-        smaller, smaller_loss = _best(_discs(spot, SMALLER_DISCS, size), loss)
-        if smaller_loss < HOLDS * min(first_loss, 1 / HOLDS):
+        losses = loss(discs := _discs(spot, colours, SHRINK_CENTRES, size))
+        if losses.max() < enough:
             break
-        spot = smaller
+        spot = discs[losses.argmax()]
     return spot
 
 
-def _best(groups: np.ndarray, loss: Loss) -> tuple[np.ndarray, float]:
-    losses = loss(groups)
-    return groups[losses.argmax()], float(losses.max())
+def _colours(evidence: Evidence) -> np.ndarray:
+    """(rows, columns, 4): each patch's mean brightness, and its hue, which counts double."""
+    rows, columns = evidence.owner.shape
+    means = F.adaptive_avg_pool2d(evidence.pixels.float(), (rows, columns)).permute(1, 2, 0).numpy()
+    brightness = means.mean(axis=-1, keepdims=True)
+    return np.concatenate([brightness, 2 * (means - brightness)], axis=-1)
 
 
-def _discs(region: np.ndarray, count: int, size: int) -> np.ndarray:
-    """(at most `count`, rows, columns): the `size` patches of a region nearest to each of some centres, far apart."""
-    places = np.argwhere(region)
-    distances = np.linalg.norm(places[:, None] - places, axis=-1)
-    centres = [int(distances.sum(axis=1).argmin())]
-    while len(centres) < min(count, len(places)):
-        centres.append(int(distances[centres].min(axis=0).argmax()))
-    discs = np.zeros((len(centres), *region.shape), dtype=bool)
-    for disc, centre in zip(discs, centres, strict=True):
-        disc[tuple(places[distances[centre].argsort(kind="stable")[:size]].T)] = True
+def _discs(region: np.ndarray, colours: np.ndarray, centres: int, size: int) -> np.ndarray:
+    """(discs, rows, columns): the `size` patches of a region that are nearest to each of some centres, far apart."""
+    places, discs = np.argwhere(region), []
+    for weight in COLOUR_WEIGHTS:
+        points = np.concatenate([_standardised(places), weight * _standardised(colours[region])], axis=1)
+        distances = np.linalg.norm(points[:, None] - points, axis=-1)
+        chosen = [distances.sum(axis=1).argmin()]
+        while len(chosen) < min(centres, len(places)):
+            chosen.append(distances[chosen].min(axis=0).argmax())
+        for nearest in distances[chosen].argsort(axis=1, kind="stable")[:, :size]:
+            discs.append(np.zeros_like(region))
+            discs[-1][tuple(places[nearest].T)] = True
     return np.unique(discs, axis=0)
+
+
+def _standardised(points: np.ndarray) -> np.ndarray:
+    centred = points - points.mean(axis=0)
+    return centred / (np.sqrt(np.square(centred).sum(axis=1).mean()) + 1e-6)
