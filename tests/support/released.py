@@ -9,9 +9,9 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def assert_holds(now, then):
-    """All that was there then is the same now. Keys may have been added, and versions raised."""
+    """All that was there then is the same now. Keys may have been added, versions raised, and `reuse` dropped."""
     if isinstance(then, dict):
-        for key in then.keys() - {"version"}:
+        for key in then.keys() - {"version", "reuse"}:
             assert_holds(now[key], then[key])
     elif isinstance(then, list):
         for pair in zip(now, then, strict=True):

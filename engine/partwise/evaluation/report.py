@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from partwise.checkpoint.card import CheckpointError, read_versioned
 from partwise.checkpoint.folder import REPORT
+from partwise.evaluation.confidence import Tally
 
 VERSION = 1
 MATCH_MARGIN = 3  # points: an interval that holds zero shows a match only if it stays this close
@@ -56,6 +57,13 @@ class Calibration(BaseModel):
     bins: list[tuple[float, float, int]]  # mean confidence, accuracy, images
 
 
+class Sureness(BaseModel):
+    """With some concepts hidden, on the images in which any is left."""
+
+    confidence: float  # the verdict's mean probability
+    accuracy: float
+
+
 class ConceptFigures(BaseModel):
     mean_weight: float
     weight_quantiles: list[float]  # 5, 25, 50, 75 and 95%
@@ -63,6 +71,8 @@ class ConceptFigures(BaseModel):
     accuracy: float | None  # of its expert alone, where the concept is present
     presence: float
     usual_place: list[list[float]]  # its mean occurrence map
+    alone: Sureness | None = None  # with every other concept hidden; earlier reports lack these two
+    without: Sureness | None = None
 
 
 class Curves(BaseModel):
@@ -98,7 +108,7 @@ class Traits(BaseModel):
 
 
 class Supervision(BaseModel):
-    """Validation accuracy after fine-tuning with one tree-loss weight."""
+    """Validation accuracy after fine-tuning the experts with one tree-loss weight."""
 
     weight: float
     rules: dict[str, float]
@@ -143,6 +153,47 @@ class Shortcut(BaseModel):
     sentence: str
 
 
+class Distillation(BaseModel):
+    """How far a model that learnt from another classifier, its teacher, can be believed.
+
+    In such a model's report and table, an image's true class is the teacher's answer.
+    """
+
+    teacher: str
+    teacher_classes: int
+    classes: int  # that were kept
+    photos_left_out: int  # as the teacher gave them a class that was not kept
+    agreement: Tally  # on held-out photos
+    accuracy: Tally | None  # on those of them that have a label
+    teacher_accuracy: Tally | None
+    same_part: Tally  # photos in which the teacher, too, loses more without the deciding part than without another
+
+    @property
+    def sentences(self) -> list[str]:
+        sentences = [
+            f"This model learnt from the answers of {self.teacher}. It is a replacement that explains itself, and "
+            "not a picture of how that model decides.",
+            f"On {self.agreement.images:,} photos that it did not learn from, the two agree on "
+            f"{self.agreement.estimate}.",
+        ]
+        if self.classes < self.teacher_classes:
+            sentences.append(
+                f"Of the teacher's {self.teacher_classes:,} classes, it keeps the {self.classes:,} that occur often "
+                f"enough in these photos. Photos that the teacher put in another class: {self.photos_left_out:,}."
+            )
+        if self.accuracy and self.teacher_accuracy:
+            sentences.append(
+                f"On the {self.accuracy.images:,} of them that have a label, it is right on {self.accuracy.estimate}, "
+                f"and the teacher on {self.teacher_accuracy.estimate}."
+            )
+        if self.same_part.images:
+            sentences.append(
+                "With the deciding part painted out, the teacher's verdict lost more than with another part painted "
+                f"out on {self.same_part.estimate} of {self.same_part.images:,} photos. Chance is 50%."
+            )
+        return sentences
+
+
 class Report(Scores):
     """The test scores, with what only training can know."""
 
@@ -158,13 +209,17 @@ class Report(Scores):
     predictions: dict[str, int]  # by `image_key`
     foreground: str = ""  # a sentence on how the subject is found, where training chose that
     shortcuts: list[Shortcut] = []
+    misled_by: list[str] = []  # the kinds of shortcut whose change turns the verdict
+    black_box_predictions: dict[str, int] = {}  # as `predictions`; earlier reports lack them
+    distillation: Distillation | None = None
 
     @property
     def cautions(self) -> list[str]:
         """What anyone who reads a verdict of this model should know."""
         behind = f"This model is far less accurate than a black box: {self.accuracy:.0%} against "
         behind += f"{self.black_box.accuracy:.0%} on the same test photos. Its parts may miss what matters."
-        return [behind] * self.black_box.is_far_ahead + [shortcut.sentence for shortcut in self.shortcuts]
+        misleading = [shortcut.sentence for shortcut in self.shortcuts if shortcut.kind in self.misled_by]
+        return [behind] * self.black_box.is_far_ahead + misleading
 
     def node_accuracy(self, node: int, rule: str) -> float | None:
         """A class's share of right verdicts, or a fork's share of right turns, under that rule."""

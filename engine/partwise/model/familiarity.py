@@ -50,6 +50,10 @@ class Familiarity(nn.Module):
             far | (self.relative(summaries) > self.relative_threshold) if self.relative_threshold < torch.inf else far
         )
 
+    def warns(self, summaries: Tensor, present: Tensor) -> Tensor:
+        """An image in which no concept was found draws the warning too. present: (batch, concepts)."""
+        return self.unfamiliar(summaries) | ~present.any(dim=-1)
+
     def fit(self, summaries: Tensor, labels: Tensor, validation: Tensor) -> "Familiarity":
         unit, width = F.normalize(summaries, dim=-1), summaries.shape[1]
         counts = labels.bincount(minlength=len(self.means)).clamp(min=1)

@@ -38,7 +38,7 @@ def load_recipe(name: str) -> Recipe:
         faults = " ".join(_describe(fault) for fault in error.errors())
         raise PartwiseError(f"In the recipe {name}: {faults}") from error
     if faults := " ".join(mismatches(recipe, own)):
-        if version == VERSION:
+        if version > 1:
             raise PartwiseError(f"In the recipe {name}: {faults}")
         log.warning("Warning: in the recipe %s, %s", name, faults)
     return recipe

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-VERSION = 2
+VERSION = 3
 PATCH = 14  # pixels to a patch's side, for DINOv2
 CELL = 4  # and for the convolutional experts
 
@@ -70,10 +70,14 @@ class FineTuning(Schedule):
 class PartitionSettings(Schedule):
     concepts: int = Field(default=4, ge=2, le=8)
     size: Size = 224
-    background: Literal["probe", "cluster", "none"] = "probe"
+    # What no expert reads. "probe": all but an object in the middle. "salient": all but what the image is mostly
+    # about. "cluster": the outermost cluster. "none": nothing. "auto": training chooses "probe", "salient" or "none".
+    background: Literal["auto", "probe", "salient", "cluster", "none"] = "probe"
     seeded: bool = True  # false: the centres start at random, and the backbone trains with them
     seed_images: int = Field(default=600, ge=1, le=10_000)  # the most that seeding looks at
-    reuse: bool = False  # keep the concepts of an earlier run on nearly the same images, and so its cached features
+    blur: Share = 0  # how far each token is blended with its neighbours first, which keeps parts free of speckles
+    # So many directions, in which tokens differ only by their place, are ignored. That keeps parts from being bands.
+    position_directions: int = Field(default=0, ge=0, le=64)
     smoothing: float = Field(default=0.14, ge=0.01, le=0.5)  # the mean of Eq. 1's α; borders about one token wide
     # Each α is in proportion to its cluster's spread, to this power, so a compact part claims less around it.
     tightness: float = Field(default=0, ge=0, le=2)
@@ -190,7 +194,7 @@ class HierarchySettings(Fitting):
 
 
 class Recipe(Section):
-    version: Literal[2] = 2
+    version: Literal[3] = 3
     dataset: Literal["auto", "cub", "fer", "folders"] = "auto"
     finder: Literal["none", "faces"] = "none"
     seed: int = Field(default=0, ge=0, lt=2**31)

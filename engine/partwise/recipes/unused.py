@@ -60,7 +60,8 @@ def _unused(recipe: Recipe) -> Iterator[tuple[str, Iterable[str], str]]:
     if tuning.stretches:
         yield "tuning", ["epochs"], "each stretch has its own"
     if not recipe.partition.seeded:
-        yield "partition", ["seed_images", "reuse", "smoothing", "tightness"], "partition.seeded is false"
+        seeding = ["seed_images", "blur", "position_directions", "smoothing", "tightness"]
+        yield "partition", seeding, "partition.seeded is false"
     if recipe.black_box.like_experts or recipe.black_box.epochs:
         yield "black_box", ["crop"], "the black box is not a linear probe"
     if recipe.black_box.like_experts:

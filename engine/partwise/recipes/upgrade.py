@@ -12,7 +12,14 @@ def _from_version_1(table: Table) -> Table:
     return implied | table | {"version": 2}
 
 
-_STEPS: dict[int, Callable[[Table], Table]] = {1: _from_version_1}
+def _from_version_2(table: Table) -> Table:
+    """Version 2 had partition.reuse, which took the concepts of whichever like run the cache held."""
+    if isinstance(partition := table.get("partition"), dict):
+        table = table | {"partition": {key: value for key, value in partition.items() if key != "reuse"}}
+    return table | {"version": 3}
+
+
+_STEPS: dict[int, Callable[[Table], Table]] = {1: _from_version_1, 2: _from_version_2}
 
 
 def upgrade_recipe(table: Table) -> Table:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from partwise.checkpoint.network import Network
 from partwise.checkpoint.weights import round_as_stored
 from partwise.data import Dataset
-from partwise.features import cache
 from partwise.features.extraction import Extractor
 from partwise.features.tables import SplitFeatures
 from partwise.hierarchy.tree import Tree
@@ -79,10 +78,7 @@ def _training_set(network: Network, dataset: Dataset, stride: int) -> TrainingSe
     samples, partitioner = dataset.train, network.partitioner
     partitioner.usual_peak.zero_()
     locations = Extractor(network).locate(partitioned := samples[::stride], "train")
-    usual = {"peak": locations.peak[:: sample_stride(partitioned)].median(dim=0).values}
-    if partitioner.settings.reuse:  # concepts that are kept keep this too, or every cached feature would be outdated
-        usual = cache.remembered(cache.key("usual peak", partitioner.partition), usual.copy)
-    partitioner.usual_peak.copy_(usual["peak"])
+    partitioner.usual_peak.copy_(locations.peak[:: sample_stride(partitioned)].median(dim=0).values)
     occurrence = partitioner.visible_occurrence(locations)
     if stride > 1:
         occurrence = borrowed_masks(samples, occurrence, stride)

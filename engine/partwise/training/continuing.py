@@ -43,6 +43,7 @@ def continue_from(folder: Path, network: Network, dataset: Dataset) -> Earlier:
             "size as `sizes` in each stretch that had none."
         )
     load_weights(network, read_weights(folder, card))
+    network.head.subset_log_temperatures = network.head.tree_layer = None  # they are fitted anew after tuning
     refitted = card.recipe.experts.refit  # which also grew its tree anew
     supervised = not refitted and any(schedule.tree_weight for schedule in done)
     return Earlier(len(done), Tree(card.merges) if supervised else None, refitted)

@@ -13,7 +13,6 @@ from partwise.features.extraction import Extractor
 from partwise.model.partition import Partition
 from partwise.recipes.schema import PartitionSettings, Recipe
 
-NEARLY_THE_SAME = 0.7  # the share of training images that two runs have in common
 POINTS = 20_000  # tokens given to k-means
 RESTARTS = 6
 LEAST_VARIANCE = 0.1  # of a cluster, which may hold a single token
@@ -35,23 +34,15 @@ def seed_partition(network: Network, dataset: Dataset) -> cache.Tensors:
     choices = (recipe.seed, recipe.preparation, settings.concepts, settings.size, settings.background)
     borders = (settings.smoothing, settings.tightness)
     method = cache.key("seeding", network.partitioner.backbone, settings.seed_images, *choices, borders)
-    name = cache.key(method, settings.reuse, cache.contents(dataset.train))
+    name = cache.key(method, cache.contents(dataset.train))
     if (done := cache.read(name)) is not None:
         return done
-    family, images = cache.key(method, dataset.classes), _fingerprints(dataset.train)
-    earlier = cache.read(family) if settings.reuse else None
-    if earlier is not None and _overlap(earlier.pop("images"), images) >= NEARLY_THE_SAME:
-        return cache.remembered(name, lambda: earlier)
-
     tokens = Extractor(network).tokens(seeding_samples(recipe, dataset.train), "Seeding concepts")
 
     def fitted() -> cache.Tensors:
         generator = torch.Generator().manual_seed(recipe.seed)
         torch.randperm(len(dataset.train), generator=generator)  # the draw that chose the images
-        weights = fit_partition(Partition(tokens.shape[-1], settings), tokens, generator).state_dict()
-        if settings.reuse:
-            cache.write(family, weights | {"images": images})
-        return weights
+        return fit_partition(Partition(tokens.shape[-1], settings), tokens, generator).state_dict()
 
     return cache.remembered(name, fitted)
 
@@ -65,14 +56,6 @@ def shows_objects(occurrence: Tensor) -> bool:
     """Whether most images have any foreground to speak of. In textures and scenery, the probe finds none."""
     shares = (occurrence[:, -1] < 0.5).float().mean(dim=(1, 2))
     return bool(shares.median() >= SMALLEST_OBJECT)
-
-
-def _fingerprints(samples: Sequence[Sample]) -> Tensor:
-    return torch.tensor([int.from_bytes(sample.digest()[:7]) for sample in samples]).unique()
-
-
-def _overlap(first: Tensor, second: Tensor) -> float:
-    return int(torch.isin(first, second).sum()) / max(len(first), len(second))
 
 
 @torch.no_grad()
