@@ -43,15 +43,16 @@ def assert_same(photo, picture, longest=1024):
 
 @every_writer
 @grey_and_colour
-@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+@pytest.mark.parametrize("bits", range(8, 17))
 def test_any_depth_in_a_16_bit_file_is_the_same_picture(write, picture, bits):
     assert_same(write(spread(picture, 0, 2**bits - 1)), picture)
 
 
 @every_writer
 @grey_and_colour
-def test_one_hot_pixel_does_not_darken_the_rest(write, picture):
-    values, expected = spread(picture, 0, 4095), picture.copy()
+@pytest.mark.parametrize("bits", [9, 12, 15])
+def test_one_hot_pixel_does_not_darken_the_rest(write, picture, bits):
+    values, expected = spread(picture, 0, 2**bits - 1), picture.copy()
     values[5, 7], expected[5, 7] = 65535, 255
     assert_same(write(values), expected)
 
@@ -70,7 +71,7 @@ def test_measurements_in_any_unit_are_spread(black, white, dtype):
 
 
 @pytest.mark.parametrize("order", "<>")
-@pytest.mark.parametrize("white", [255, 4095, 65535])
+@pytest.mark.parametrize("white", [255, 2047, 4095, 65535])
 def test_a_tiff_in_which_zero_is_white_is_no_negative(order, white):
     values = spread(255 - GREY, 0, white).astype("u1" if white == 255 else "u2")
     assert_same(tiff(values, order, {262: 0}), GREY)

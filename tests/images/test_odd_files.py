@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image, TiffImagePlugin
 
 from partwise.images import PhotoError, limits, load_photo
-from support.photos import assert_is_scene, saved, scene, tiff
+from support.photos import LFS_POINTER, assert_is_scene, saved, scene, tiff
 
 PIXELS = np.asarray(scene())
 NOISE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (96, 128, 3), np.uint8))
@@ -30,13 +30,14 @@ UNUSUAL = {
 @pytest.mark.filterwarnings("ignore:Corrupt EXIF")
 @pytest.mark.parametrize(("file", "kind"), UNUSUAL.values(), ids=UNUSUAL)
 def test_a_sound_file_of_an_unusual_kind_is_never_called_damaged(file, kind):
-    with pytest.raises(PhotoError, match=f"kind of {kind} that cannot be decoded"):
+    with pytest.raises(PhotoError, match=f"kind of {kind} that cannot be decoded") as refusal:
         load_photo(file)
+    assert "damaged" not in str(refusal.value)
 
 
-def test_a_tiff_with_spoilt_contents_is_called_damaged():
-    with pytest.raises(PhotoError, match="damaged"):
-        load_photo(tiff(PIXELS, tags={259: 8}))  # claims to be deflated
+def test_a_git_lfs_pointer_is_named():
+    with pytest.raises(PhotoError, match="Git LFS pointer"):
+        load_photo(LFS_POINTER)
 
 
 RAW = {

@@ -91,7 +91,7 @@ def test_a_broken_file_is_refused_with_its_row(read, text, message):
 
 
 def test_a_missing_file_is_named(tmp_path):
-    with pytest.raises(PartwiseError, match=r"Cannot read .*nothing\.csv"):
+    with pytest.raises(PartwiseError, match=r"nothing\.csv: The table cannot be read"):
         read_responses(tmp_path / "nothing.csv")
 
 

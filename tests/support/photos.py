@@ -8,6 +8,7 @@ from PIL import Image
 
 RED, GREEN, BLUE, WHITE = (220, 30, 30), (30, 200, 30), (30, 30, 220), (255, 255, 255)
 QUARTERS = np.array([[RED, GREEN], [BLUE, WHITE]], np.uint8)
+LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"4d" * 32 + b"\nsize 12345\n"
 
 # How a camera stores an upright scene under each orientation, from the EXIF standard's table.
 STORED = {

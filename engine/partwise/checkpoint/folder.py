@@ -3,14 +3,14 @@
 import contextlib
 import itertools
 import shutil
-import tempfile
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 from filelock import Timeout
 
 from partwise.checkpoint.card import CARD, CheckpointError
-from partwise.disk.files import write_whole
+from partwise.disk.files import check_writable, patiently, write_whole
 from partwise.disk.locks import lock_for
 
 ROOM_BYTES = 50_000_000  # the most that a model takes
@@ -52,7 +52,7 @@ def check_destination(folder: Path, overwrite: bool) -> None:
             if not overwrite:
                 raise CheckpointError(f"{folder} already holds a model. Choose another folder, or pass --overwrite.")
         home = next(path for path in (real, *real.parents) if path.exists())
-        tempfile.TemporaryFile(dir=home).close()
+        check_writable(home)
         free = shutil.disk_usage(home).free
     except OSError as error:
         raise CheckpointError(f"A model cannot be saved in {folder}: {error.strerror}.") from error
@@ -75,7 +75,7 @@ def write_folder(folder: Path, files: Mapping[str, bytes], overwrite: bool = Tru
     try:
         for name, contents in files.items():
             write_whole(draft / name, contents)
-        draft.rename(real / _READY if exists else real)
+        patiently(partial(draft.rename, real / _READY if exists else real))
         _move_in(real)
     except OSError as error:
         raise CheckpointError(
@@ -92,7 +92,7 @@ def _move_in(folder: Path) -> None:
     if (ready / CARD).exists():  # it moves first, so nothing else has moved yet
         for name in RUN_FILES:
             if not (ready / name).exists():
-                (folder / name).unlink(missing_ok=True)
+                patiently(partial((folder / name).unlink, missing_ok=True))
     for path in sorted(ready.iterdir(), key=lambda path: path.name != CARD):
-        path.replace(folder / path.name)
+        patiently(partial(path.replace, folder / path.name))
     ready.rmdir()

@@ -1,12 +1,13 @@
 """The user's own models, kept in their data folder. They travel as zips."""
 
+import contextlib
 import hashlib
 import io
 import itertools
 import re
 import shutil
-import tempfile
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
@@ -16,6 +17,7 @@ from partwise.checkpoint.names import NAMES, named_card, names_file
 from partwise.checkpoint.samples import read_samples
 from partwise.data.archives import unpack
 from partwise.disk.cells import fold
+from partwise.disk.files import scratch_folder
 from partwise.disk.folders import shipped_models, user_folder
 from partwise.disk.locks import lock_for
 
@@ -53,9 +55,8 @@ def pack(folder: Path) -> bytes:
 
 def add(stream: IO[bytes], name: str) -> Path:
     """Checks the model in a zip, and keeps it. One that is here already, under the same names, is not kept twice."""
-    home().mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".adding-", dir=home()) as scratch:
-        unpack(stream, name, contents := Path(scratch, "zip"), MAX_BYTES)
+    with _scratch() as scratch:
+        unpack(stream, name, contents := scratch / "zip", MAX_BYTES)
         found = [path.parent for path in contents.rglob(CARD)]
         if len(found) != 1:
             held = f"{len(found)} models: add one at a time" if found else f"no model: it has no {CARD}"
@@ -72,8 +73,17 @@ def delete(name: str) -> None:
     """The model leaves the library at one stroke."""
     if (folder := kept().get(name)) is None:
         return
-    with tempfile.TemporaryDirectory(prefix=".deleting-", dir=home()) as scratch:
+    with _scratch() as scratch:
         shutil.move(folder, scratch)
+
+
+@contextlib.contextmanager
+def _scratch() -> Iterator[Path]:
+    try:
+        with scratch_folder(home()) as scratch:
+            yield scratch
+    except OSError as error:
+        raise CheckpointError(f"The models in {home()} cannot be changed: {error.strerror}.") from error
 
 
 def _files(folder: Path) -> dict[str, bytes]:

@@ -19,6 +19,10 @@ from partwise.disk.cells import fold
 VERSION = 1
 
 
+class OtherClasses(DataError):
+    """The model knows none of the data's classes."""
+
+
 def split_file(dataset: Dataset) -> bytes:
     """Each image's name, and the start of its hash, by which it is known again after a move."""
     hashes = {split: [_hash(sample) for sample in dataset.split(split)] for split in SPLITS}
@@ -40,7 +44,7 @@ def open_as_trained(path: Path, folder: Path, card: Card) -> Dataset:
     if not dataset.classes:
         raise DataError(f"{path} holds no labelled images: put them in one folder per class.")
     if all(label is None for label in labels):
-        raise DataError(
+        raise OtherClasses(
             f"{path} has the classes {some_of(list(dataset.classes))}, which this model does not know. "
             f"It knows {some_of(list(card.labels))}."
         )
@@ -58,7 +62,9 @@ def open_as_trained(path: Path, folder: Path, card: Card) -> Dataset:
     train, val, test = map(tuple, splits.values())
     annotations = dataset.annotations if dataset.classes == card.classes else None
     skipped = dataset.skipped + describe(left_out)
-    return Dataset(dataset.kind, card.classes, card.labels, train, val, test, skipped, annotations, dataset.reading)
+    return Dataset(
+        dataset.kind, card.classes, card.labels, train, val, test, skipped, annotations, dataset.reading, tuple(unknown)
+    )
 
 
 def match_classes(classes: Sequence[str], card: Card) -> list[int | None]:

@@ -78,11 +78,12 @@ def _left_out(folder: Path, scores: "Evaluation") -> Iterator[str]:
 def _audit_lines(audit: "Audit | None") -> Iterator[str]:
     if audit is None:
         return
-    width = max(len(test) for test, *_ in audit.rows())
-    yield f"\n{'Does it cheat?':{width + 2}}  Partwise  Black box"
-    for test, ours, black_box in audit.rows():
-        yield f"  {test:{width}}  {ours:8.1%}" + ("" if black_box is None else f"  {black_box:9.1%}")
+    width = max(len(test) for test, _ in audit.results())
+    yield "\nDoes it cheat?"
+    for test, share in audit.results():
+        yield f"  {test:{width}}  {share:6.1%}"
     yield audit.method
+    yield f"\n{audit.conclusion}"
 
 
 def _keep(card: "Card", scores: "Evaluation", table: "ImageTable") -> None:

@@ -5,7 +5,6 @@ import hashlib
 import os
 import shutil
 import stat
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -14,8 +13,11 @@ from typing import IO
 
 from partwise.data.files import is_litter
 from partwise.data.sample import DataError
+from partwise.disk.files import patiently, scratch_folder
 from partwise.disk.folders import cache_folder
+from partwise.disk.locks import lock_for
 
+ZIP_SUFFIXES = (".zip", ".tm")  # the second is a Teachable Machine project
 MAX_MEMBERS = 200_000
 MAX_INDEX_BYTES = 160 * MAX_MEMBERS
 MAX_UNPACKED_BYTES = 20_000_000_000
@@ -27,14 +29,32 @@ Members = dict[PurePosixPath, zipfile.ZipInfo]
 
 
 def unpacked(path: Path) -> Path:
-    """A folder in the cache with the zip's contents. The same zip is unpacked once."""
+    """A folder in the cache with the zip's contents. The same zip is unpacked again only if that copy is damaged."""
     with path.open("rb") as stream, _opened(stream, path.name) as (archive, members):
         index = repr([(str(place), info.CRC, info.file_size) for place, info in members.items()])
         home = cache_folder() / "archives" / hashlib.sha256(index.encode()).hexdigest()[:32]
-        if not (home / path.name).is_dir():
-            _extract(archive, members, path.name, home / path.name)
-    os.utime(home)  # the cache drops what was used least lately
+        with lock_for(home):
+            if not _is_intact(home / path.name, members):
+                shutil.rmtree(home / path.name, ignore_errors=True)
+                _extract(archive, members, path.name, home / path.name)
+    with contextlib.suppress(OSError):
+        os.utime(home)  # the cache drops what was used least lately
     return home / path.name
+
+
+def _is_intact(folder: Path, members: Members) -> bool:
+    try:
+        return folder.is_dir() and all(_crc(folder / place) == info.CRC for place, info in members.items())
+    except OSError:
+        return False
+
+
+def _crc(path: Path) -> int:
+    crc = 0
+    with path.open("rb") as stream:
+        while chunk := stream.read(1 << 20):
+            crc = zlib.crc32(chunk, crc)
+    return crc
 
 
 def unpack(stream: IO[bytes], name: str, folder: Path, max_bytes: int = MAX_UNPACKED_BYTES) -> None:
@@ -83,7 +103,7 @@ def _place(info: zipfile.ZipInfo, name: str) -> PurePosixPath | None:
         with contextlib.suppress(UnicodeError):
             written = written.encode("cp437").decode()
     place = PurePosixPath(written.replace("\\", "/"))  # as Windows PowerShell writes paths
-    if place.is_absolute() or ".." in place.parts or PureWindowsPath(written).drive:
+    if place.is_absolute() or ".." in place.parts or any(PureWindowsPath(step).drive for step in place.parts):
         raise DataError(f"{name} has a path that leaves its folder: {written[:80]!r}.")
     if len(place.parts) > MAX_DEPTH:
         raise DataError(f"{name} has folders more than {MAX_DEPTH} deep.")
@@ -104,14 +124,13 @@ def _extract(archive: zipfile.ZipFile, members: Members, name: str, folder: Path
         folder.parent.mkdir(parents=True, exist_ok=True)
         if size > (free := shutil.disk_usage(folder.parent).free):
             raise DataError(f"{name} needs {size / 1e6:,.0f} MB, and {folder.parent} has {free / 1e6:,.0f} MB free.")
-        with tempfile.TemporaryDirectory(prefix=".unpacking-", dir=folder.parent) as draft:
-            (whole := Path(draft, "whole")).mkdir()
+        with scratch_folder(folder.parent) as draft:
+            (whole := draft / "whole").mkdir()
             for place, info in members.items():
                 (whole / place).parent.mkdir(parents=True, exist_ok=True)
                 with archive.open(info) as source, (whole / place).open("wb") as target:
                     shutil.copyfileobj(source, target)
-            if not folder.exists():  # another process may have unpacked it meanwhile
-                whole.rename(folder)
+            patiently(lambda: whole.rename(folder))
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError) as error:
         raise DataError(f"{name} is damaged ({str(error).rstrip('.') or 'cut short'}).") from error
     except OSError as error:

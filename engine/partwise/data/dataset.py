@@ -21,6 +21,7 @@ class Dataset:
     skipped: tuple[str, ...] = ()  # "name: cause" for each file left out
     annotations: Annotations | None = None  # CUB only
     reading: str = ""  # for a user's own images: where the classes and the splits were found, as sentences
+    unknown: tuple[str, ...] = ()  # in a model's terms: the data's classes that the model lacks
 
     def split(self, name: str) -> tuple[Sample, ...]:
         if name not in SPLITS:

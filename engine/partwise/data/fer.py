@@ -1,9 +1,6 @@
 """FER-2013, from the challenge's CSV or from its copy in class folders."""
 
-import csv
-import re
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +12,9 @@ from partwise.data.layout import list_folders
 from partwise.data.listing import split_named
 from partwise.data.sample import DataError, Sample
 from partwise.data.splits import complete_splits
+from partwise.disk.tables import TableError, read_rows, top_rows
 
 SIDE = 48
-TITLE_ROWS = 20  # at most, above the header
 CSV_ORDER = ("angry", "disgust", "fear", "happy", "sad", "surprise", "neutral")
 CLASSES = tuple(sorted(CSV_ORDER))
 USAGES = {"training": "train", "publictest": "val", "privatetest": "test"}
@@ -58,9 +55,7 @@ def is_folder_copy(root: Path) -> bool:
 
 
 def has_pixels_column(path: Path) -> bool:
-    with path.open("rb") as stream:
-        lines = stream.read(2000).lower().splitlines()[:TITLE_ROWS]
-    return any(re.search(rb'(^|[,;\t\xbf])[ "]*pixels[ "]*([,;\t]|$)', line) for line in lines)
+    return any("pixels" in row for row in top_rows(path))
 
 
 def _dataset(path: Path, given: dict[str, list[Sample]], seed: int, skipped: dict[str, str]) -> Dataset:
@@ -74,35 +69,19 @@ def _dataset(path: Path, given: dict[str, list[Sample]], seed: int, skipped: dic
 
 def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row that is not blank, by lower-case column name, with its number as a spreadsheet shows it."""
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as stream:
-            number, delimiter, header = _find_header(path, stream)
-            _check_header(f"{path}, row {number}", header)
-            for cells in csv.reader(stream, delimiter=delimiter, skipinitialspace=True):
-                number += 1
-                cells = [cell.strip() for cell in cells]
-                if any(cells):
-                    yield number, dict(zip(header, cells + [""] * len(header), strict=False))
-    except UnicodeDecodeError as error:
-        raise DataError(f"{path} is not UTF-8 text: unpack it, or save it as CSV in UTF-8.") from error
-    except csv.Error as error:
-        raise DataError(f"{path} is not valid CSV ({error}).") from error
-    except OSError as error:
-        raise DataError(f"{path} cannot be read ({error.strerror}).") from error
-
-
-def _find_header(path: Path, lines: Iterator[str]) -> tuple[int, str, list[str]]:
-    """The row number, delimiter and columns of the header, which may lie below a few title rows."""
+    header: list[str] = []
     number = 0
-    for number, line in enumerate(islice(lines, TITLE_ROWS), start=1):
-        for delimiter in ",;\t":
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            header = [cell.strip().lower() for cell in cells]
-            if "pixels" in header:
-                return number, delimiter, header
-    if number == 0:
-        raise DataError(f"{path} is empty.")
-    raise DataError(f"{path} does not start with FER-2013's header: emotion,pixels,Usage.")
+    try:
+        for number, cells in read_rows(path):
+            if header:
+                yield number, dict(zip(header, cells + [""] * len(header), strict=False))
+            elif "pixels" in (names := [cell.lower() for cell in cells]):  # which may lie below a title
+                _check_header(f"{path}, row {number}", header := names)
+    except TableError as error:
+        raise DataError(f"{path}: {error}") from error
+    if not header:
+        problem = "does not start with FER-2013's header: emotion,pixels,Usage" if number else "is empty"
+        raise DataError(f"{path} {problem}.")
 
 
 def _check_header(place: str, header: list[str]) -> None:

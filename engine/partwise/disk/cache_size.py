@@ -39,19 +39,27 @@ def size() -> int:
 def in_use() -> Iterator[None]:
     """While any run is inside this, nothing is removed. The last one to end well trims the cache."""
     limit, marker = cap(), cache_folder() / "running" / f"{secrets.token_hex(8)}.lock"
+    lock = FileLock(marker)
+    with contextlib.suppress(OSError):  # a cache that cannot be written is reported by the run that needs to
+        lock.acquire()
     try:
-        with FileLock(marker):
-            yield
+        yield
     finally:
-        marker.unlink(missing_ok=True)
-    if not _is_busy():
-        _shrink(limit)
+        lock.release()
+        with contextlib.suppress(OSError):
+            marker.unlink()
+    with contextlib.suppress(OSError):  # the run's results matter more
+        if not _is_busy():
+            _shrink(limit)
 
 
 def clear(keep_archives: bool = False) -> None:
-    if _is_busy():
-        raise PartwiseError("A training run is using the cache. Clear it when that has ended.")
-    _shrink(0, keep_archives)
+    try:
+        if _is_busy():
+            raise PartwiseError("Another run is using the cache. Clear it when that has ended.")
+        _shrink(0, keep_archives)
+    except OSError as error:
+        raise PartwiseError(f"The cache in {cache_folder()} cannot be cleared: {error.strerror}.") from error
 
 
 def _is_busy() -> bool:

@@ -1,10 +1,69 @@
-"""Tables as the files that people take away."""
+"""CSV files: reading them as people save them, writing them, and knowing Partwise's own again."""
 
 import csv
 import io
-from collections.abc import Iterable
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
-from partwise.disk.cells import defuse
+from partwise.disk.cells import defuse, fold
+from partwise.errors import PartwiseError
+
+TOP_ROWS = 50  # within which the header lies
+_AGREEING_LINES = 5
+
+
+class TableError(PartwiseError):
+    """A table cannot be read. The message names the cause; the caller adds which table."""
+
+
+def read_rows(path: Path, errors: str = "strict") -> Iterator[tuple[int, list[str]]]:
+    """Each row that is not blank, with its number as a spreadsheet shows it. `errors` is as for `open`."""
+    number = 0
+    try:
+        with path.open(encoding="utf-8-sig", errors=errors, newline="") as stream:
+            top = list(itertools.islice(stream, TOP_ROWS))
+            rows = csv.reader(itertools.chain(top, stream), delimiter=_separator(top), skipinitialspace=True)
+            for number, row in enumerate(rows, start=1):
+                if any(cells := [cell.strip() for cell in row]):
+                    yield number, cells
+    except UnicodeDecodeError as error:
+        raise TableError("The table is not UTF-8 text: save it as CSV in UTF-8.") from error
+    except csv.Error as error:
+        raise TableError(f"In row {number + 1}, the table is not valid CSV ({error}).") from error
+    except OSError as error:
+        raise TableError(f"The table cannot be read ({error.strerror}).") from error
+
+
+def top_rows(path: Path) -> list[list[str]]:
+    """The rows that may be the header, in lower case. What is no table has none."""
+    try:
+        rows = itertools.islice(read_rows(path, errors="replace"), TOP_ROWS)
+        return [[fold(cell) for cell in cells] for _, cells in rows]
+    except TableError:
+        return []
+
+
+def _separator(top: Sequence[str]) -> str:
+    """That of the first few lines that share one, since a title may come before them."""
+    sniffer, lines = csv.Sniffer(), [line.rstrip("\r\n") for line in top if line.strip()]
+    sniffer.preferred = ["\t", ";", ",", "|"]
+    for start in range(len(lines)):
+        try:
+            return sniffer.sniff("\n".join(lines[start : start + _AGREEING_LINES]), "\t;,|").delimiter
+        except csv.Error:
+            continue
+    return ","
+
+
+def written_by(path: Path) -> str | None:
+    """The Partwise command whose columns the table has, also after a spreadsheet has saved it again."""
+    for header in top_rows(path):
+        if "probability" in header and any(column.endswith(" share") for column in header):
+            return "evaluate" if "true label" in header else "explain"
+        if {"version", "participant", "image", "screen"} <= set(header):
+            return "study export"
+    return None
 
 
 def csv_file(lines: Iterable[Iterable[object]]) -> bytes:

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from partwise.checkpoint.card import Card, CheckpointError, read_versioned
 from partwise.checkpoint.folder import AUDIT, IMAGE_TABLE
+from partwise.checkpoint.upgrade import equivalent_hashes
 from partwise.disk.files import write_whole
 from partwise.disk.folders import user_folder
 from partwise.errors import PartwiseError
@@ -22,7 +23,12 @@ KEPT_TABLES = 8  # for one model, each of another set of images
 
 
 def results_folder(card: Card) -> Path:
-    return user_folder() / "evaluations" / card.weights_sha256[:16]
+    return _results_folders(card)[0]
+
+
+def _results_folders(card: Card) -> list[Path]:
+    """Also those of earlier weights that gave the same verdicts."""
+    return [user_folder() / "evaluations" / sha[:16] for sha in equivalent_hashes(card.weights_sha256)]
 
 
 def table_paths(folder: Path, card: Card) -> list[Path]:
@@ -31,8 +37,9 @@ def table_paths(folder: Path, card: Card) -> list[Path]:
 
 
 def save_table(table: ImageTable, card: Card) -> Path:
-    """It replaces an earlier table of the same images."""
-    images = hashlib.sha256(b"".join(sorted(map(bytes, table.digest)))).hexdigest()[:12]
+    """It replaces an earlier table only if that has the same images, under the same labels."""
+    rows = sorted(zip(map(bytes, table.digest), table.true.tolist(), strict=True))
+    images = hashlib.sha256(repr(rows).encode()).hexdigest()[:12]
     path = _save(results_folder(card) / f"{images}-{IMAGE_TABLE}", table_file(table, card))
     for old in _users_tables(card)[KEPT_TABLES:]:
         old.unlink(missing_ok=True)
@@ -43,20 +50,22 @@ def save_audit(audit: Audit, card: Card) -> Path:
     return _save(results_folder(card) / AUDIT, audit.model_dump_json(indent=1).encode())
 
 
-def read_audit(folder: Path, card: Card) -> Audit | None:
-    """The user's latest audit of these weights, or else the one that came with the model."""
-    for path in filter(Path.is_file, (results_folder(card) / AUDIT, folder / AUDIT)):
+def read_audit(folder: Path, card: Card, users: bool = True) -> Audit | None:
+    """The user's latest audit of these weights, if `users`, or else the one that came with the model."""
+    homes = [*_results_folders(card), folder] if users else [folder]
+    for path in filter(Path.is_file, (home / AUDIT for home in homes)):
         try:
             audit = Audit.model_validate(read_versioned(path, findings.VERSION))
         except ValidationError as error:
             raise CheckpointError(f"{path} is damaged. Make it again with `partwise evaluate --audit`.") from error
-        if audit.weights_sha256 == card.weights_sha256:
+        if audit.weights_sha256 in equivalent_hashes(card.weights_sha256):
             return audit
     return None
 
 
 def _users_tables(card: Card) -> list[Path]:
-    return sorted(results_folder(card).glob(f"[!.]*-{IMAGE_TABLE}"), key=lambda path: -path.stat().st_mtime_ns)
+    paths = (path for folder in _results_folders(card) for path in folder.glob(f"[!.]*-{IMAGE_TABLE}"))
+    return sorted(paths, key=lambda path: -path.stat().st_mtime_ns)
 
 
 def _save(path: Path, contents: bytes) -> Path:

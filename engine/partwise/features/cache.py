@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import os
 import tempfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -15,7 +16,7 @@ from safetensors.torch import load, save
 from torch import Tensor, nn
 
 from partwise.data import Sample
-from partwise.disk.files import write_whole
+from partwise.disk.files import check_writable, write_whole
 from partwise.disk.folders import cache_folder
 from partwise.errors import PartwiseError
 from partwise.runtime import distributed, hardware, progress
@@ -24,6 +25,7 @@ Tensors = dict[str, Tensor]  # an entry's file, by the names in it
 Table = TypeVar("Table", bound=NamedTuple)
 
 VERSION = 2  # raise it when a stage computes something else from the same inputs
+_CHECKSUM = "#checksum"
 
 
 def key(*inputs: object) -> str:
@@ -47,9 +49,12 @@ def place(name: str) -> Path:
 
 
 def read(name: str) -> Tensors | None:
+    """None if the entry is missing or damaged, so that it is made again."""
     try:
         tensors = load(place(name).read_bytes())
-    except (FileNotFoundError, SafetensorError):  # a damaged entry is made again
+        if tensors.pop(_CHECKSUM).tolist() != _checksum(name, tensors):
+            return None
+    except (OSError, SafetensorError, KeyError, RuntimeError):
         return None
     with contextlib.suppress(OSError):
         os.utime(place(name))  # what was used least lately is the first to go
@@ -62,9 +67,19 @@ def image_entry(name: str, sample: Sample) -> str:
 
 def write(name: str, tensors: Mapping[str, Tensor], durable: bool = True) -> None:
     """An entry that is quick to make again need not be `durable`, which spares the wait for the disk."""
-    contents = save({field: value.detach().cpu().contiguous().clone() for field, value in tensors.items()})
+    copies = {field: value.detach().cpu().contiguous().clone() for field, value in tensors.items()}
+    contents = save(copies | {_CHECKSUM: torch.tensor(_checksum(name, copies))})
     with _naming_the_cache():
         write_whole(place(name), contents, durable)
+
+
+def _checksum(name: str, tensors: Tensors) -> int:
+    crc = zlib.crc32(name.encode())
+    for field, value in sorted(tensors.items()):
+        crc = zlib.crc32(f"{field}{value.dtype}{list(value.shape)}".encode(), crc)
+        if value.numel():
+            crc = zlib.crc32(value.flatten().view(torch.uint8).numpy().data, crc)
+    return crc
 
 
 def remembered(name: str, compute: Callable[[], Mapping[str, Tensor]]) -> Tensors:
@@ -106,9 +121,18 @@ def per_image(
 
 
 def on_disk(count: int, row: Tensor) -> Tensor:
-    """Room for `count` such rows, mapped from a nameless file."""
-    cache_folder().mkdir(parents=True, exist_ok=True)
-    with _naming_the_cache(), tempfile.TemporaryFile(dir=cache_folder()) as file:
+    """Room for `count` such rows, mapped from a nameless file: in the cache, or else among temporary files."""
+    try:
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        check_writable(cache_folder())
+        return _mapped(count, row, cache_folder())
+    except OSError:
+        with _naming_the_cache():
+            return _mapped(count, row, None)
+
+
+def _mapped(count: int, row: Tensor, folder: Path | None) -> Tensor:
+    with tempfile.TemporaryFile(dir=folder) as file:
         zeros = bytes(row.numel() * row.element_size())
         for _ in range(count):  # written now, so that a full disk is an error and not a crash later
             file.write(zeros)
@@ -123,11 +147,14 @@ def _naming_the_cache() -> Iterator[None]:
     except OSError as error:
         raise PartwiseError(
             f"The cache in {cache_folder()} cannot be written: {error.strerror}. Make room, or set PARTWISE_CACHE to "
-            "another folder, and train again to resume."
+            "another folder, and run it again to resume."
         ) from error
 
 
 def _required(name: str) -> Tensors:
     if (tensors := read(name)) is None:
-        raise FileNotFoundError(f"{place(name)} is missing; all machines of a run must share PARTWISE_CACHE")
+        raise PartwiseError(
+            f"{place(name)} was lost or damaged during the run: run it again. "
+            "All machines of a run must share PARTWISE_CACHE."
+        )
     return tensors

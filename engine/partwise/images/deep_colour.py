@@ -31,7 +31,8 @@ def is_deep(image: Any, stream: IO[bytes]) -> bool:
 def was_misread(image: Image.Image) -> bool:
     """Whether a loaded, deep image needs `decode`."""
     upper_bytes = sample_of(image)[..., :3].astype(np.uint16).clip(1) - 1  # which may have been rounded up
-    is_dim = fit_tones(upper_bytes << 8) != SIXTEEN_BITS
+    is_blank = np.quantile(upper_bytes, 0.99) <= 1  # of 9 bits, only the hot pixels are left
+    is_dim = bool(is_blank) or fit_tones(upper_bytes << 8) != SIXTEEN_BITS
     tags = getattr(image, "tag_v2", {})
     if tags.get(Tag.PlanarConfiguration) == _PLANE_PER_COLOUR and (
         is_dim or tags.get(Tag.Compression, _UNCOMPRESSED) == _UNCOMPRESSED

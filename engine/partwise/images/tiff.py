@@ -1,7 +1,6 @@
-"""TIFF is a container for nearly anything. Its tags tell a camera's RAW file, and a sound file, from the rest."""
+"""TIFF is a container for nearly anything. Its tags tell a camera's RAW file, or a thumbnail, from a picture."""
 
 import contextlib
-import io
 from collections.abc import Mapping
 from typing import IO, Any
 
@@ -11,7 +10,6 @@ from PIL.ExifTags import Base as Tag
 Tags = Mapping[int, Any]
 
 _SENSOR_DATA = (32803, 34892)  # photometric interpretations: a colour filter array, and linear raw
-_USUAL_COMPRESSIONS = (1, 2, 3, 4, 5, 7, 8, 32773, 32946)  # none, fax, LZW, JPEG, deflate and PackBits
 _MAX_DIRECTORIES = 8
 
 # Pillow knows 16-bit grey in which zero is white in only one byte order.
@@ -34,18 +32,6 @@ def skip_previews(image: Image.Image) -> None:
     with contextlib.suppress(EOFError):
         while _is_preview(getattr(image, "tag_v2", {})) and image.tell() < _MAX_DIRECTORIES:
             image.seek(image.tell() + 1)
-
-
-def is_unusual(stream: IO[bytes], identified: bool) -> bool:
-    """Whether a file that failed is all there, and of a kind that Pillow lacks."""
-    tags, length = _directory(stream), stream.seek(0, io.SEEK_END)
-    offsets = _as_tuple(tags.get(Tag.StripOffsets) or tags.get(Tag.TileOffsets, ()))
-    counts = _as_tuple(tags.get(Tag.StripByteCounts) or tags.get(Tag.TileByteCounts, ()))
-    ends = [
-        offset + count for offset, count in zip(offsets, counts, strict=False) if type(offset) is type(count) is int
-    ]
-    is_whole = Tag.ImageWidth in tags and Tag.ImageLength in tags and bool(ends) and max(ends) <= length
-    return is_whole and (not identified or tags.get(Tag.Compression, 1) not in _USUAL_COMPRESSIONS)
 
 
 def _is_preview(tags: Tags) -> bool:

@@ -1,4 +1,4 @@
-"""Which values of a deep image are black and white. Its type does not say: sensors of 10 to 14 bits all write 16."""
+"""Which values of a deep image are black and white. Its type does not say: sensors of 9 to 15 bits all write 16."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from partwise.images.limits import PhotoError
 
-_WHITES = (255, 1023, 4095, 16383, 65535)
+_WHITES = tuple(2**bits - 1 for bits in range(8, 17))
 _OVERSHOOT = 1.25  # of resampling
 _STRAY_SHARE = 0.001  # at either end, this many pixels may be hot or dead
 _NARROW_GREY, _NARROW_COLOUR = 1 / 4, 1 / 16  # a band under this share of its range is stretched

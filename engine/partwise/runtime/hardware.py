@@ -2,6 +2,8 @@
 
 import ctypes
 import logging
+import math
+import multiprocessing
 import os
 import platform
 import threading
@@ -10,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
+from pathlib import Path
 from typing import TypeVar
 
 import torch
@@ -23,6 +26,8 @@ Result = TypeVar("Result")
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _MAX_WORKERS = 8
+_IMAGES_PER_FORK, _IMAGES_PER_SPAWN = 100, 2000  # that pay for a worker's start; a spawned one imports torch afresh
+_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 _gpu_lock = threading.RLock()
 
 
@@ -64,10 +69,22 @@ def device_lock() -> AbstractContextManager[object]:
     return nullcontext() if device().type == "cpu" else _gpu_lock
 
 
-def loader_workers() -> int:
-    """Processes that decode images. On a few cores, the model itself needs them all."""
-    cores = os.cpu_count() or 1
-    return min(cores // 8 if device().type == "cpu" else cores - 1, 16)
+def usable_cores() -> int:
+    """A job scheduler or a container may allow fewer than the machine has."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    try:
+        quota, period = map(int, _CPU_QUOTA.read_text().split())
+    except (OSError, ValueError):  # no container, or no limit
+        return cores
+    return min(cores, math.ceil(quota / period))
+
+
+def loader_workers(images: int = 10**9) -> int:
+    """Processes that decode that many images. On a few cores, the model itself needs them all."""
+    method = multiprocessing.get_start_method(allow_none=True) or multiprocessing.get_all_start_methods()[0]
+    paying = images // (_IMAGES_PER_FORK if method == "fork" else _IMAGES_PER_SPAWN)
+    spare = usable_cores() // 8 if device().type == "cpu" else usable_cores() - 1
+    return min(paying, spare, 16)
 
 
 def batch_size(tokens_per_image: int) -> int:

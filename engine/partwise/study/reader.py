@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from partwise.disk.tables import TableError
 from partwise.errors import PartwiseError
 from partwise.study import report, usefulness
 from partwise.study.responses import JUDGEMENTS, Judgement, Response
@@ -49,18 +50,15 @@ def analyse_file(path: Path, top: int | None = None) -> report.Report | usefulne
 
 def read_responses(path: Path) -> list[Response] | list[Judgement]:
     try:
-        # Bytes that are not UTF-8 can only be in names. Escaped, the names stay distinct.
-        text = path.read_text(encoding="utf-8-sig", errors="backslashreplace")
-    except OSError as error:
-        raise PartwiseError(f"Cannot read {path}: {error.strerror}.") from None
-    try:
-        layout, cells = read_sheet(text, [RANKED, JUDGED])
+        layout, cells = read_sheet(path, [RANKED, JUDGED])
         rows = [_of_this_version(row) for row in cells]
         if not rows:
             raise PartwiseError(f"{path.name} has no answers below its header.")
         return _judgements(rows) if layout == JUDGED else _responses(_ranking_rows(rows))
     except RowError as error:
         raise PartwiseError(f"{path.name}, {error}.") from None
+    except TableError as error:
+        raise PartwiseError(f"{path}: {error}") from None
 
 
 def _of_this_version(cells: Cells) -> Cells:

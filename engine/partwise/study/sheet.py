@@ -1,17 +1,15 @@
 """The rows and cells of an export, also after a spreadsheet has saved it again."""
 
-import csv
-import io
+import itertools
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from partwise.disk.cells import fold, restore
-
-SEPARATORS = ",;\t|"
-HEADER_WITHIN = 50  # lines
+from partwise.disk.tables import TOP_ROWS, read_rows
 
 
 class RowError(Exception):
@@ -50,16 +48,17 @@ class Cells:
         return value
 
 
-def read_sheet(text: str, layouts: Sequence[Layout]) -> tuple[Layout, Iterator[Cells]]:
+def read_sheet(path: Path, layouts: Sequence[Layout]) -> tuple[Layout, Iterator[Cells]]:
     """The layout that the header fits, and the rows below it."""
-    layout, separator, header_row, names = _find_header(text, layouts)
+    records = read_rows(path, errors="backslashreplace")  # what is not UTF-8 is in names, which stay distinct
+    top = list(itertools.islice(records, TOP_ROWS))
+    layout, header_row, names = _find_header(top, layouts)
     needed = 1 + max(index for index, name in enumerate(names) if name in layout.required + layout.optional)
     spellings: dict[tuple[str, str], str] = {}
 
     def rows() -> Iterator[Cells]:
-        for number, record in _records(text, separator):
-            cells = [cell.strip() for cell in record]
-            if number <= header_row or not any(cells):
+        for number, cells in itertools.chain(top, records):
+            if number <= header_row:
                 continue
             if len(cells) < needed or any(cells[len(names) :]):
                 raise RowError(number, f"it has {len(cells)} cells, and the header has {len(names)}")
@@ -72,34 +71,17 @@ def _column_name(cell: str) -> str:
     return re.sub(r"[\s_-]+", "_", fold(cell).strip())
 
 
-def _records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    number = 0
-    try:
-        for number, cells in enumerate(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True), 1):
-            yield number, cells
-    except csv.Error as error:
-        raise RowError(number + 1, f"it is not valid CSV ({error})") from None
-
-
-def _find_header(text: str, layouts: Sequence[Layout]) -> tuple[Layout, str, int, list[str]]:
-    """The layout, separator, row number and column names of the row that names most of a layout's columns."""
-    top = "\n".join(text.split("\n", HEADER_WITHIN)[:HEADER_WITHIN])
-    candidates = [
-        (layout, separator, number, [_column_name(cell) for cell in cells])
-        for layout in layouts
-        for separator in SEPARATORS
-        for number, cells in _records(top, separator)
-    ]
-    layout, separator, number, names = max(
-        candidates, key=lambda c: len({*c[0].required} & {*c[3]}), default=(layouts[0], ",", 1, [])
-    )
+def _find_header(top: Sequence[tuple[int, list[str]]], layouts: Sequence[Layout]) -> tuple[Layout, int, list[str]]:
+    """The layout, row number and column names of the row that names most of a layout's columns."""
+    candidates = [(layout, number, list(map(_column_name, cells))) for layout in layouts for number, cells in top]
+    layout, number, names = max(candidates, key=lambda c: len({*c[0].required} & {*c[2]}), default=(layouts[0], 1, []))
     if missing := [name for name in layout.required if name not in names]:
         lacks_all = len(missing) == len(layout.required)
         hint = ". Give the export's answers.csv, saved as CSV in UTF-8" if lacks_all else ""
         raise RowError(number, f"the header lacks {', '.join(missing)}{hint}")
     if repeated := [name for name in layout.required + layout.optional if names.count(name) > 1]:
         raise RowError(number, f"the header has {repeated[0]} twice")
-    return layout, separator, number, names
+    return layout, number, names
 
 
 def _number(text: str) -> float:
