@@ -1,4 +1,4 @@
-"""Renaming concepts and nodes. The names are saved with the model, so every visitor sees them."""
+"""Renaming concepts and nodes. The names are saved with the model, so only the owner may change them."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,8 +10,8 @@ from partwise.charts.sheet import redraw_key
 from partwise.checkpoint.card import Card, read_card
 from partwise.checkpoint.names import rename
 from partwise.errors import PartwiseError
+from partwise_dashboard import access
 from partwise_dashboard.state import View
-from partwise_dashboard.study import sign_in
 from partwise_dashboard.text import plain
 
 Field = Literal["concepts", "nodes"]
@@ -30,6 +30,8 @@ def rename_node(view: View, node: int) -> None:
 
 def _form(view: View, title: str, field: Field, labels: Mapping[int, str]) -> None:
     """The buttons act in callbacks, which keep the names that were on screen, whatever others have saved since."""
+    if not access.is_owner():
+        return
     model, noun = view.model, "names" if len(labels) > 1 else "name"
     names = getattr(model.card, field)
     boxes = {index: f"rename-{model.fingerprint}-{field}-{index}-{names[index]}" for index in labels}
@@ -46,8 +48,8 @@ def _form(view: View, title: str, field: Field, labels: Mapping[int, str]) -> No
 
 def _save(folder: Path, seen: Card, field: Field, boxes: Mapping[int, str], restore: bool = False) -> None:
     try:
-        if not sign_in.may_manage():
-            raise PartwiseError("Names are shared by everyone on this server. Sign in on Studies to change them.")
+        if not access.is_owner():  # the sign-in may have ended since the form was drawn
+            raise PartwiseError("Names are shared by everyone on this server. Sign in to change them.")
         original = dict(enumerate(getattr(read_card(folder), field)))
         names = {"concepts": list(seen.concepts), "nodes": list(seen.nodes)}
         for index, box in boxes.items():

@@ -1,14 +1,14 @@
 """Names that a user gave to a model's concepts and nodes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
 from partwise.checkpoint.card import Card, CheckpointError, read_card, read_versioned
-from partwise.checkpoint.upgrade import PREDECESSORS
+from partwise.checkpoint.upgrade import PREDECESSORS, equivalent_hashes
 from partwise.disk.cells import fold
 from partwise.disk.files import write_whole
 from partwise.disk.folders import shipped_models, user_folder
@@ -31,7 +31,8 @@ def named_card(folder: Path) -> Card:
     card = read_card(folder)
     if (path := names_file(folder, card)).is_file():
         names = _read(path)
-        return _renamed(card, names.concepts, names.nodes) if names.weights_sha256 == card.weights_sha256 else card
+        fit = names.weights_sha256 in equivalent_hashes(card.weights_sha256)
+        return _renamed(card, names.concepts, names.nodes) if fit else card
     for earlier in PREDECESSORS.get(folder.name, ()) if _is_shipped(folder) else ():
         if (path := _users_file(earlier.weights_sha256)).is_file():
             return _renamed(card, _with_added(_read(path).concepts, earlier.lacked, card.concepts), card.nodes)
@@ -47,7 +48,8 @@ def rename(folder: Path, concepts: Sequence[str], nodes: Sequence[str], seen: Ca
                 raise PartwiseError("The model has been trained again meanwhile. Look at its new concepts first.")
             concepts = _merged(seen.concepts, concepts, latest.concepts)
             nodes = _merged(seen.nodes, nodes, latest.nodes)
-        card = _renamed(read_card(folder), concepts, nodes)
+        card = _renamed(original := read_card(folder), concepts, nodes)
+        _refuse_labels(card, known={*original.nodes, *(seen.nodes if seen else ())})
         names = Names(weights_sha256=card.weights_sha256, concepts=card.concepts, nodes=card.nodes)
         path = names_file(folder, card)
         try:
@@ -63,6 +65,14 @@ def in_new_names(warning: str, original: Sequence[str], renamed: Sequence[str]) 
     name = "|".join(map(re.escape, sorted(original, key=len, reverse=True)))
     warning = re.sub(rf"(?<=concepts )({name}) and ({name})(?!\w)", lambda m: f"{new[m[1]]} and {new[m[2]]}", warning)
     return re.sub(rf"(?<=^The concept )({name})(?!\w)", lambda match: new[match[1]], warning)
+
+
+def _refuse_labels(card: Card, known: Collection[str]) -> None:
+    """A group must not pass for a class. A name that is `known` already stays, so that it blocks no other change."""
+    labels = set(map(fold, card.labels))
+    for name in card.nodes:
+        if fold(name) in labels and name not in known:
+            raise PartwiseError(f"{name} is the name of a class. Give the group another.")
 
 
 def _with_added(given: Sequence[str], added: Sequence[str], concepts: Sequence[str]) -> list[str]:
@@ -107,8 +117,14 @@ def checked_names(kind: str, given: Sequence[str], count: int) -> tuple[str, ...
 
 
 def names_file(folder: Path, card: Card) -> Path:
-    """Beside the weights, except that nothing is ever written into the package."""
-    return _users_file(card.weights_sha256) if _is_shipped(folder) else folder / NAMES
+    """Beside the weights, except that nothing is ever written into the package.
+
+    A shipped model whose concepts and tree are those of an earlier one goes on using that one's file.
+    """
+    if not _is_shipped(folder):
+        return folder / NAMES
+    paths = [_users_file(weights) for weights in equivalent_hashes(card.weights_sha256)]
+    return next((path for path in paths if path.is_file()), paths[0])
 
 
 def _is_shipped(folder: Path) -> bool:

@@ -1,86 +1,148 @@
-"""The whole tree, under each rule."""
+"""The whole tree, drawn, with the open photo's route under the chosen rule."""
 
+import contextlib
 import json
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 import streamlit as st
+from PIL import Image
 
-from partwise import Explanation
-from partwise.charts import concepts as concept_charts
+from partwise.charts import drawing
 from partwise.charts.evaluation import RULE_NAMES
-from partwise.charts.tree import whole_tree
+from partwise.charts.hierarchy import fork_bars, lit_route, model_drawing
+from partwise.checkpoint.card import read_card
 from partwise.evaluation.report import Report
-from partwise.explain import sentences
 from partwise.explain.glossary import GLOSSARY
-from partwise_dashboard import blocks, models
-from partwise_dashboard.state import View
+from partwise.explain.route import Route, usual_rule
+from partwise.images import PhotoError
+from partwise_dashboard import blocks, components, examples, models
+from partwise_dashboard.state import View, bound
+from partwise_dashboard.text import plain
 from partwise_dashboard.views import choosing, crops, gallery, renaming
-from partwise_dashboard.views.hierarchy import nodes
+from partwise_dashboard.views.choosing import Shown
+from partwise_dashboard.views.hierarchy import path
+
+LISTED_LEAVES = 16  # more get a box that scrolls
+PLAIN_RULES = {"nbdt-soft": "The tree decides", "exact": "The tree retells the verdict"}
+MEANINGS = {
+    "nbdt-soft": "Each fork answers its own question, and the class whose whole path is likeliest wins.",
+    "nbdt-hard": "Each fork answers its own question, and the photo takes the likelier side without looking back.",
+    "exact": "The verdict is made first. Each fork then adds up the probabilities of the classes under it.",
+    "exact-hard": "Each fork adds up the verdict's probabilities, and the photo takes the likelier side.",
+}
 
 
 def render() -> None:
     view = choosing.page_top("Hierarchy")
     model, report, shown = view.model, models.report(view.key), choosing.shown(view)
-    explanation = shown.explanation if shown and shown.explanation.decided else None
-    _choose_rule(view, report)
-    if shown and explanation:
-        lit = f"Lit: the path of {shown.photo.name}. {sentences.rules_differ(explanation, view.rule)}"
-        blocks.note(" ".join([lit, *shown.caveats]))
-    usual = explanation.closest_fork if explanation else model.tree.root
-    node = usual if view.node is None else view.node
-    opened = _opened_at_first(view, explanation, node) if view.opened is None else view.opened
-    left, right = st.columns([3, 2], gap="large")
+    rule = view.rule or usual_rule(model)
+    route = Route(shown.explanation, rule) if shown and shown.explanation.decided else None
+    _choose_rule(view, report, rule)
+    left, right = st.columns([7, 4], gap="medium")
     with left, st.container(gap="xsmall"):
-        outline = whole_tree(model, report, explanation, view.rule, opened, node)
-        nodes.browse(view, outline, opened, lambda nodes: setattr(view, "opened", nodes))
-        _offer_whole_tree(view)
-    with right, st.container(border=True, key="node-panel"):
-        nodes.describe(view, node)
-        _show_figures(view, report, node)
-        gallery.to_photos(view, node)
-        blocks.note(nodes.naming(view))
-        renaming.rename_node(view, node)
-        crops.of_node(view, report, node)
-
-
-def _choose_rule(view: View, report: Report) -> None:
-    st.radio(
-        "Rule at each fork, with its test accuracy",
-        RULE_NAMES,
-        format_func=lambda rule: f"{RULE_NAMES[rule]}: {report.rules[rule]:.1%}",
-        horizontal=True,
-        help=GLOSSARY["rule"],
-        **view.bind("rule"),
-    )
-
-
-def _opened_at_first(view: View, explanation: Explanation | None, selected: int) -> frozenset[int]:
-    tree = view.model.tree
-    ends = [selected, *(explanation.leaves(view.rule).values() if explanation else ())]
-    return frozenset({tree.root, *(node for end in ends for node in tree.path(end)[:-1])})
-
-
-def _offer_whole_tree(view: View) -> None:
-    def open_only(opened: range) -> None:
-        view.opened = frozenset(opened)
-
-    model, tree = view.model, view.model.tree
-    exported = json.dumps(tree.export(model.node_names, model.card.classes), indent=1)
-    with st.container(horizontal=True):
-        st.button("Open all", on_click=open_only, args=[range(tree.classes, tree.root + 1)])
-        st.button("Close all", on_click=open_only, args=[range(tree.root, tree.root + 1)])
+        _draw(view, report, rule, route)
+        exported = json.dumps(model.tree.export(model.node_names, model.card.classes), indent=1)
         st.download_button("Export as JSON", exported, "hierarchy.json", "application/json", on_click="ignore")
+    with right:
+        panel = st.container()
+        if shown and route:
+            _show_route(view, shown, route)
+        if view.node is not None or route is None:
+            with panel, st.container(border=True, key="node-panel"):
+                _show_node(view, report, rule, route, model.tree.root if view.node is None else view.node)
 
 
-def _show_figures(view: View, report: Report, node: int) -> None:
+def _choose_rule(view: View, report: Report, rule: str) -> None:
+    def choose(chosen: Any) -> None:
+        view.rule = chosen
+
+    with st.container(gap="xsmall"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.segmented_control(
+                "Who decides, and how many test images that gets right",
+                PLAIN_RULES,
+                format_func=lambda name: f"{PLAIN_RULES[name]}: {report.rules[name]:.1%} right",
+                required=True,
+                label_visibility="collapsed",
+                **bound("plain-rule", rule if rule in PLAIN_RULES else None, choose),
+            )
+            with st.popover("All four rules", type="tertiary"):
+                st.radio(
+                    "Rule at each fork, with its test accuracy",
+                    RULE_NAMES,
+                    format_func=lambda name: f"{RULE_NAMES[name]}: {report.rules[name]:.1%}",
+                    captions=[MEANINGS[name] for name in RULE_NAMES],
+                    help=GLOSSARY["rule"],
+                    **bound("rule", rule, choose),
+                )
+        untrained = rule.startswith("nbdt") and usual_rule(view.model) == "exact"
+        named = "" if rule in PLAIN_RULES else f"{RULE_NAMES[rule]}: {report.rules[rule]:.1%} right. "
+        blocks.note(named + MEANINGS[rule] + " This model has no layer that was trained for that." * untrained)
+
+
+def _draw(view: View, report: Report, rule: str, route: Route | None) -> None:
+    data = {
+        "drawing": model_drawing(view.model.card, report, rule, _contact_sheet(view.key, models.data_key(view.key))),
+        "lighting": lit_route(route) if route else None,
+        "selected": view.node,
+    }
+    path.add_style()
+    script = Path(__file__).with_name("drawn.js")
+    components.mount(script, "tree", data, partial(path.pick, view), library=drawing.SCRIPT)
+
+
+@st.cache_resource(show_spinner="Fetching a photo of each class…", max_entries=2 * models.LOADED)
+def _contact_sheet(model_key: str, data_key: object) -> dict[str, Any] | None:
+    photos: dict[int, Image.Image] = {}
+    for sample in examples.test_images(model_key).values():
+        if sample.label not in photos:
+            with contextlib.suppress(PhotoError):  # the class's next photo serves as well
+                photos[sample.label] = sample.image(2 * drawing.THUMBNAIL)
+    return drawing.contact_sheet(models.load(model_key).tree, photos)
+
+
+def _show_route(view: View, shown: Shown, route: Route) -> None:
+    with st.container(gap="xsmall"):
+        blocks.question(f"The lit path: {shown.photo.name}")
+        path.questions(view, route, view.node)
+        dashed = f"The {'soft' if route.rule.endswith('hard') else 'hard'} rule's path is dashed."
+        blocks.note(" ".join([route.outcome, *[dashed] * bool(route.twin), *shown.caveats]))
+
+
+def _show_node(view: View, report: Report, rule: str, route: Route | None, node: int) -> None:
+    model, tree = view.model, view.model.tree
+    st.subheader(plain(model.node_names[node]), anchor=False)
+    if not tree.is_leaf(node):
+        labels = sorted(model.card.labels[leaf] for leaf in tree.leaves(node))
+        with st.container(height=70 if len(labels) > LISTED_LEAVES else "content", border=False):
+            st.text(", ".join(labels))
+    _show_figures(view, report, rule, node)
+    if route and (node in route.taken or node == route.leaf):
+        path.at_node(route, node)
+    gallery.to_photos(view, node)
+    if rule != "exact":
+        blocks.note("Gallery shows them with the model's verdicts, and not with this rule's answers.")
+    if not tree.is_leaf(node):
+        fork = node - tree.classes
+        renamed = model.card.nodes[fork] != read_card(model.folder).nodes[fork]
+        blocks.note("A user gave this name." if renamed else f"This name is {model.card.node_naming}.")
+        renaming.rename_node(view, node)
+    crops.of_node(view, report, node)
+
+
+def _show_figures(view: View, report: Report, rule: str, node: int) -> None:
     tree = view.model.tree
-    if (accuracy := report.node_accuracy(node, view.rule)) is None:
+    if (accuracy := report.node_accuracy(node, rule)) is None:
         st.markdown("The model's report has no figure for this.")
     elif tree.is_leaf(node):
         st.markdown(f"Under this rule, **{accuracy:.1%}** of this class's test images end here.")
     else:
-        fork = report.forks[node - tree.classes]
-        st.markdown(f"It takes the right turn for **{accuracy:.1%}** of the {fork.images:,} test images under it.")
-        if fork.concept_shares is None:
-            blocks.note("This model mixes probabilities, so a fork cannot be split among concepts.")
-        else:
-            blocks.chart(concept_charts.deciding_concepts(view.model.card, fork.concept_shares))
+        images = report.forks[node - tree.classes].images
+        st.markdown(f"It takes the right turn for **{accuracy:.1%}** of the {images:,} test images under it.")
+        if bars := fork_bars(view.model.card, report, node):
+            blocks.question(
+                "Which parts matter more here than usual?", "Over the test images, in the verdict's own split."
+            )
+            st.html(bars)

@@ -1,0 +1,70 @@
+"""A photo's path as a few questions, and how its parts split at one fork. Explain and Hierarchy both show it."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from partwise import Explanation
+from partwise.charts import drawing
+from partwise.charts import explanation as charts
+from partwise.charts.hierarchy import question_list
+from partwise.explain import sentences
+from partwise.explain.glossary import GLOSSARY
+from partwise.explain.route import NAMED_PARTS, Route, usual_rule
+from partwise.explain.story import percent
+from partwise_dashboard import blocks, components, downloads, navigation
+from partwise_dashboard.state import View
+from partwise_dashboard.text import plain
+
+
+def show(view: View, explanation: Explanation) -> None:
+    """Explain's block. It follows the verdict's own path, and says where the tree would end if it decided."""
+    route = Route(explanation)
+    node = route.closest_fork if view.node is None else view.node
+    left, right = st.columns([6, 5], gap="large")
+    with left, st.container(gap="xsmall"):
+        blocks.question("Which questions lead to the verdict?", GLOSSARY["path"])
+        add_style()
+        questions(view, route, node)
+        if (rule := usual_rule(view.model)) != route.rule:
+            blocks.note(Route(explanation, rule).outcome)
+        if st.button("See the whole tree", icon=":material/account_tree:", type="tertiary"):
+            view.node = None
+            navigation.go_to("Hierarchy")
+    with right, st.container(border=True, key="node-panel"):
+        st.subheader(plain(route.names[node]), anchor=False)
+        at_node(route, node)
+
+
+def add_style() -> None:
+    st.html(f"<style>{drawing.STYLE}</style>")
+
+
+def pick(view: View, event: dict[str, Any]) -> None:
+    if isinstance(node := event.get("node"), int) and node in range(view.model.tree.root + 1):
+        view.node = node
+
+
+def questions(view: View, route: Route, selected: int | None) -> None:
+    data = {"html": question_list(route), "selected": selected}
+    components.mount(Path(__file__).with_name("path.js"), "path", data, partial(pick, view))
+    if route.recovery:
+        st.info(plain(route.recovery), icon=":material/alt_route:")
+    if route.explanation.additive:
+        blocks.note(NAMED_PARTS)
+
+
+def at_node(route: Route, node: int) -> None:
+    """Which concepts pushed the photo to which side: at this fork, or at the one just above a class."""
+    explanation, tree = route.explanation, route.tree
+    if not explanation.unfamiliar and node != tree.root:
+        st.markdown(plain(f"The probability that this photo belongs here: {percent(route.probability(node))}."))
+    if not explanation.additive:
+        return blocks.note("This model mixes probabilities, so a fork's log-odds cannot be split among parts.")
+    contest = route.contest(tree.parents[node] if tree.is_leaf(node) else node)
+    blocks.question("Which parts pushed this photo to which side?")
+    st.html(charts.contest(explanation, contest))
+    downloads.under_contest(explanation, contest)
+    blocks.note(sentences.total(explanation, contest), GLOSSARY["shared"] if contest.shared else None)

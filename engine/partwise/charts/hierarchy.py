@@ -1,0 +1,85 @@
+"""A trained model's hierarchy: what its drawing says of each node, a photo's lit route, and that route's questions."""
+
+import html
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+
+from partwise.charts import drawing
+from partwise.charts.theme import concept_colour
+from partwise.checkpoint.card import Card
+from partwise.evaluation.report import Report
+from partwise.explain.attribution import standing_out, usual_shares
+from partwise.explain.bars import Bar, bar_table
+from partwise.explain.route import SURE, Route
+from partwise.explain.story import percent, the
+from partwise.hierarchy.tree import Tree
+
+
+def model_drawing(card: Card, report: Report, rule: str, sheet: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """Each node with its test accuracy under `rule`, and each fork with the parts that matter more there."""
+    tree, telling, facts = Tree(card.merges), telling_concepts(report), []
+    for node in range(tree.root + 1):
+        accuracy, fact = report.node_accuracy(node, rule), ""
+        if accuracy is not None:
+            fact = f"{accuracy:.1%} of its test images {'end here' if tree.is_leaf(node) else 'take the right turn'}."
+        if names := [card.concepts[concept] for concept in telling.get(node, ())]:
+            fact += f" It leans more than most forks on {the(names)}."
+        facts.append(fact.strip())
+    return drawing.drawing(tree, card.labels + card.nodes, facts, sheet)
+
+
+def telling_concepts(report: Report) -> dict[int, list[int]]:
+    """By node: the concepts that matter more at that fork than they usually do, over the test images."""
+    shares = _fork_shares(report)
+    if not shares:
+        return {}
+    usual = usual_shares(torch.tensor(list(shares.values())))
+    return {node: standing_out(torch.tensor(own), usual) for node, own in shares.items()}
+
+
+def fork_bars(card: Card, report: Report, node: int) -> str | None:
+    """Each concept's share of a fork over the test images, beside its usual one. The furthest above comes first."""
+    shares = _fork_shares(report)
+    if node not in shares:
+        return None
+    usual = usual_shares(torch.tensor(list(shares.values()))).tolist()
+    order = sorted(range(len(usual)), key=lambda k: usual[k] - shares[node][k])
+    here = shares[node]
+    bars = [Bar(card.concepts[k], here[k], f"{here[k]:.0%}", concept_colour(k), f"{usual[k]:.0%}") for k in order]
+    return bar_table(bars, "Share of this fork", "Usual" if len(shares) > 1 else "")
+
+
+def _fork_shares(report: Report) -> dict[int, list[float]]:
+    forks = enumerate(report.forks, start=len(report.forks) + 1)
+    return {node: fork.concept_shares for node, fork in forks if fork.concept_shares}
+
+
+def lit_route(route: Route) -> dict[str, Any]:
+    """For <partwise-tree>: the route, its twin if that ends elsewhere, and the answer at each of their forks."""
+    routes = [route] if route.twin is None else [route, route.twin]
+    notes = {}
+    for each in reversed(routes):
+        for fork in each.taken:
+            question = each.question(fork)
+            notes[fork] = f"This photo: {question.answer}{question.detail}"
+        if not route.explanation.unfamiliar:
+            notes[each.leaf] = f"This photo: {percent(each.probability(each.leaf))}."
+    return drawing.lighting(route.tree, [each.leaf for each in routes], notes)
+
+
+def question_list(route: Route) -> str:
+    """HTML that needs `drawing.STYLE`, and no script."""
+    items = []
+    for question in route.questions:
+        if question.passed:
+            forks = "1 more fork" if question.passed == 1 else f"{question.passed} more forks"
+            sure = "" if route.explanation.unfamiliar else f", at least {SURE:.0%} sure"
+            items.append(f'<li class="pw-passed"><span>{forks}{sure}</span></li>')
+        asked, answer, detail = map(html.escape, (question.asked, question.answer, question.detail))
+        items.append(
+            f'<li data-node="{question.fork}"><span class="pw-asked">{asked}</span> '
+            f"<span><b>{answer}</b>{detail}</span></li>"
+        )
+    return f'<ol class="pw-questions">{"".join(items)}</ol>'
