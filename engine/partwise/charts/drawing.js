@@ -6,6 +6,8 @@ customElements.get("partwise-tree") || customElements.define("partwise-tree", cl
   static WIDEST_ROW = 52;
   static MARGIN = 14;
 
+  ruler = document.createElement("canvas").getContext("2d");
+
   connectedCallback() {
     this.resizing = new ResizeObserver(() => this.nodes && this.fit());
     this.resizing.observe(this);
@@ -37,7 +39,11 @@ customElements.get("partwise-tree") || customElements.define("partwise-tree", cl
       Object.assign(node, { name, fact });
     }
     if (renamed) {
-      for (const node of this.nodes) node.item.ariaLabel = node.label.title = node.text.textContent = node.name;
+      for (const node of this.nodes) {
+        node.item.ariaLabel = node.label.title = node.text.textContent = node.name;
+        node.counted = node.size > 2 && !/\d/.test(node.name); // unless the name says how many
+        node.label.dataset.count = node.counted ? node.size : "";
+      }
       this.part("names").replaceChildren(...this.nodes.map((node) => new Option(node.name)));
       this.fit();
     }
@@ -122,7 +128,6 @@ customElements.get("partwise-tree") || customElements.define("partwise-tree", cl
       add(node.label, "photo").style.backgroundPosition = `${share(node.photo % columns)} ${share(Math.floor(node.photo / columns))}`;
     }
     node.text = add(node.label, "name");
-    if (node.children.length && node.parent) add(node.label, "count").textContent = node.size;
     if (!node.parent) return;
     node.link = this.links.appendChild(document.createElementNS("http://www.w3.org/2000/svg", "path"));
     node.link.style.setProperty("--hue", node.hue);
@@ -136,11 +141,24 @@ customElements.get("partwise-tree") || customElements.define("partwise-tree", cl
     const wasHidden = !this.width;
     this.width = this.view.clientWidth;
     this.height = this.view.clientHeight - 2 * MARGIN;
-    this.closest = Math.max(1, (0.75 * WIDEST_ROW * this.root.bottom) / this.height);
+    const allNamed = this.height / this.root.bottom >= this.constructor.ROW;
+    this.closest = allNamed ? 1 : (0.75 * WIDEST_ROW * this.root.bottom) / this.height;
     this.zoom = Math.min(this.zoom, this.closest);
-    this.part("tools").hidden = this.height / this.root.bottom >= this.constructor.ROW;
+    this.part("tools").hidden = allNamed;
+    this.narrow = this.classList.toggle("pw-narrow", this.width < 520);
+    const { fontSize, fontFamily } = getComputedStyle(this);
+    this.ruler.font = `600 ${fontSize} ${fontFamily}`;
+    this.widths = new Map();
+    const atTips = allNamed ? this.nodes.filter((node) => !node.children.length) : [];
+    const longest = allNamed ? Math.max(...atTips.map((node) => this.measure(node.name))) : Infinity;
+    this.column = Math.min(0.46 * this.width, 300, longest + (this.sheet ? 80 : 44));
     this.paint();
     if (wasHidden && this.selected) this.reveal(this.selected);
+  }
+
+  measure(name) {
+    if (!this.widths.has(name)) this.widths.set(name, this.ruler.measureText(name).width);
+    return this.widths.get(name);
   }
 
   get rowHeight() {
@@ -193,9 +211,7 @@ customElements.get("partwise-tree") || customElements.define("partwise-tree", cl
   paint() {
     if (!this.width) return;
     const { MARGIN } = this.constructor;
-    const longest = Math.max(...this.nodes.map((node) => (node.children.length ? 0 : node.name.length)));
-    const column = Math.min(0.46 * this.width, 300, this.closest > 1 ? Infinity : 70 + 8 * longest);
-    const [left, right, rowHeight] = [MARGIN, this.width - column, this.rowHeight];
+    const [left, right, rowHeight] = [MARGIN, this.width - this.column, this.rowHeight];
     const bend = 1e-6 + 1.2 * Math.log(this.zoom); // the closer the look, the more room the small forks get
     for (const node of this.nodes) {
       node.px = right - ((right - left) * Math.expm1(-bend * node.reach)) / Math.expm1(-bend);
@@ -204,7 +220,6 @@ customElements.get("partwise-tree") || customElements.define("partwise-tree", cl
     this.part("stage").style.height = `${Math.floor(this.zoom * this.height) + 2 * MARGIN}px`;
     this.classList.toggle("pw-zoomed", this.zoom > 1);
     this.classList.toggle("pw-roomy", rowHeight > 37);
-    this.narrow = this.classList.toggle("pw-narrow", this.width < 520);
     this.part("in").disabled = this.zoom >= this.closest;
     this.part("out").disabled = this.part("whole").disabled = this.zoom <= 1;
 
@@ -223,8 +238,9 @@ customElements.get("partwise-tree") || customElements.define("partwise-tree", cl
       node.item.style.translate = `${node.px}px ${node.py}px`;
       if (label) node.label.style.cssText = `left: ${label.x - node.px}px; top: ${label.y - node.py}px; max-width: ${label.room}px`;
       if (!node.link) continue;
+      const thickness = Math.min(0.5, rowHeight / 4) + 0.26 * Math.sqrt(node.size * rowHeight);
       node.link.setAttribute("d", this.link(node));
-      node.link.setAttribute("stroke-width", Math.min(0.5 + 0.26 * Math.sqrt(node.size * rowHeight), path ? 2 : 5).toFixed(1));
+      node.link.setAttribute("stroke-width", Math.min(thickness, path ? 2 : 5).toFixed(2));
     }
   }
 
@@ -265,7 +281,7 @@ customElements.get("partwise-tree") || customElements.define("partwise-tree", cl
 
   // Where a fork's name covers no link but its own: before the dot or after it, with a photo or without.
   besideDot(node, right, insists) {
-    const words = (this.narrow ? 6.6 : 7.2) * node.name.length + (this.narrow ? 14 : 40);
+    const words = this.measure(node.name) + (this.narrow ? 8 : node.counted ? 42 : 16);
     const places = (node.photo !== undefined && !this.narrow ? [true, false] : [false]).flatMap((pictured) => {
       let [start, end] = [node.parent?.px ?? node.px, right];
       for (const step of [-1, 1]) {
@@ -291,10 +307,11 @@ customElements.get("partwise-tree") || customElements.define("partwise-tree", cl
 
   describe() {
     const node = this.selected;
-    const size = node?.children.length && node !== this.root ? `${node.size} classes.` : "";
-    const lines = node ? [size, node.fact, this.lighting?.notes[node.id]] : ["Click a name to look closer."];
+    const size = node?.counted ? `${node.size} classes.` : "";
+    const lines = node ? [size, node.fact, this.lighting?.notes[node.id]] : ["Choose a name to look closer."];
     const name = Object.assign(document.createElement("b"), { textContent: node?.name ?? "" });
-    this.part("caption").replaceChildren(name, ` ${lines.filter(Boolean).join(" ")}`);
+    const text = lines.filter(Boolean).join(" ");
+    this.part("caption").replaceChildren(name, node && text ? `: ${text}` : text);
   }
 
   // --- Mouse, touch and keys
@@ -341,7 +358,8 @@ customElements.get("partwise-tree") || customElements.define("partwise-tree", cl
     const search = this.part("search");
     const find = (exactly) => {
       const wanted = search.value.trim().toLowerCase();
-      const match = (test) => wanted && this.nodes.find((node) => test(node.name.toLowerCase()));
+      const classesFirst = [...this.nodes.slice(0, this.root.size), ...this.largestFirst];
+      const match = (test) => wanted && classesFirst.find((node) => test(node.name.toLowerCase()));
       const found = match((name) => name === wanted) || (!exactly && match((name) => name.includes(wanted)));
       if (found) this.choose(found);
       else if (wanted && !exactly) this.part("caption").textContent = `No class or group is called “${search.value}”.`;

@@ -20,7 +20,7 @@ from partwise.images import PhotoError
 from partwise_dashboard import blocks, components, examples, models
 from partwise_dashboard.state import View, bound
 from partwise_dashboard.text import plain
-from partwise_dashboard.views import choosing, crops, gallery, renaming
+from partwise_dashboard.views import answer, choosing, crops, gallery, renaming
 from partwise_dashboard.views.choosing import Shown
 from partwise_dashboard.views.hierarchy import path
 
@@ -43,8 +43,6 @@ def render() -> None:
     left, right = st.columns([7, 4], gap="medium")
     with left, st.container(gap="xsmall"):
         _draw(view, report, rule, route)
-        exported = json.dumps(model.tree.export(model.node_names, model.card.classes), indent=1)
-        st.download_button("Export as JSON", exported, "hierarchy.json", "application/json", on_click="ignore")
     with right:
         panel = st.container()
         if shown and route:
@@ -52,6 +50,8 @@ def render() -> None:
         if view.node is not None or route is None:
             with panel, st.container(border=True, key="node-panel"):
                 _show_node(view, report, rule, route, model.tree.root if view.node is None else view.node)
+        exported = json.dumps(model.tree.export(model.node_names, model.card.classes), indent=1)
+        st.download_button("Export as JSON", exported, "hierarchy.json", "application/json", on_click="ignore")
 
 
 def _choose_rule(view: View, report: Report, rule: str) -> None:
@@ -60,11 +60,12 @@ def _choose_rule(view: View, report: Report, rule: str) -> None:
 
     with st.container(gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.segmented_control(
+            st.radio(
                 "Who decides, and how many test images that gets right",
                 PLAIN_RULES,
                 format_func=lambda name: f"{PLAIN_RULES[name]}: {report.rules[name]:.1%} right",
-                required=True,
+                index=None,
+                horizontal=True,
                 label_visibility="collapsed",
                 **bound("plain-rule", rule if rule in PLAIN_RULES else None, choose),
             )
@@ -106,6 +107,8 @@ def _contact_sheet(model_key: str, data_key: object) -> dict[str, Any] | None:
 def _show_route(view: View, shown: Shown, route: Route) -> None:
     with st.container(gap="xsmall"):
         blocks.question(f"The lit path: {shown.photo.name}")
+        answer.plain_photo(shown, "9rem", 400)
+        answer.credit(shown)
         path.questions(view, route, view.node)
         dashed = f"The {'soft' if route.rule.endswith('hard') else 'hard'} rule's path is dashed."
         blocks.note(" ".join([route.outcome, *[dashed] * bool(route.twin), *shown.caveats]))
