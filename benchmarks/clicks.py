@@ -5,6 +5,7 @@
 The page times itself: from the mouse's release to the frame in which the answer is there.
 """
 
+import itertools
 import shutil
 import statistics
 import sys
@@ -17,10 +18,11 @@ import psutil
 from common import show
 from playwright.sync_api import Locator, Page, Playwright, sync_playwright
 
-from support.pages import click_row, go_to, settle, tree_rows
+from support.pages import go_to, settle
 from support.server import Server
 
 REPEATS = 6
+NODE_HEADING = ".st-key-node-panel h3"
 STOPWATCH = """selector => {
     const read = () => [...document.querySelectorAll(selector)].map(each => each.textContent).join();
     const before = read();
@@ -57,6 +59,22 @@ def picking(page: Page, label: str) -> Callable[[int], object]:
     return pick
 
 
+def time_hierarchy(page: Page, note: str = "") -> None:
+    """All 200 leaves are drawn. The drawing answers by itself, and the server then fills in the panel."""
+
+    def click_group(turn: int) -> None:
+        if (whole := page.get_by_role("button", name="Whole tree")).is_enabled():
+            whole.press("Enter")  # by key, since the stopwatch starts at the mouse's release
+            page.wait_for_timeout(700)
+        page.locator(".pw-tip[aria-expanded] .pw-name").nth(next(groups)).click()
+
+    groups = itertools.cycle(range(10))
+    time_clicks(page, f"Hierarchy{note}: a node, in the drawing", ".pw-caption b", click_group)
+    time_clicks(page, f"Hierarchy{note}: a node, in the panel", NODE_HEADING, click_group)
+    rules = in_turn(page.get_by_text("The tree retells the verdict:"), page.get_by_text("The tree decides:"))
+    time_clicks(page, f"Hierarchy{note}: a rule", '.st-key-rule [data-testid="stCaptionContainer"]', rules)
+
+
 def time_gallery(data: Path, playwright: Playwright) -> None:
     """On a server of its own: with data, Explain also reads training photos in the background."""
     with tempfile.TemporaryDirectory() as home, Server("--data", data, home=Path(home)) as server:
@@ -66,6 +84,8 @@ def time_gallery(data: Path, playwright: Playwright) -> None:
         confusion, clear = (page.get_by_role("button", name=name).first for name in ("→", "Clear the filters"))
         time_clicks(page, "Gallery: a confusion, or all", ".gallery b", in_turn(confusion, clear))
         time_clicks(page, "Gallery: a class", ".gallery b", picking(page, "True class"))
+        go_to(page, "Hierarchy")
+        time_hierarchy(page, ", with photos")
 
 
 def main() -> int:
@@ -74,7 +94,7 @@ def main() -> int:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1366, "height": 900})
         page.goto(server.url)
-        rows, heading, outline = tree_rows(page), ".st-key-node-panel h3", ".row"
+        questions = page.locator(".pw-questions [data-node]")
 
         def button(name: str) -> Locator:
             return page.get_by_role("button", name=name, exact=True)
@@ -85,16 +105,9 @@ def main() -> int:
         time_clicks(page, "Explain: another sample", "h1", in_turn(radio("Blue Jay"), radio("Cedar Waxwing")))
         time_clicks(page, "Explain: a concept off or on", ".bars .value", in_turn(button("head")))
         time_clicks(page, "Explain: a rival", ".likeness th", picking(page, "Why not"))
-        time_clicks(page, "Explain: a tree node", heading, lambda turn: click_row(page, rows.nth(-1 - turn % 2)))
+        time_clicks(page, "Explain: a question of the path", NODE_HEADING, in_turn(questions.first, questions.nth(1)))
         go_to(page, "Hierarchy")
-        time_clicks(page, "Hierarchy: open or close all", outline, in_turn(button("Open all"), button("Close all")))
-        button("Open all").click()
-        rules = in_turn(page.get_by_text("NBDT, soft:"), page.get_by_text("Exact, soft:"))
-        time_clicks(page, "Hierarchy, 200 leaves open: a rule", outline, rules)
-        time_clicks(page, "Hierarchy, 200 leaves open: a node", heading, lambda turn: click_row(page, rows.nth(turn)))
-        click_row(page, rows.nth(1))  # the first click only selects it
-        time_clicks(page, "Hierarchy, 200 leaves open: a branch", outline, lambda turn: click_row(page, rows.nth(1)))
-        time_clicks(page, "Hierarchy, 200 leaves open: a search", heading, picking(page, "Search for a class"))
+        time_hierarchy(page)
         go_to(page, "Concepts")
         time_clicks(page, "Concepts: a concept", ".ytick", in_turn(radio("tail"), radio("head")))
         time_clicks(page, "Concepts: a species", ".bartext", picking(page, "Class"))

@@ -91,10 +91,8 @@ class Hierarchy:
         forks = self._forks(self._logits(given))
         if len(forks) != 1:
             raise PartwiseError(f"A path is that of one image, and these are the logits of {len(forks)}.")
-        turns = forks.new_ones(self.tree.root + 1)
-        turns[torch.tensor(self.tree.merges)] = forks[0].exp()
         soft, hard = rules.soft_inference(self.tree, forks).argmax(), rules.hard_inference(self.tree, forks)
-        return turns.tolist(), (int(soft), int(hard))
+        return self.tree.turns(forks[0].numpy()), (int(soft), int(hard))
 
 
 def _numbers(given: object, what: str) -> Tensor:
@@ -102,14 +100,15 @@ def _numbers(given: object, what: str) -> Tensor:
     if isinstance(given, torch.nn.Module):
         raise PartwiseError(f"{what} must be numbers, not a {type(given).__name__}. Give its last layer's `.weight`.")
     try:
-        numbers = given.detach().cpu() if isinstance(given, Tensor) else torch.from_numpy(np.array(given, dtype=float))
+        tensor = given.detach().cpu() if isinstance(given, Tensor) else torch.from_numpy(np.array(given, dtype=float))
+        numbers = tensor.double()
+        finite = numbers.isfinite().all()
     except (TypeError, ValueError, RuntimeError) as error:
-        raise PartwiseError(
-            f"{what} must be a tensor or an array of numbers, not this {type(given).__name__}."
-        ) from error
-    if not numbers.isfinite().all():
+        kind = type(given).__name__
+        raise PartwiseError(f"{what} must be a dense tensor or an array of numbers, not this {kind}.") from error
+    if not finite:
         raise PartwiseError(f"{what} hold values that are not numbers, or are infinite.")
-    return numbers.double()
+    return numbers
 
 
 def _labels(given: Iterable[str] | Mapping[Any, str]) -> tuple[str, ...]:

@@ -1,28 +1,31 @@
 import json
 import re
 import shutil
+from itertools import pairwise
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 import partwise
 from partwise.disk.folders import shipped_models
 from partwise.evaluation.report import read_report
+from partwise.explain.route import Route
 from partwise.images import encode
+from partwise.induction import Hierarchy
 from support import tiny
 from support.explanations import SAMPLES
 from support.pages import (
     as_file,
     chart,
     choose,
-    click_row,
     downloaded,
+    drag,
     expand,
     go_to,
     node_panel,
     settle,
     share_bars,
-    tree_rows,
     upload,
     verdict,
 )
@@ -37,65 +40,96 @@ SECTIONS = {
 }
 
 
-def test_the_whole_tree_opens_closes_is_searched_and_exported(site, page):
+def node(page, name):
+    return page.get_by_role("treeitem", name=name, exact=True)
+
+
+def label(page, name):
+    """Once the tree has come to rest."""
+    expect(page.locator('.pw-view:not([aria-busy="true"])')).to_be_visible()
+    return node(page, name).locator(".pw-name")
+
+
+def test_the_drawn_tree_is_clicked_zoomed_searched_and_exported(site, page):
     page.goto(f"{site.url}/hierarchy?model=birds")
     settle(page)
-    rows, runs = tree_rows(page), site.backbone_runs()
-    page.get_by_role("button", name="Open all").click()
-    expect(rows).to_have_count(399)
-    page.get_by_role("button", name="Close all").click()
-    expect(rows).to_have_count(3)
-    for count in (5, 3):
-        click_row(page, rows.nth(1))
-        expect(rows).to_have_count(count)
-    for key, count in (("ArrowRight", 5), ("ArrowDown", 5), ("Enter", 7), ("ArrowLeft", 5)):
-        settle(page)
-        page.keyboard.press(key)
-        expect(rows).to_have_count(count)
-    expect(node_panel(page).get_by_role("heading")).to_have_text("Gulls and terns")
-    expect(node_panel(page)).to_contain_text("takes the right turn")
-    expect(chart(page, "Which concepts usually decide")).to_be_visible()
+    heading, runs = node_panel(page).get_by_role("heading"), site.backbone_runs()
+    expect(page.get_by_role("treeitem")).to_have_count(399)
+    expect(label(page, "Land birds")).to_be_visible()
+    expect(label(page, "Mallard")).to_be_hidden()
+    for name in ("Water birds", "Ducks, grebes and pelicans", "Mallard"):
+        label(page, name).click()
+        expect(heading).to_have_text(name)
+    expect(label(page, "Land birds")).not_to_be_in_viewport()
 
-    page.get_by_role("button", name="Open all").click()
-    expect(rows).to_have_count(399)
-    choose(page, "Search for a class", "Cardinal")
-    expect(node_panel(page).get_by_role("heading")).to_have_text("Cardinal")
-    expect(rows.filter(has_text=re.compile(r"^Cardinal \d+% right"))).to_be_in_viewport()
+    page.go_back()
+    expect(node(page, "Ducks, grebes and pelicans")).to_have_attribute("aria-selected", "true")
+    expect(node_panel(page).locator(".bars tbody th").first).to_have_text("bill")  # though the head's share is larger
+    before = label(page, "Mallard").bounding_box()["y"]
+    drag(page.locator(".pw-view"), (0.04, 0.6), (0.04, 0.55), (0.04, 0.5))
+    assert label(page, "Mallard").bounding_box()["y"] < before - 30
+    expect(heading).to_have_text("Ducks, grebes and pelicans")
+
+    page.get_by_role("button", name="Whole tree").click()
+    label(page, "Land birds").click()
+    for key in ("ArrowLeft", "ArrowDown", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    expect(heading).to_have_text("Gulls and terns")
+
+    search = page.get_by_role("combobox", name="Search for a class")
+    search.fill("cardi")
+    search.press("Enter")
+    expect(heading).to_have_text("Cardinal")
+    page.reload()
+    expect(label(page, "Cardinal")).to_be_in_viewport()
     nodes = json.loads(downloaded(page, "Export as JSON").read_bytes())["nodes"]
-    assert sum("class" in node for node in nodes) == 200 and len(nodes) == 399
+    assert sum("class" in each for each in nodes) == 200 and len(nodes) == 399
     assert site.backbone_runs() == runs
 
 
-def test_each_tap_selects_the_node_that_was_tapped(site, new_page):
-    page = new_page(viewport={"width": 390, "height": 800}, has_touch=True, is_mobile=True)
-    page.goto(f"{site.url}/hierarchy?model=birds&open=398")
-    for name in ("Water birds", "Swimmers and ocean birds", "Ducks, grebes and pelicans"):
-        settle(page)
-        tree_rows(page).filter(has_text=name).tap()
-        expect(node_panel(page).get_by_role("heading")).to_have_text(name)
-    page.get_by_role("button", name="Open all").tap()
-    expect(tree_rows(page)).to_have_count(399)
-    assert page.locator(".tree-box").evaluate("box => box.scrollWidth <= box.clientWidth")
+def test_a_saved_tree_is_tapped_on_a_phone_with_no_network(new_page, tmp_path):
+    names = [f"{tiny.TRICKY} </script> {number}" for number in range(300)]
+    hierarchy = Hierarchy(np.random.default_rng(0).normal(size=(300, 8)), names)
+    logits = np.eye(300)[7] * 1000
+    head = '<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+    (tmp_path / "tree.html").write_text(head + hierarchy.draw(logits).html * 2, encoding="utf-8")  # as in two cells
+    page = new_page(viewport={"width": 390, "height": 800}, has_touch=True, is_mobile=True, offline=True)
+    faults = []
+    page.on("pageerror", lambda fault: faults.append(fault))
+    page.goto((tmp_path / "tree.html").as_uri())
+    first, second = page.locator("partwise-tree").all()
+    first.locator(".pw-on-lit:not([aria-expanded]) .pw-name").tap()
+    expect(first.locator(".pw-caption b")).to_have_text(names[7])
+    expect(first.get_by_role("button", name="Zoom in")).to_be_disabled()
+    expect(second.get_by_role("button", name="Zoom out")).to_be_disabled()
+    for tree in (first, second):
+        boxes = tree.locator(".pw-tip > .pw-label").evaluate_all("all => all.map(each => each.getBoundingClientRect())")
+        spans = sorted((box["top"], box["bottom"]) for box in boxes)
+        assert len(spans) > 8 and all(above[1] <= below[0] + 0.5 for above, below in pairwise(spans))
+    assert not faults and page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
 def test_both_paths_are_drawn_where_soft_and_hard_disagree(site, page):
     explanation = partwise.load("birds").explain(SAMPLES / "birds" / "herring-gull.jpg")
     names, accuracy = explanation.card.concepts, read_report(shipped_models()["birds"]).rules
-    cases = [
+    cases = (
         explanation.hide(*(n for k, n in enumerate(names) if mask >> k & 1)) for mask in range(2 ** len(names) - 1)
-    ]
-    split = [case for case in cases if len(case.leaves("nbdt-soft")) == 2]
-    case = max(split, key=lambda case: case.route("nbdt-soft").turns[case.route("nbdt-hard").leaf])
-    page.goto(
-        f"{site.url}/hierarchy?model=birds&sample=herring-gull" + "".join(f"&hide={names[k]}" for k in case.hidden)
     )
+    routes = [route for case in cases if (route := Route(case, "nbdt-hard")).twin]
+    hard = max(routes, key=lambda route: route.twin.probability(route.twin.leaf) - route.probability(route.leaf))
+    hidden = "".join(f"&hide={names[k]}" for k in hard.explanation.hidden)
+    page.goto(f"{site.url}/hierarchy?model=birds&sample=herring-gull{hidden}")
     settle(page)
-    page.get_by_text(f"NBDT, soft: {accuracy['nbdt-soft']:.1%}").click()
-    for style, rule in ((".lit", "nbdt-soft"), (".twin", "nbdt-hard")):
-        leaf = page.locator(f"{style} > .row:not([aria-expanded]) .name")
-        expect(leaf).to_have_text(case.card.labels[case.route(rule).leaf])
-    expect(page.get_by_text("The hard rule ends at")).to_be_visible()
-    expect(page).to_have_url(re.compile("rule=nbdt-soft"))
+    page.get_by_role("button", name="All four rules").click()
+    page.get_by_text(f"NBDT, hard: {accuracy['nbdt-hard']:.1%}").click()
+    expect(page).to_have_url(re.compile("rule=nbdt-hard"))
+    page.keyboard.press("Escape")
+    for style, route in ((".pw-on-lit", hard), (".pw-on-twin", hard.twin)):
+        expect(page.locator(f"{style}:not([aria-expanded]) .pw-name")).to_have_text(route.names[route.leaf])
+    expect(page.get_by_text(hard.recovery)).to_be_visible()
+    page.locator(".pw-questions [data-node]").first.click()
+    expect(node_panel(page)).to_contain_text("Gallery shows them with the model's verdicts")
+    expect(node_panel(page)).not_to_contain_text("no one part")
 
 
 def test_a_species_traits_stand_beside_its_weights(site, page):
@@ -112,9 +146,9 @@ def test_a_species_traits_stand_beside_its_weights(site, page):
 def test_every_page_opens_for_every_model_on_a_phone(site, new_page, model, theme):
     page = new_page(viewport={"width": 390, "height": 800}, color_scheme=theme)
     pages = {
-        "Explain": tree_rows(page),
+        "Explain": page.locator(".pw-questions"),
         "Compare": share_bars(page).nth(1),
-        "Hierarchy": page.get_by_role("button", name="Open all"),
+        "Hierarchy": page.locator(".pw-on-lit"),
         "Concepts": chart(page, "Which classes lean on it"),
         "Evaluation": chart(page, "Does explaining cost accuracy"),
     }
@@ -143,6 +177,8 @@ def test_the_gallery_filters_test_images_and_explains_one(site, page):
     page.get_by_role("button", name="Explain").first.click()
     expect(verdict(page)).to_have_text("Gold doll")
     go_to(page, "Hierarchy")
+    expect(node(page, "Gold doll").locator(".pw-photo")).to_be_visible()
+    label(page, "Gold doll").click()
     expect(node_panel(page).locator(".cards figure")).to_have_count(2)
     go_to(page, "Concepts")
     expect(page.get_by_text("What does it look like in test images?")).to_be_visible()
@@ -161,9 +197,11 @@ def test_a_new_model_opens_is_renamed_and_explains_a_photo(toy_folder, serve, pa
 
     go_to(page, "Hierarchy")
     expand(page, "Rename this node")
-    page.get_by_label("Name", exact=True).fill("Everything")
-    page.get_by_role("button", name="Save the name").click()
-    expect(tree_rows(page).first).to_contain_text("Everything")
+    for name, answer in (("Green toy", "is the name of a class"), ("Everything", "A user gave this name")):
+        page.get_by_label("Name", exact=True).fill(name)
+        page.get_by_role("button", name="Save the name").click()
+        expect(node_panel(page)).to_contain_text(answer)
+    expect(label(page, "Everything")).to_be_visible()
 
     go_to(page, "Explain")
     expect(page.get_by_text("Upload a photo to see it explained")).to_be_visible()

@@ -47,9 +47,7 @@ class Route:
         self.explanation, self.rule = explanation, rule
         self.tree, self.names = explanation.model.tree, explanation.model.node_names
         forks, leaves = follow_rule(rule, self.tree, explanation.verdict)
-        turns = forks.new_ones(self.tree.root + 1)
-        turns[torch.tensor(self.tree.merges)] = forks[0].exp()
-        self.turns: list[float] = turns.tolist()  # for every node, its probability at its parent's fork
+        self.turns = self.tree.turns(forks[0].numpy())
         self.leaf = explanation.index if rule == "exact" else int(leaves)
         self.taken = dict(pairwise(self.tree.path(self.leaf)))  # at each fork on the way, the child
 

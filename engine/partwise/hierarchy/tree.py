@@ -47,6 +47,12 @@ class Tree:
         """The deepest node above both."""
         return [a for a, b in zip(self.path(first), self.path(second), strict=False) if a == b][-1]
 
+    def turns(self, forks: np.ndarray) -> list[float]:
+        """For every node, its probability at its parent's fork. forks: (forks, 2), as log-probabilities."""
+        turns = np.ones(self.root + 1)
+        turns[np.array(self.merges)] = np.exp(forks)
+        return turns.tolist()
+
     def checksum(self, node: int, classes: Sequence[str]) -> str:
         """Of the classes under a node. It tells whether a node's number still means the same group."""
         under = "\n".join(sorted(classes[leaf] for leaf in self.leaves(node)))

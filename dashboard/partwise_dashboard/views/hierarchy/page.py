@@ -1,23 +1,17 @@
 """The whole tree, drawn, with the open photo's route under the chosen rule."""
 
-import contextlib
 import json
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 import streamlit as st
-from PIL import Image
 
-from partwise.charts import drawing
 from partwise.charts.evaluation import RULE_NAMES
-from partwise.charts.hierarchy import fork_bars, lit_route, model_drawing
+from partwise.charts.hierarchy import fork_bars
 from partwise.checkpoint.card import read_card
 from partwise.evaluation.report import Report
 from partwise.explain.glossary import GLOSSARY
 from partwise.explain.route import Route, usual_rule
-from partwise.images import PhotoError
-from partwise_dashboard import blocks, components, examples, models
+from partwise_dashboard import blocks, models
 from partwise_dashboard.state import View, bound
 from partwise_dashboard.text import plain
 from partwise_dashboard.views import answer, choosing, crops, gallery, renaming
@@ -42,7 +36,7 @@ def render() -> None:
     _choose_rule(view, report, rule)
     left, right = st.columns([7, 4], gap="medium")
     with left, st.container(gap="xsmall"):
-        _draw(view, report, rule, route)
+        path.draw(view, route, rule)
     with right:
         panel = st.container()
         if shown and route:
@@ -58,7 +52,7 @@ def _choose_rule(view: View, report: Report, rule: str) -> None:
     def choose(chosen: Any) -> None:
         view.rule = chosen
 
-    with st.container(gap="xsmall"):
+    with st.container(gap="xsmall", key="rule"):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.radio(
                 "Who decides, and how many test images that gets right",
@@ -81,27 +75,6 @@ def _choose_rule(view: View, report: Report, rule: str) -> None:
         untrained = rule.startswith("nbdt") and usual_rule(view.model) == "exact"
         named = "" if rule in PLAIN_RULES else f"{RULE_NAMES[rule]}: {report.rules[rule]:.1%} right. "
         blocks.note(named + MEANINGS[rule] + " This model has no layer that was trained for that." * untrained)
-
-
-def _draw(view: View, report: Report, rule: str, route: Route | None) -> None:
-    data = {
-        "drawing": model_drawing(view.model.card, report, rule, _contact_sheet(view.key, models.data_key(view.key))),
-        "lighting": lit_route(route) if route else None,
-        "selected": view.node,
-    }
-    path.add_style()
-    script = Path(__file__).with_name("drawn.js")
-    components.mount(script, "tree", data, partial(path.pick, view), library=drawing.SCRIPT)
-
-
-@st.cache_resource(show_spinner="Fetching a photo of each class…", max_entries=2 * models.LOADED)
-def _contact_sheet(model_key: str, data_key: object) -> dict[str, Any] | None:
-    photos: dict[int, Image.Image] = {}
-    for sample in examples.test_images(model_key).values():
-        if sample.label not in photos:
-            with contextlib.suppress(PhotoError):  # the class's next photo serves as well
-                photos[sample.label] = sample.image(2 * drawing.THUMBNAIL)
-    return drawing.contact_sheet(models.load(model_key).tree, photos)
 
 
 def _show_route(view: View, shown: Shown, route: Route) -> None:

@@ -1,20 +1,23 @@
-"""A photo's path as a few questions, and how its parts split at one fork. Explain and Hierarchy both show it."""
+"""A photo's path, for any page: as a few questions, lit in the drawn tree, and split among its parts at a fork."""
 
+import contextlib
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
+from PIL import Image
 
 from partwise import Explanation
 from partwise.charts import drawing
 from partwise.charts import explanation as charts
-from partwise.charts.hierarchy import question_list
+from partwise.charts.hierarchy import lit_route, model_drawing, question_list
 from partwise.explain import sentences
 from partwise.explain.glossary import GLOSSARY
 from partwise.explain.route import NAMED_PARTS, Route, usual_rule
 from partwise.explain.story import percent
-from partwise_dashboard import blocks, components, downloads, navigation
+from partwise.images import PhotoError
+from partwise_dashboard import blocks, components, downloads, examples, models, navigation
 from partwise_dashboard.state import View
 from partwise_dashboard.text import plain
 
@@ -42,14 +45,14 @@ def add_style() -> None:
     st.html(f"<style>{drawing.STYLE}</style>")
 
 
-def pick(view: View, event: dict[str, Any]) -> None:
+def _pick(view: View, event: dict[str, Any]) -> None:
     if isinstance(node := event.get("node"), int) and node in range(view.model.tree.root + 1):
         view.node = node
 
 
 def questions(view: View, route: Route, selected: int | None) -> None:
     data = {"html": question_list(route), "selected": selected}
-    components.mount(Path(__file__).with_name("path.js"), "path", data, partial(pick, view))
+    components.mount(Path(__file__).with_name("path.js"), "path", data, partial(_pick, view))
     if route.recovery:
         st.info(plain(route.recovery), icon=":material/alt_route:")
     if route.explanation.additive:
@@ -68,3 +71,26 @@ def at_node(route: Route, node: int) -> None:
     st.html(charts.contest(explanation, contest))
     downloads.under_contest(explanation, contest)
     blocks.note(sentences.total(explanation, contest), GLOSSARY["shared"] if contest.shared else None)
+
+
+def draw(view: View, route: Route | None, rule: str = "exact") -> None:
+    """The whole tree, with `route` lit, and each node's test accuracy under `rule`."""
+    sheet = _contact_sheet(view.key, models.data_key(view.key))
+    data = {
+        "drawing": model_drawing(view.model.card, models.report(view.key), rule, sheet),
+        "lighting": lit_route(route) if route else None,
+        "selected": view.node,
+    }
+    add_style()
+    script = Path(__file__).with_name("drawn.js")
+    components.mount(script, "tree", data, partial(_pick, view), library=drawing.SCRIPT)
+
+
+@st.cache_resource(show_spinner="Fetching a photo of each class…", max_entries=2 * models.LOADED)
+def _contact_sheet(model_key: str, data_key: object) -> dict[str, Any] | None:
+    photos: dict[int, Image.Image] = {}
+    for sample in examples.test_images(model_key).values():
+        if sample.label not in photos:
+            with contextlib.suppress(PhotoError):  # the class's next photo serves as well
+                photos[sample.label] = sample.image(2 * drawing.THUMBNAIL)
+    return drawing.contact_sheet(models.load(model_key).tree, photos)
