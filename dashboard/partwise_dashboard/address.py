@@ -49,6 +49,13 @@ class Subject(NamedTuple):
     face: int = 0
 
 
+class Correction(NamedTuple):
+    """What a visitor changed by hand in one subject."""
+
+    box: Shares | None = None
+    paint: Strokes = ()
+
+
 def _vocabulary(info: ValidationInfo | SerializationInfo) -> Vocabulary:
     assert isinstance(info.context, Vocabulary)
     return info.context

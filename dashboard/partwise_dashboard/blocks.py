@@ -53,8 +53,9 @@ def question(text: str, help: str | None = None) -> None:
     st.markdown(f"**{plain(text)}**", help=help)
 
 
-def picture(url: str, description: str, max_height: str) -> None:
-    st.html(f'<img class="picture" src="{url}" alt="{html.escape(description)}" style="max-height: {max_height}">')
+def picture(url: str, description: str, max_height: str, caption: str = "") -> None:
+    image = f'<img class="picture" src="{url}" alt="{html.escape(description)}" style="max-height: {max_height}">'
+    st.html(image + f'<p class="picture-key">{html.escape(caption)}</p>' * bool(caption))
 
 
 def colour_key(names: Sequence[str]) -> None:

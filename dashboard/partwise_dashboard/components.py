@@ -25,6 +25,15 @@ def mount(
     component(key=key, data=data, on_event_change=triggered)
 
 
+def survive_translation() -> None:
+    """For every page, before anything else: its words go on changing while the browser translates them."""
+    hidden = '<style id="translation">[data-testid="stElementContainer"]:has(#translation) { display: none; }</style>'
+    st.html(
+        f"<i></i>{hidden}<script>{_text(Path(__file__).with_name('translation.js'))}</script>",
+        unsafe_allow_javascript=True,
+    )
+
+
 @cache
 def _text(path: Path) -> str:
     return path.read_text(encoding="utf-8")

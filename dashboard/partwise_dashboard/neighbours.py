@@ -8,11 +8,13 @@ import threading
 from collections import OrderedDict
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 from partwise import Model
 from partwise.data import Sample
 from partwise.errors import PartwiseError
+from partwise.explain.evidence import UNREAD
 from partwise.explain.neighbours import candidates
 from partwise_dashboard import models, turns
 from partwise_dashboard.photos import Reading
@@ -22,7 +24,7 @@ QUEUED = 6  # past this many waiting classes, the oldest request is dropped; a p
 
 log = logging.getLogger(__name__)
 _reader = ThreadPoolExecutor(1)
-_classes: OrderedDict[tuple[str, int], Future[list[Reading]]] = OrderedDict()
+_classes: OrderedDict[tuple[object, ...], Future[list[Reading]]] = OrderedDict()
 _lock = threading.Lock()
 
 
@@ -33,7 +35,7 @@ def at_hand(model: Model) -> bool:
 
 def of_class(model: Model, label: int) -> list[Reading] | None:
     """None until they have been read."""
-    key, dataset = (model.fingerprint, label), models.dataset(model)
+    key, dataset = (model.fingerprint, models.data_path(model), label), models.dataset(model)
     with _lock:
         if key not in _classes:
             _classes[key] = _reader.submit(_read, model, candidates(dataset, label) if dataset else [])
@@ -48,7 +50,7 @@ def of_class(model: Model, label: int) -> list[Reading] | None:
 def _read(model: Model, samples: Sequence[Sample]) -> list[Reading]:
     def look(sample: Sample) -> Reading:
         image = sample.image()
-        return Reading.of(model.look(image, model.subjects(image)[0]))
+        return Reading.of(replace(model.look(image, model.subjects(image)[0]), pixels=UNREAD))  # never read again
 
     readings = []
     for sample in samples:

@@ -2,7 +2,8 @@
 
 import dataclasses
 import io
-from collections.abc import Iterable, Mapping
+import secrets
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,6 +16,7 @@ from partwise import Explanation, Model
 from partwise.errors import PartwiseError
 from partwise.explain.evidence import Evidence
 from partwise.explain.model import NoFaceError
+from partwise.explain.spot import Spot
 from partwise.explain.zoom import LARGEST, box_in_pixels
 from partwise.images import Box, encode, load_photo
 from partwise.images import Photo as Source
@@ -35,6 +37,7 @@ class Reading:
 
     evidence: Evidence
     seen: bytes
+    spots: dict[tuple[frozenset[int], int], Spot | None] = field(default_factory=dict)  # by hidden concepts and rival
 
     @staticmethod
     def of(evidence: Evidence) -> "Reading":
@@ -44,6 +47,13 @@ class Reading:
 
     def unpacked(self, photo: Image.Image = _PACKED) -> Evidence:
         return dataclasses.replace(self.evidence, photo=photo, seen=Image.open(io.BytesIO(self.seen)))
+
+    def spot(self, explanation: Explanation, rival: int) -> Spot | None:
+        """Of an explanation of this reading. It is looked for once."""
+        if (asked := (explanation.hidden, rival)) not in self.spots:
+            found = in_turn(partial(explanation.spot_against, rival))
+            self.spots[asked] = found and dataclasses.replace(found, evidence=self.evidence)
+        return self.spots[asked]
 
 
 @dataclass(eq=False)
@@ -55,9 +65,9 @@ class Photo:
     credit: str = ""
     links: Mapping[str, str] = field(default_factory=dict)  # that go with the credit, by their text
     full: bytes = b""  # for a closer look, unless it had to make room
-    framed: bool = False  # whether its face was framed by hand
     notes: tuple[str, ...] = ()  # on faces that were too small to be looked for
     readings: dict[tuple[str, int], Reading] = field(default_factory=dict)  # by the model's weights, and the subject
+    token: str = field(default_factory=secrets.token_hex)  # names this very picture in the caches that visitors share
 
     def image(self) -> Image.Image:
         return Image.open(io.BytesIO(self.small))  # decoded only if its pixels are asked for
@@ -84,25 +94,13 @@ class Photo:
     def reading(self, model: Model, subject: int, box: Shares | None = None, paint: Strokes = ()) -> Reading:
         """Each face waits for a turn of its own, and only once it is asked for."""
         if box or paint:
-            return _corrected(
-                (model.fingerprint, self.key, self.name, self.subjects[subject]), box, paint, model, self, subject
-            )
+            return _corrected((model.fingerprint, self.token, subject), box, paint, model, self, subject)
         if not self.is_read(model, subject):
             face, source = self.subjects[subject], self.source
             self.readings[model.fingerprint, subject] = in_turn(
                 lambda: Reading.of(model.look(load_photo(source), face, source, self.notes))
             )
         return self.readings[model.fingerprint, subject]
-
-    def explain(
-        self,
-        model: Model,
-        subject: int = 0,
-        hidden: Iterable[int] = (),
-        box: Shares | None = None,
-        paint: Strokes = (),
-    ) -> Explanation:
-        return Explanation(model, self.reading(model, subject, box, paint).unpacked(self.image()), hidden)
 
 
 def read(model: Model, key: str, name: str, source: Source, credit: str = "", links: Mapping[str, str] = {}) -> Photo:
@@ -121,9 +119,18 @@ def read(model: Model, key: str, name: str, source: Source, credit: str = "", li
     return photo
 
 
-def with_face(photo: Photo, box: Shares) -> Photo:
-    """For a photo in which none was found."""
-    return dataclasses.replace(photo, subjects=(box_in_pixels(box, photo.image()),), framed=True, notes=(), readings={})
+def for_model(photo: Photo, model: Model, read_by: Model) -> Photo:
+    """The same photo for another model. One that looks for other subjects has to find them first."""
+    return (
+        photo
+        if model.reads_faces == read_by.reads_faces
+        else _read_again((model.fingerprint, photo.token), model, photo)
+    )
+
+
+@st.cache_resource(show_spinner=False, max_entries=20, ttl=600)
+def _read_again(identity: tuple[str, str], _model: Model, _photo: Photo) -> Photo:
+    return read(_model, _photo.key, _photo.name, _photo.source, _photo.credit, _photo.links)
 
 
 @st.cache_resource(show_spinner=False, max_entries=200, ttl=600)

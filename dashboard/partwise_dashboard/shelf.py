@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from partwise.errors import PartwiseError
+from partwise_dashboard.address import Correction, Subject
 from partwise_dashboard.turns import give_way
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ class Job:
 class Shelf:
     def __init__(self) -> None:
         self.uploads: dict[str, Upload] = {}
+        self.corrections: dict[Subject, Correction] = {}  # of uploads and of samples
         self.latest: list[Upload] = []  # the last batch, whose problems are shown
         self.unopened = False  # whether its first photo has yet to be shown
         self._jobs: deque[Job] = deque()  # the first is being worked on
@@ -75,7 +77,7 @@ class Shelf:
                 threading.Thread(target=_work_through, args=[weakref.ref(self)], daemon=True).start()
 
     def clear(self) -> None:
-        self.uploads, self.latest = {}, []
+        self.uploads, self.corrections, self.latest = {}, {}, []
 
     def _step(self) -> bool:
         """Does one job, and says whether there are more."""

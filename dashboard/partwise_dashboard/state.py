@@ -17,7 +17,20 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from partwise.checkpoint.card import CheckpointError
 from partwise.evaluation.report import BINS
 from partwise_dashboard import models
-from partwise_dashboard.address import Address, Class, Concept, Frame, Node, Nodes, Ordinal, Paint, Pick, Vocabulary
+from partwise_dashboard.address import (
+    Address,
+    Class,
+    Concept,
+    Correction,
+    Frame,
+    Node,
+    Nodes,
+    Ordinal,
+    Paint,
+    Pick,
+    Subject,
+    Vocabulary,
+)
 from partwise_dashboard.shelf import Shelf
 
 if TYPE_CHECKING:
@@ -45,7 +58,7 @@ class View(BaseModel):
 
     # Explain
     tool: Literal["parts", "photo", "repaint", "box"] = "parts"
-    order: Literal["share", "weight"] = "share"
+    order: Literal["share", "weight"] = "weight"
 
     # Compare, whose first photo is the open one
     second: Pick | None = None
@@ -81,8 +94,10 @@ class View(BaseModel):
         return _visit().shelves[self.key]
 
     def show(self, photo: str | None, face: int = 0) -> None:
-        self.reset("hidden", "box", "paint", "rival", "node", "unfolded", "opened", "step")
+        """Opens a subject, as the visitor last corrected it."""
+        self.reset("hidden", "rival", "node", "unfolded", "opened", "step")
         self.photo, self.face = photo, face
+        self.box, self.paint = self.shelf.corrections.get(Subject(photo or "", face), Correction())
         self.tool = "photo" if self.tool == "photo" else "parts"
 
     def reset(self, *fields: str) -> None:
@@ -183,6 +198,7 @@ def _start_afresh_if_retrained(visit: Visit) -> None:
         latest = models.card(key).weights_sha256
         if visit.weights.setdefault(key, latest) != latest:
             visit.weights[key], visit.view = latest, View(model=key)
+            visit.shelves[key].corrections.clear()
 
 
 def write_address() -> Address:

@@ -55,6 +55,7 @@ def open_latest(view: View) -> None:
     shelf.unopened = False
     if first:
         view.show(first.key)
+        view.second = None
 
 
 def show_progress(shelf: Shelf) -> None:

@@ -55,17 +55,16 @@ async function plot({ data, layout, offsetHeight: height }) {
 function bars(table) {
   const [row, left, span] = [28, 0.27 * WIDTH, 0.5 * WIDTH];
   const text = (cell, x, line, anchor) =>
-    element("text", { x, y: (line + 0.65) * row, "text-anchor": anchor }, [cell?.textContent ?? ""]);
+    element("text", { x, y: (line + 0.65) * row, "text-anchor": anchor }, [cell.textContent]);
   const body = [...table.rows].flatMap((each, line) => {
-    const [name, middle, ...figures] = each.cells;
+    const [name, middle, figure] = each.cells;
     const bar = middle.querySelector(".bar");
-    if (!bar) return [text(middle, left, line, "start"), text(figures[0], WIDTH - 8, line, "end")];
+    if (!bar) return [text(middle, left, line, "start")];
     const [start, width] = [bar.style.marginLeft, bar.style.width].map((share) => (parseFloat(share) / 100) * span);
     return [
       text(name, left - 8, line, "end"),
       element("rect", { x: left + start, y: line * row + 4, width, height: row - 8, fill: bar.style.backgroundColor }),
-      text(figures[0], WIDTH - 80, line, "end"),
-      text(figures[1], WIDTH - 8, line, "end"),
+      text(figure, WIDTH - 80, line, "end"),
     ];
   });
   return { height: table.rows.length * row + 8, body };

@@ -1,5 +1,6 @@
 """The verdict, the partition and the parts' votes, as Explain, Compare and Present show them."""
 
+import html
 from functools import partial
 
 import streamlit as st
@@ -9,37 +10,53 @@ from partwise.charts.theme import concept_colour
 from partwise.explain import sentences
 from partwise.explain.bars import margin_bars
 from partwise.explain.glossary import GLOSSARY
-from partwise_dashboard import blocks, downloads
+from partwise_dashboard import blocks, downloads, models
 from partwise_dashboard.text import plain
 from partwise_dashboard.views.choosing import Shown
 
 
 def verdict(shown: Shown) -> None:
-    explanation, story = shown.explanation, shown.explanation.story
+    explanation, story = shown.explanation, shown.story
     st.title(plain(story.title), anchor=False)
-    for warning in explanation.warnings:
-        blocks.warning(warning)
+    if explanation.warnings:
+        blocks.warning(" ".join(explanation.warnings))
     if story.claim:
-        claim = f"**{plain(story.claim)}** {plain(story.runners_up)}"
+        figure, _, scope = story.claim.rpartition(", among ")
+        claim = f"**{plain(figure)}**, among {plain(scope)} {plain(story.runners_up)}"
         st.markdown(claim, help=None if story.unfamiliar else GLOSSARY["probability"])
-        st.markdown(plain(f"{story.summary} {sentences.fallback(explanation) or ''}"))
+        st.html(f'<p class="summary">{html.escape(story.summary)}</p>')
+        blocks.note(sentences.fallback(explanation) or "")
     blocks.note(" ".join(explanation.evidence.notes))
     if shown.changes:
         st.info(plain(" ".join(shown.changes)), icon=":material/edit:")
 
 
-def shares(shown: Shown) -> None:
-    story = shown.explanation.story
-    st.html(margin_bars(story) or "<p></p>")
-    rows = [{"concept": each.name, "share": each.share, "weight": each.weight} for each in story.ranked]
-    downloads.under_bars(f"Share of the evidence for {story.label}", rows)
+def cautions(model_key: str) -> None:
+    """What is known against the model as a whole."""
+    if found := models.report(model_key).cautions:
+        st.html(f'<p class="caution" role="note">{html.escape(" ".join(found))}</p>')
+
+
+def margins(shown: Shown) -> None:
+    if not (story := shown.story).heard:
+        return
+    st.html(margin_bars(story))
+    rows = [
+        {"concept": each.name, "pull, in percent": story.pull(each), "margin": each.margin, "share": each.share}
+        for each in story.ranked
+    ]
+    downloads.under_bars(f"{story.label} rather than {story.rival}", rows)
+
+
+shares = margins
 
 
 def partition(shown: Shown, max_height: str, longest: int = 720) -> None:
-    explanation = shown.explanation
-    name = (*shown.name, "partition", sorted(explanation.hidden), longest)
-    painted = blocks.drawn(name, partial(pictures.overlay, explanation, longest, shown.photo.enlarged))
-    blocks.picture(painted, f"The partition of {shown.photo.name}", max_height)
+    """The parts that spoke for the rival are striped."""
+    explanation, story = shown.explanation, shown.story
+    name = (*shown.name, "partition", sorted(explanation.hidden), story.dissenting, longest)
+    draw = partial(pictures.overlay, explanation, longest, shown.photo.enlarged, story.dissenting)
+    blocks.picture(blocks.drawn(name, draw), f"The partition of {shown.photo.name}", max_height, story.stripes)
 
 
 def plain_photo(shown: Shown, max_height: str, longest: int = 720) -> None:
@@ -58,7 +75,7 @@ def credit(shown: Shown) -> None:
 
 def votes(shown: Shown) -> None:
     """In the order of the bars."""
-    story = shown.explanation.story
+    story = shown.story
     cards = []
     for concept in story.ranked:
         k, (stance, *lines) = story.concepts.index(concept), story.vote(concept)

@@ -1,14 +1,15 @@
 """Choosing the model and the photo, at the top of a page, and what the model makes of that choice."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import streamlit as st
 
-from partwise import Explanation
+from partwise import Explanation, Model
 from partwise.errors import PartwiseError
+from partwise.explain.story import Story
 from partwise_dashboard import examples, models, shelf, state, uploads
-from partwise_dashboard.address import Shares, Strokes
-from partwise_dashboard.photos import Photo
+from partwise_dashboard.address import Correction, Subject
+from partwise_dashboard.photos import Photo, Reading
 from partwise_dashboard.state import View, bound
 from partwise_dashboard.text import plain
 
@@ -20,10 +21,26 @@ class Shown:
     """A photo's explanation, with a name for the pictures that are drawn of it."""
 
     photo: Photo
+    reading: Reading
     explanation: Explanation
     name: tuple[object, ...]
     before: Explanation | None = None  # without what the visitor changed, if they changed anything
     edits: tuple[str, ...] = ()  # sentences on what they changed in the picture
+    rivals: tuple[int | None, ...] = ()  # the classes to tell the story against, the most wanted first
+
+    @property
+    def rival(self) -> int:
+        """The first of those that is not the verdict, or else the runner-up."""
+        explanation = self.explanation
+        return next(
+            label
+            for label in (*self.rivals, explanation.ranking[1])
+            if label is not None and label != explanation.index
+        )
+
+    @property
+    def story(self) -> Story:
+        return self.explanation.story_against(self.rival)
 
     @property
     def caveats(self) -> list[str]:
@@ -97,7 +114,7 @@ def open_photo(view: View) -> Photo | None:
     """The view's photo. Failing that, the first sample, if the model has any, with nothing carried over to it."""
     if view.photo is not None:
         if photo := find_photo(view, view.photo):
-            if view.face >= max(len(photo.subjects), 1):
+            if view.face >= max(len(photo.subjects), 1) and not (view.box and view.model.reads_faces):
                 missing, view.face = view.face + 1, 0
                 state.notify(f"This photo has no face {missing}.")
             return photo
@@ -108,37 +125,57 @@ def open_photo(view: View) -> Photo | None:
     return None if first is None else examples.photo(view.key, first)
 
 
-def explained(
-    view: View,
-    photo: Photo,
-    subject: int = 0,
-    hidden: frozenset[int] = frozenset(),
-    box: Shares | None = None,
-    paint: Strokes = (),
+def subjects(view: View, photo: Photo) -> dict[Subject, str]:
+    """Each with its name: those that the model found, and then the faces that the visitor framed."""
+    corrected = (subject.face for subject in view.shelf.corrections if subject.photo == photo.key)
+    faces = sorted({*range(len(photo.subjects)), *corrected})
+    return {Subject(photo.key, face): photo.name + f", face {face + 1}" * (faces != [0]) for face in faces}
+
+
+def new_face(view: View, photo: Photo) -> int:
+    return max((subject.face + 1 for subject in subjects(view, photo)), default=0)
+
+
+def explained(view: View, photo: Photo, face: int = 0, hidden: frozenset[int] = frozenset()) -> Shown:
+    """As the visitor last corrected it."""
+    return explained_by(view.model, photo, face, hidden, view.shelf.corrections.get(Subject(photo.key, face)))
+
+
+def explained_by(
+    model: Model, photo: Photo, face: int, hidden: frozenset[int] = frozenset(), correction: Correction | None = None
 ) -> Shown:
-    model, name = view.model, (view.model.fingerprint, photo.key, photo.name, photo.subjects[subject], box, paint)
+    box, paint = correction or Correction()
+    is_framed = face >= len(photo.subjects)  # then there is no earlier verdict on this face
     edits = {
-        "The face was framed by hand.": photo.framed,
-        "A box was drawn by hand.": box,
+        "The face was framed by hand." if is_framed else "A box was drawn by hand.": box,
         f"{len(paint)} patch{'es were' if len(paint) > 1 else ' was'} repainted by hand.": paint,
     }
-    before = photo.explain(model, subject) if hidden or box or paint else None
-    explanation = photo.explain(model, subject, hidden, box, paint)
-    return Shown(photo, explanation, name, before, tuple(sentence for sentence, made in edits.items() if made))
+    reading, first = photo.reading(model, face, box, paint), photo.reading(model, face, box if is_framed else None)
+    before = Explanation(model, first.unpacked(photo.image())) if hidden or reading is not first else None
+    explanation = Explanation(model, reading.unpacked(photo.image()), hidden)
+    name = (model.fingerprint, photo.token, face, box, paint)
+    return Shown(photo, reading, explanation, name, before, tuple(sentence for sentence, made in edits.items() if made))
 
 
 def shown(view: View) -> Shown | None:
-    """The open photo, with all that the visitor changed in it."""
-    if (photo := open_photo(view)) is None or not photo.subjects:
+    """The open photo, with all that the visitor changed in it. Their correction is kept, for the table and for later."""
+    if (photo := open_photo(view)) is None or not (photo.subjects or view.box):
         return None
+    if view.box and view.model.reads_faces and view.face < len(photo.subjects):
+        view.face = len(photo.subjects)  # a box in a link is a face of its own too
+    subject, correction = Subject(photo.key, view.face), Correction(view.box, view.paint)
+    view.shelf.corrections.pop(subject, None)
     try:
-        return explained(view, photo, view.face, view.hidden, view.box, view.paint)
+        opened = explained_by(view.model, photo, view.face, view.hidden, correction)
     except PartwiseError as error:
-        if not (view.box or view.paint):
+        if not any(correction):
             raise
-        view.reset("box", "paint")
+        view.reset("box", "paint", *["face"] * (view.face >= len(photo.subjects)))
         state.notify(f"The box and the repainting were left out. {error}")
-        return explained(view, photo, view.face, view.hidden)
+        return shown(view)
+    if any(correction):
+        view.shelf.corrections[subject] = correction
+    return replace(opened, rivals=(view.rival, true_label(view)))
 
 
 def true_label(view: View) -> int | None:
@@ -148,7 +185,6 @@ def true_label(view: View) -> int | None:
 
 
 def rival(view: View, explanation: Explanation) -> int:
-    """The first that is not the verdict: the class that the visitor asked about, the true one, or the runner-up."""
     wanted = (view.rival, true_label(view), explanation.ranking[1])
     return next(label for label in wanted if label is not None and label != explanation.index)
 

@@ -1,41 +1,111 @@
-"""The Compare page: the open photo, and another beside it."""
+"""The Compare page: the open photo beside another, or under two models."""
 
 import streamlit as st
 
-from partwise_dashboard import blocks, examples, navigation, state
-from partwise_dashboard.address import Subject
+from partwise import Model
+from partwise_dashboard import blocks, examples, models, navigation, photos, state
+from partwise_dashboard.address import Correction, Subject
 from partwise_dashboard.state import View, bound
+from partwise_dashboard.text import plain
 from partwise_dashboard.views import answer, choosing
 from partwise_dashboard.views.choosing import Shown
+
+TWO_PHOTOS, TWO_MODELS = "Two photos", "Two models"
 
 
 def render() -> None:
     view = choosing.choose_model_and_photo(with_samples=False)
-    opened, second = choosing.open_photo(view), picked(view)
-    first = Subject(opened.key, view.face) if opened else None
-    choices = _choices(view, [pick for pick in (first, view.second) if pick])
-    if faceless := [photo.name for photo in view.shelf.photos.values() if not photo.subjects]:
+    shown, names = choosing.shown(view), choosing.model_names()
+    if view.versus is not None and view.versus not in names:
+        missing, view.versus = view.versus, None
+        state.notify(f"The link asks for the second model “{missing}”, which this server does not have.")
+    del names[view.key]
+
+    def choose(mode: str) -> None:
+        view.versus = _likeliest_rival(view, list(names)) if mode == TWO_MODELS else None
+
+    mode = TWO_MODELS if view.versus in names else TWO_PHOTOS
+    if names:
+        picker = bound("comparison", mode, choose)
+        st.segmented_control("Compare", [TWO_PHOTOS, TWO_MODELS], required=True, label_visibility="collapsed", **picker)
+    if faceless := [photo.name for photo in view.shelf.photos.values() if not choosing.subjects(view, photo)]:
         blocks.warning(f"No face was found in {', '.join(faceless)}. If there is one, frame it on Explain.")
+    if view.versus in names:
+        _two_models(view, shown, view.versus, names)
+    else:
+        _two_photos(view, shown)
+    blocks.note(view.model.card.recipe.about.notice)
+
+
+def _two_photos(view: View, shown: Shown | None) -> None:
+    second, (first, choices) = picked(view), _choices(view)
     if first is None or len(choices) < 2:
         st.info("Upload two photos to compare them.")
         return
     other = view.second or next(choice for choice in choices if choice != first)
-    pickers = {
-        "First photo": bound("first", first if first in choices else None, lambda pick: view.show(*pick)),
-        "Second photo": bound("second", other, lambda pick: setattr(view, "second", pick)),
-    }
-    pair = [choosing.shown(view), second or _explained(view, other)]
-    for column, (label, picker), shown in zip(st.columns(2, gap="large"), pickers.items(), pair, strict=True):
-        with column:
-            st.selectbox(label, choices, format_func=choices.__getitem__, **picker)
-            if shown:
-                _show_side(shown)
-    if pair[0] and pair[1]:
-        blocks.question(parting(view, pair[0], pair[1]))
+    second = second or _explained(view, other)
+    left, right = st.columns(2, gap="large")
+    with left:
+        _choose_photo("First photo", view, first, choices)
+        _show_side(shown, view.key)
+    with right:
+        picker = bound("second", view.second, lambda pick: setattr(view, "second", pick))
+        unset = f"Not chosen, so {choices[other]} is shown"
+        st.selectbox("Second photo", choices, None, choices.__getitem__, placeholder=unset, **picker)
+        _show_side(second)
+    if shown and second:
+        blocks.question(parting(view, shown, second))
         if st.button("Present these", icon=":material/slideshow:"):
             view.second, view.step = other, 0
             navigation.go_to("Present")
-    blocks.note(view.model.card.recipe.about.notice)
+
+
+def _two_models(view: View, shown: Shown | None, versus: str, names: dict[str, str]) -> None:
+    first, choices = _choices(view)
+    left, right = st.columns(2, gap="large")
+    with left:
+        if first:
+            _choose_photo("Photo", view, first, choices)
+    with right:
+        st.selectbox("Second model", names, format_func=names.__getitem__, **view.bind("versus"))
+    if shown is None:
+        st.info("Upload a photo to see what each model makes of it.")
+        return
+    second = _under(view, shown, models.load(versus))
+    if second:
+        blocks.question(_agreement(shown, second))
+    sides = zip(st.columns(2, gap="large"), (view.key, versus), (shown, second), strict=True)
+    for column, key, side in sides:
+        with column:
+            st.subheader(plain(choosing.model_names()[key]), anchor=False)
+            if side is None:
+                blocks.warning("This model found no face in the photo.")
+            _show_side(side, key)
+    blocks.note(models.card(versus).recipe.about.notice * (models.card(versus).dataset != view.model.card.dataset))
+
+
+def _likeliest_rival(view: View, keys: list[str]) -> str:
+    """The model that shares the most classes."""
+    return max(keys, key=lambda key: len(set(view.model.card.classes) & set(models.card(key).classes)))
+
+
+def _under(view: View, shown: Shown, model: Model) -> Shown | None:
+    """The open subject for another model. A box carries over; parts, and so paint and switches, are a model's own."""
+    photo = photos.for_model(shown.photo, model, view.model)
+    if photo is shown.photo:
+        return choosing.explained_by(model, photo, view.face, correction=Correction(view.box))
+    return choosing.explained_by(model, photo, 0) if photo.subjects else None
+
+
+def _agreement(first: Shown, second: Shown) -> str:
+    if first.explanation.decided and first.explanation.label == second.explanation.label:
+        return f"Both models answer {first.explanation.label}."
+    return f"The first answers {first.story.brief}, and the second {second.story.brief}."
+
+
+def _choose_photo(label: str, view: View, first: Subject, choices: dict[Subject, str]) -> None:
+    picker = bound("first", first if first in choices else None, lambda pick: view.show(*pick))
+    st.selectbox(label, choices, format_func=choices.__getitem__, **picker)
 
 
 def picked(view: View) -> Shown | None:
@@ -62,28 +132,35 @@ def parting(view: View, first: Shown, second: Shown) -> str:
 def _explained(view: View, pick: Subject) -> Shown | None:
     """A part that is switched off is off on both sides."""
     photo = choosing.find_photo(view, pick.photo)
-    return (
-        choosing.explained(view, photo, pick.face, view.hidden) if photo and pick.face < len(photo.subjects) else None
-    )
+    if photo is None or pick not in choosing.subjects(view, photo):
+        return None
+    return choosing.explained(view, photo, pick.face, view.hidden)
 
 
-def _choices(view: View, picks: list[Subject]) -> dict[Subject, str]:
-    """Uploads from the newest, then samples, then any test image that is picked."""
+def _choices(view: View) -> tuple[Subject | None, dict[Subject, str]]:
+    """The open subject, and all that are offered: uploads from the newest, samples, and any test image that is picked."""
+    opened = choosing.open_photo(view)
     names = {Subject(key): title for key, (title, _) in examples.offered(view.key).items()}
     uploaded: dict[Subject, str] = {}
-    shown = (choosing.find_photo(view, pick.photo) for pick in picks)
-    for photo in [*reversed(view.shelf.photos.values()), *filter(None, shown)]:
-        for face in range(len(photo.subjects)):
-            name = photo.name + f", face {face + 1}" * (len(photo.subjects) > 1)
-            (uploaded if photo.key in view.shelf.uploads else names)[Subject(photo.key, face)] = name
-    return {choice: f"{number}. {name}" for number, (choice, name) in enumerate((uploaded | names).items(), start=1)}
+    second = view.second and choosing.find_photo(view, view.second.photo)
+    for photo in filter(None, [*reversed(view.shelf.photos.values()), opened, second]):
+        (uploaded if photo.key in view.shelf.uploads else names).update(choosing.subjects(view, photo))
+    numbered = {
+        choice: f"{number}. {name}" for number, (choice, name) in enumerate((uploaded | names).items(), start=1)
+    }
+    return Subject(opened.key, view.face) if opened else None, numbered
 
 
-def _show_side(shown: Shown) -> None:
+def _show_side(shown: Shown | None, model_key: str | None = None) -> None:
+    """With a model's key, what is known against that model is said too."""
+    if shown is None:
+        return
     with st.container(gap="xsmall"):
-        with st.container(height=300, border=False):
-            answer.partition(shown, "295px")
+        with st.container(height=330, border=False):
+            answer.partition(shown, "285px")
         answer.credit(shown)
         answer.verdict(shown)
-    answer.shares(shown)
+        if model_key:
+            answer.cautions(model_key)
+    answer.margins(shown)
     answer.votes(shown)

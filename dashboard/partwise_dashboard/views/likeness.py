@@ -1,6 +1,7 @@
-"""Each part of the photo, beside what that part is like in the verdict's class and in the rival's."""
+"""What the verdict's class and the rival's look like: training photos, the nearest crops, and traits in words."""
 
 import html
+from contextlib import suppress
 from functools import partial
 
 import streamlit as st
@@ -8,40 +9,57 @@ import streamlit as st
 from partwise import Model
 from partwise.charts import pictures
 from partwise.charts.theme import concept_colour
-from partwise.evaluation.report import Traits
-from partwise.explain.neighbours import CANDIDATES, nearest
-from partwise_dashboard import blocks, models, neighbours
+from partwise.errors import PartwiseError
+from partwise.evaluation.traits import Difference, differences
+from partwise.explain.neighbours import CANDIDATES, candidates, nearest
+from partwise_dashboard import access, blocks, models, neighbours
 from partwise_dashboard.state import View
 from partwise_dashboard.views import answer
 from partwise_dashboard.views.choosing import Shown
 
-CROPS = 3  # of each class, for each part
-SIDE = 160  # pixels
+TYPICAL = 4  # photos of the verdict's class
+CROPS = 2  # of each class, for each part
+SIDE = 300  # pixels
 
 
-def show(view: View, shown: Shown, rival: int, limit: int | None = None) -> None:
-    """The `limit` parts that most set the two apart, or all of them."""
-    model, explanation = view.model, shown.explanation
-    classes, gaps = (explanation.index, rival), explanation.against(rival).shares
-    heard = [explanation.concepts.index(concept) for concept in explanation.story.heard]
-    concepts = sorted(heard, key=lambda concept: -gaps[concept])[:limit]
-    has_photos, traits = neighbours.at_hand(model), models.report(view.key).traits
-    if has_photos and _are_read(model, classes):
-        blocks.question("Which training photos does each part look like?")
-        st.html(_table(shown, classes, {k: [_crops(model, shown, label, k) for label in classes] for k in concepts}))
-        blocks.note(
-            f"The nearest of up to {CANDIDATES} training photos of each class, in what that part's expert is given."
-        )
+def typical(view: View, label: int) -> None:
+    """Only a look at the class itself shows up a sure verdict on something that the model does not know."""
+    if (dataset := models.dataset(view.model)) is None:
         return
-    if traits:
-        blocks.question("What marks each of the two out?")
-        st.html(_table(shown, classes, {k: [_traits(traits, label, k) for label in classes] for k in concepts}))
-        blocks.note("The traits were noted by the people who labelled CUB.")
-    if has_photos:
-        _wait_for(model, classes)
-    elif limit is None:
-        first = "run `partwise download cub`" if model.card.dataset == "cub" else "start with `--data DIR`"
-        st.caption(f"To see each part beside the training photos that it looks like, {first}.")
+    title, data = html.escape(f"Training photos of {view.model.card.labels[label]}"), models.data_key(view.key)
+    tags = []
+    for sample in candidates(dataset, label)[:TYPICAL]:
+        with suppress(PartwiseError):  # it has gone, or been damaged, since training
+            url = blocks.drawn((data, "typical", sample.name), partial(sample.image, SIDE))
+            tags.append(f'<img src="{url}" alt="{title}">')
+    if tags:
+        st.html(f'<figure class="typical"><figcaption>{title}</figcaption><div>{"".join(tags)}</div></figure>')
+
+
+def show(view: View, shown: Shown, rival: int | None = None, limit: int = 2) -> None:
+    """The part that decided, and then the one that disagreed most, or else the next."""
+    model, story = view.model, shown.story
+    classes = (shown.explanation.index, shown.rival if rival is None else rival)
+    parts = dict.fromkeys([*story.heard[:1], *story.dissenters, *story.heard])
+    concepts = [story.concepts.index(concept) for concept in parts][:limit]
+    if has_photos := neighbours.at_hand(model):
+        blocks.question(
+            "Which training photos do these parts look like?",
+            f"The nearest of up to {CANDIDATES} training photos of each class, in what that part's expert is given.",
+        )
+        if _are_read(model, classes):
+            st.html(_crop_table(view, shown, classes, concepts))
+        else:
+            _wait_for(model, classes)
+    if (traits := models.report(view.key).traits) and (found := differences(traits, *classes)):
+        blocks.question("How do the two species differ?")
+        st.html(_trait_table(model, classes, found))
+        blocks.note(
+            "The share of each species' photos in which the people who labelled CUB noted the trait. "
+            "These are facts about the species, and not what the model saw."
+        )
+    if not has_photos and model.card.dataset != "cub" and access.is_owner():
+        st.caption("To see each part beside the training photos that it looks like, start with `--data DIR`.")
 
 
 def _are_read(model: Model, classes: tuple[int, int]) -> bool:
@@ -55,32 +73,35 @@ def _wait_for(model: Model, classes: tuple[int, int]) -> None:
     blocks.note("Looking through the training photos for the most similar parts…")
 
 
-def _crops(model: Model, shown: Shown, label: int, concept: int) -> str:
+def _crop_table(view: View, shown: Shown, classes: tuple[int, int], concepts: list[int]) -> str:
+    card, rows = view.model.card, []
+    for concept in concepts:
+        own = f'<img src="{answer.cutout(shown, concept)}" alt="" style="border-color: {concept_colour(concept)}">'
+        cells = "".join(f"<td>{_crops(view, shown, label, concept)}</td>" for label in classes)
+        rows.append(f'<tr><th scope="row">{own}{html.escape(card.concepts[concept])}</th>{cells}</tr>')
+    return _table("likeness", ["This photo", *(card.labels[label] for label in classes)], rows)
+
+
+def _crops(view: View, shown: Shown, label: int, concept: int) -> str:
+    model, data = view.model, models.data_key(view.key)
     readings = neighbours.of_class(model, label) or []
     others = [reading.evidence for reading in readings]
     alt = html.escape(f"The {model.card.concepts[concept]} in a training photo of {model.card.labels[label]}")
     tags = []
     for index in nearest(model.network.head.experts, shown.explanation.evidence, concept, others)[:CROPS]:
         draw = partial(pictures.patches, readings[index].unpacked(), concept, SIDE)
-        tags.append(
-            f'<img src="{blocks.drawn((model.fingerprint, "training", label, index, concept), draw)}" alt="{alt}">'
-        )
+        tags.append(f'<img src="{blocks.drawn((data, "training", label, index, concept), draw)}" alt="{alt}">')
     return f'<div class="crops">{"".join(tags)}</div>' if tags else "–"
 
 
-def _traits(traits: Traits, label: int, concept: int) -> str:
-    texts = [trait.text for trait in traits.by_class[label] if trait.concept == concept]
-    return "<br>".join(map(html.escape, texts)) or "–"
-
-
-def _table(shown: Shown, classes: tuple[int, int], cells: dict[int, list[str]]) -> str:
-    card = shown.explanation.card
-    head = "".join(
-        f"<th>{html.escape(text)}</th>" for text in ("This photo", *(card.labels[label] for label in classes))
-    )
+def _trait_table(model: Model, classes: tuple[int, int], found: list[Difference]) -> str:
     rows = []
-    for concept, (first, second) in cells.items():
-        name = f"<span>{html.escape(card.concepts[concept])}</span>"
-        own = f'<img src="{answer.cutout(shown, concept)}" alt="" style="border-color: {concept_colour(concept)}">'
-        rows.append(f'<tr><th scope="row"><div>{own}{name}</div></th><td>{first}</td><td>{second}</td></tr>')
-    return f'<table class="likeness"><thead><tr>{head}</tr></thead><tbody>{"".join(rows)}</tbody></table>'
+    for text, both in found:
+        cells = "".join(f"<td>{f'<b>{each}%</b>' if each == max(both) else f'{each}%'}</td>" for each in both)
+        rows.append(f'<tr><th scope="row">{html.escape(text)}</th>{cells}</tr>')
+    return _table("traits", ["", *(model.card.labels[label] for label in classes)], rows)
+
+
+def _table(kind: str, headings: list[str], rows: list[str]) -> str:
+    head = "".join(f"<th>{html.escape(text)}</th>" for text in headings)
+    return f'<table class="contrast {kind}"><thead><tr>{head}</tr></thead><tbody>{"".join(rows)}</tbody></table>'

@@ -1,6 +1,7 @@
 """Charts of one explanation."""
 
 import textwrap
+from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
@@ -12,7 +13,25 @@ from partwise.explain.results import Contest
 from partwise.explain.story import percent
 
 
-def ablation_curves(explanation: Explanation, order: Order = "share") -> go.Figure:
+def gate_weights(explanation: Explanation, usual: Sequence[float]) -> go.Figure:
+    """`usual` is each concept's mean weight over the test images. The largest weight of this photo comes first."""
+    order, heard = explanation.ablation.order, explanation.story.heard
+    concepts = [explanation.concepts[k] for k in order]
+    names, weights, usual = [c.name for c in concepts], [c.weight for c in concepts], [usual[k] for k in order]
+    texts = [f"{c.weight:.0%}" if c in heard else explanation.story.figure(c) for c in concepts]
+    traces = [
+        theme.bars(
+            names, weights, texts, [*map(theme.concept_colour, order)], name="This photo", width=0.5, offset=-0.4
+        ),
+        theme.bars(names, usual, [f"{each:.0%}" for each in usual], MUTED, name="Usually", width=0.16, offset=0.14),
+    ]
+    traces[0].meta = traces[1].meta = "weight"
+    traces[1].textposition = "none"
+    layout = {"xaxis": theme.span([*weights, *usual]), "yaxis": theme.listing(names), "barmode": "overlay"}
+    return styled(go.Figure(traces, layout), "The gate's weights", 340)
+
+
+def ablation_curves(explanation: Explanation, order: Order = "weight") -> go.Figure:
     ablation = explanation.curves(order)
     steps = ["start", *(explanation.card.concepts[concept] for concept in ablation.order)]
     dots = [MUTED, *map(theme.concept_colour, ablation.order)]

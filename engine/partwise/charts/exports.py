@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 
 Table = Sequence[Mapping[str, object]]
 
-OVERLAY = "overlay"  # the `meta` of a trace that only takes clicks
+OVERLAY = "overlay"  # the `meta` of a trace that only takes clicks; that of bars is the name of their figure
 _QUANTILES = ("lowerfence", "q1", "median", "q3", "upperfence")
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -28,13 +28,15 @@ def numbers(figure: go.Figure) -> Table:
 
 
 def _points(trace: Any, layout: Mapping[str, Any]) -> Iterator[dict[str, object]]:
-    given = {key: trace[key] for key in ("x", "y", "z", *_QUANTILES) if key in trace and trace[key] is not None}
+    axes = "yxz" if trace.type == "bar" and trace.orientation == "h" else "xyz"  # names come first
+    given = {key: trace[key] for key in (*axes, *_QUANTILES) if key in trace and trace[key] is not None}
     count = max(map(len, given.values()), default=0)
     columns: dict[str, Sequence[object]] = {}
     for key, values in ({"x": range(count)} | given if trace.type == "scatter" else given).items():
         axis = trace.colorbar.to_plotly_json() if key == "z" else layout.get(f"{key}axis", {})
         names = dict(zip(axis.get("tickvals", ()), map(as_typed, axis.get("ticktext", ())), strict=False))
-        heading = as_typed(axis.get("title", {}).get("text", "")) or ("name" if names else key)
+        untitled = "name" if names else (trace.meta or "value") if trace.type == "bar" and key == axes[1] else key
+        heading = as_typed(axis.get("title", {}).get("text", "")) or untitled
         columns[heading] = [_name_of(value, names) for value in values]
         if f"error_{key}" in trace and (error := trace[f"error_{key}"]).array is not None:
             below = error.array if error.arrayminus is None else error.arrayminus

@@ -1,29 +1,61 @@
 """Pictures of what the model looked at."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 import numpy as np
-from PIL import Image, ImageColor, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageColor, ImageFilter, ImageOps
 
-from partwise.charts.theme import ACCENT, concept_colour
+from partwise.charts.theme import concept_colour
 from partwise.explain.evidence import Evidence
 from partwise.explain.explanation import Explanation
-from partwise.explain.painting import painted
+from partwise.explain.painting import painted, smooth_regions
 from partwise.explain.zoom import cut_region
 from partwise.images import Box, Enlarge
 
 MAX_ZOOM = 2.2  # of a small part in its cut-out
 GROUND = (233, 234, 240)
+SPOT_CONTEXT = 1.9  # the side of a spot's picture, in the spot's
 FACE_CONTEXT = 0.45  # shown around a face, in its own sides
 
 
-def overlay(explanation: Explanation, longest: int = 640, enlarge: Enlarge | None = None) -> Image.Image:
+def overlay(
+    explanation: Explanation, longest: int = 640, enlarge: Enlarge | None = None, striped: Container[int] = ()
+) -> Image.Image:
     """The photo, or the surroundings of a face or a small subject, with each concept outlined and the rest dimmed."""
-    return paint(explanation.evidence, longest, explanation.hidden, enlarge)
+    return paint(explanation.evidence, longest, explanation.hidden, enlarge, striped)
 
 
-def paint(evidence: Evidence, longest: int, hidden: Iterable[int] = (), enlarge: Enlarge | None = None) -> Image.Image:
-    return painted(evidence, unpainted(evidence, longest, enlarge), _window(evidence), hidden)
+def paint(
+    evidence: Evidence,
+    longest: int,
+    hidden: Iterable[int] = (),
+    enlarge: Enlarge | None = None,
+    striped: Container[int] = (),
+) -> Image.Image:
+    return painted(evidence, unpainted(evidence, longest, enlarge), _window(evidence), hidden, striped)
+
+
+def spot(evidence: Evidence, marked: np.ndarray, side: int = 560) -> Image.Image:
+    """The crop around some patches (rows, columns), enlarged. They are ringed in white, and the rest is dimmed."""
+    rows, columns = marked.shape
+    places = np.argwhere(marked)[:, ::-1]
+    start, end = places.min(axis=0), places.max(axis=0) + 1
+    reach = min(max(SPOT_CONTEXT * (end - start).max(), max(rows, columns) / MAX_ZOOM), max(rows, columns))
+    size = np.minimum(reach, (columns, rows))  # in patches
+    corner = np.clip((start + end - size) / 2, 0, (columns, rows) - size)
+    shares = np.concatenate([corner, corner + size]) / ((columns, rows) * 2)
+    width, height = (side * size / size.max()).round().astype(int).tolist()
+
+    def enlarged(image: Image.Image, resample: Image.Resampling) -> Image.Image:
+        left, top, right, bottom = (shares.clip(0, 1) * (image.size * 2)).tolist()
+        return image.resize((width, height), resample, (left, top, right, bottom))
+
+    photo = enlarged(evidence.seen, Image.Resampling.BICUBIC).convert("RGB")
+    inside = enlarged(smooth_regions(marked - 1, (32 * columns, 32 * rows)), Image.Resampling.NEAREST)
+    inside = inside.point(lambda value: 255 * value).filter(ImageFilter.BoxBlur(1))
+    ring = inside.filter(ImageFilter.BoxBlur(side / 140)).point(lambda value: min(6 * value, 255))
+    picture = Image.composite(Image.new("RGB", photo.size, "white"), photo.point(lambda value: value * 3 // 5), ring)
+    return Image.composite(photo, picture, inside)
 
 
 def cutout(explanation: Explanation, concept: int, side: int = 224) -> Image.Image:
@@ -54,22 +86,6 @@ def unpainted(evidence: Evidence, longest: int = 640, enlarge: Enlarge | None = 
     scale = longest / max(width, height)
     size = (max(round(width * scale), 1), max(round(height * scale), 1))
     return cut_region(evidence.photo, window, enlarge).resize(size, Image.Resampling.BICUBIC)
-
-
-def marked(photo: Image.Image, boxes: Sequence[Box], chosen: int = 0, longest: int = 480) -> Image.Image:
-    """The photo with a numbered frame around each face."""
-    picture = ImageOps.contain(photo, (longest, longest))
-    draw, scale, font = (
-        ImageDraw.Draw(picture),
-        picture.width / photo.width,
-        ImageFont.load_default(longest // 16),
-    )
-    for index, box in enumerate(boxes):
-        left, top, right, bottom = (edge * scale for edge in box)
-        draw.rectangle((left, top, right, bottom), outline=ACCENT if index == chosen else "white", width=longest // 120)
-        corner = (max(left, 0) + 8, max(top, 0) + 4)
-        draw.text(corner, str(index + 1), "white", font, stroke_width=2, stroke_fill="black")
-    return picture
 
 
 def usual_place(occurrence: Sequence[Sequence[float]], concept: int, side: int = 224) -> Image.Image:

@@ -1,5 +1,7 @@
 """The paper's Fig. 5 for every species: does the gate listen to the part that marks the species out?"""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from partwise.data import Annotations
@@ -7,6 +9,8 @@ from partwise.evaluation.confidence import Tally
 from partwise.evaluation.report import Trait, Traits
 
 PER_CONCEPT = 2
+PER_CLASS = 3
+CLEAR_GAP = 25  # points
 # An attribute such as has_bill_shape names its part. These parts go by another name among the keypoints.
 KEYPOINT_OF = {
     "bill": "beak",
@@ -52,6 +56,29 @@ def species_traits(annotations: Annotations, keypoint_counts: np.ndarray, class_
         attributes=list(zip(map(_readable, annotations.attribute_names), concept_of.tolist(), strict=True)),
         percent=annotations.class_attributes.round().astype(int).tolist(),
     )
+
+
+class Difference(NamedTuple):
+    text: str
+    percent: tuple[int, int]  # of each class's photos, in how many people saw it
+
+
+def differences(traits: Traits, first: int, second: int) -> list[Difference]:
+    """The traits in which two classes differ most: some of the first's, then some of the second's.
+
+    A colour that covers a whole bird is listed once, where it differs most. Earlier reports give none.
+    """
+    if not traits.percent:
+        return []
+    pair = np.array([traits.percent[first], traits.percent[second]])
+    found = []
+    for gaps in (pair[0] - pair[1], pair[1] - pair[0]):
+        by_value: dict[str, Difference] = {}
+        for attribute in (-gaps).argsort(kind="stable")[: (gaps >= CLEAR_GAP).sum()]:
+            text, (one, other) = traits.attributes[attribute][0], pair[:, attribute].tolist()
+            by_value.setdefault(text.partition(": ")[2], Difference(text, (one, other)))
+        found += list(by_value.values())[:PER_CLASS]
+    return found
 
 
 def top_agreement(first: np.ndarray, second: np.ndarray) -> tuple[int, float]:

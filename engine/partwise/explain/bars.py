@@ -8,7 +8,8 @@ from partwise.explain.palette import MUTED, concept_colour
 from partwise.explain.story import Story
 
 _CELL = "padding:0.2em 0;border:0;background:none;font-weight:400;line-height:1.25"
-_FIGURE = "width:1%;white-space:nowrap;text-align:right;padding-left:0.7em"
+_FIGURE = "width:1%;white-space:nowrap;text-align:right;padding-left:0.7em;font-weight:600"
+_HEADING = "opacity:0.65;font-size:0.9em;text-align:left"
 
 
 class Bar(NamedTuple):
@@ -16,10 +17,9 @@ class Bar(NamedTuple):
     value: float
     text: str
     colour: str
-    aside: str = ""  # a second figure, in a quiet column of its own
 
 
-def bar_table(bars: Sequence[Bar], heading: str, aside: str = "") -> str:
+def bar_table(bars: Sequence[Bar], heading: str) -> str:
     low, high = min(0, *(bar.value for bar in bars)), max(0, *(bar.value for bar in bars))
     span = (high - low) or 1
     zero, rows = -low / span, []
@@ -31,10 +31,9 @@ def bar_table(bars: Sequence[Bar], heading: str, aside: str = "") -> str:
             f"{html.escape(bar.name)}</th>"
             f'<td style="{_CELL};{axis}">'
             f'<div class="bar" style="{place};height:1.3em;border-radius:3px;background:{bar.colour}"></div></td>'
-            f'<td class="value" style="{_CELL};{_FIGURE};font-weight:600">'
-            f"{html.escape(bar.text)}</td>{_quiet('td', bar.aside) if aside else ''}</tr>"
+            f'<td class="value" style="{_CELL};{_FIGURE}">{html.escape(bar.text)}</td></tr>'
         )
-    head = f'<td style="{_CELL}"></td>{_quiet("th", heading, 2)}{_quiet("th", aside) if aside else ""}'
+    head = f'<td style="{_CELL}"></td><th colspan="2" style="{_CELL};{_HEADING}">{html.escape(heading)}</th>'
     return (
         '<table class="bars" style="width:100%;max-width:40em;border-collapse:collapse;overflow-wrap:break-word">'
         f"<thead><tr>{head}</tr></thead><tbody>{''.join(rows)}</tbody></table>"
@@ -49,23 +48,18 @@ def margin_bars(story: Story) -> str:
         Bar(concept.name, story.pull(concept), story.figure(concept), concept_colour(story.concepts.index(concept)))
         for concept in story.ranked
     ]
-    return bar_table(bars, f"Share of the difference from {story.rival}")
+    against = f"← {story.rival} · " * any(bar.value < 0 for bar in bars)
+    return bar_table(bars, f"Each part's pull: {against}{story.label} →")
 
 
 share_bars = margin_bars
 
 
 def notebook_view(story: Story, picture_url: str, remarks: Sequence[str]) -> str:
-    lines = (f"{story.claim} {story.runners_up}", *remarks, story.switched_off, story.summary)
+    lines = (f"{story.claim} {story.runners_up}", *remarks, story.switched_off, story.summary, story.stripes)
     paragraphs = "".join(f"<p>{html.escape(line)}</p>" for line in lines if line.strip())
     return (
         '<div style="display:flex;flex-wrap:wrap;gap:1.5em;align-items:flex-start">'
         f'<img src="{picture_url}" alt="The photo, with each part outlined in its colour" style="max-width:100%">'
         f'<div style="flex:1 1 22em"><h3>{html.escape(story.title)}</h3>{paragraphs}{margin_bars(story)}</div></div>'
     )
-
-
-def _quiet(tag: str, text: str, columns: int = 1) -> str:
-    """A heading over two columns, or a figure in one."""
-    style = f"{_CELL};opacity:0.65;font-size:0.9em;{_FIGURE if columns == 1 else 'text-align:left'}"
-    return f'<{tag} colspan="{columns}" style="{style}">{html.escape(text)}</{tag}>'

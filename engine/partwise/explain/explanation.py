@@ -133,8 +133,7 @@ class Explanation:
     def lacks_colour(self) -> bool:
         """A grey or infrared photo, for a model that learnt from colour. Earlier cards do not say; CUB is in colour."""
         card = self.card
-        learnt = getattr(card, "learnt_from_colour", None)
-        learnt = card.dataset == "cub" if learnt is None else learnt
+        learnt = card.dataset == "cub" if card.learnt_from_colour is None else card.learnt_from_colour
         return self.evidence.monochrome and learnt and not card.recipe.preparation.grey
 
     @property
@@ -183,7 +182,8 @@ class Explanation:
         margins = zip(self.concepts, self.against(rival).shares, strict=True)
         concepts = tuple(replace(concept, margin=margin) for concept, margin in margins)
         label, probability = self.card.labels[rival], float(self.probabilities[rival])
-        return Story(tuple(self.top(4)), label, probability, concepts, self.unfamiliar)
+        known = f"the {len(self.card.classes)} {self.card.recipe.about.classes} that it knows"
+        return Story(tuple(self.top(4)), label, probability, concepts, self.unfamiliar, known)
 
     def top(self, n: int = 5) -> list[tuple[str, float]]:
         """The `n` likeliest labels, each with its probability. With no verdict, there are none."""
@@ -228,8 +228,8 @@ class Explanation:
         return Spot(self.card.concepts[concept], drop, share, patches, evidence) if min(drop, share) > 0 else None
 
     def overlay(self) -> Image.Image:
-        """The whole photo, with each concept outlined in its colour and the rest dimmed."""
-        return painted(self.evidence, self.photo, Box(0, 0, *self.photo.size), self.hidden)
+        """The whole photo, with each concept outlined in its colour, any that disagreed striped, and the rest dimmed."""
+        return painted(self.evidence, self.photo, Box(0, 0, *self.photo.size), self.hidden, self.story.dissenting)
 
     @cached_property
     def ablation(self) -> Ablation:

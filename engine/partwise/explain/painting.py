@@ -1,9 +1,9 @@
 """The partition, drawn on the photo. Corners are rounded; no patch changes its owner."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 import numpy as np
-from PIL import Image, ImageFilter
+from PIL import Image, ImageChops, ImageFilter
 
 from partwise.explain.evidence import Evidence
 from partwise.explain.palette import concept_colour
@@ -16,7 +16,7 @@ ROUNDING = 0.25  # of a patch; little enough that a lone patch keeps its middle
 
 
 def painted(
-    evidence: Evidence, photo: Image.Image, window: Box, hidden: Iterable[int] = (), tint: float = TINT
+    evidence: Evidence, photo: Image.Image, window: Box, hidden: Iterable[int] = (), striped: Container[int] = ()
 ) -> Image.Image:
     """`photo` shows `window` of the evidence's photo, at any size. Concepts are outlined, and the rest is dimmed."""
     scale = photo.width / (window.right - window.left)
@@ -35,9 +35,17 @@ def painted(
         inside = regions.point([255 * (value == concept + 1) for value in range(256)])
         colour = Image.new("RGB", photo.size, concept_colour(concept))
         rim = inside.filter(ImageFilter.BoxBlur(max(outline, 1))).point(lambda value: min(6 * (255 - value), 255))
-        part = Image.composite(colour, Image.blend(photo, colour, tint), rim)
+        if concept in striped:
+            rim = ImageChops.lighter(rim, _stripes(photo.size, max(outline, 2)))
+        part = Image.composite(colour, Image.blend(photo, colour, TINT), rim)
         picture.paste(part, mask=inside.filter(ImageFilter.BoxBlur(0.5)))
     return picture
+
+
+def _stripes(size: tuple[int, int], width: float) -> Image.Image:
+    """A mask of thin diagonal lines, between which the photo can still be seen."""
+    diagonals = np.add.outer(np.arange(size[1]), np.arange(size[0])) % round(5 * width)
+    return Image.fromarray(np.where(diagonals < 0.8 * width, 215, 0).astype(np.uint8))
 
 
 def smooth_regions(owner: np.ndarray, size: tuple[int, int]) -> Image.Image:

@@ -5,13 +5,10 @@ import math
 from partwise.checkpoint.card import Card
 from partwise.explain.explanation import Explanation
 from partwise.explain.results import Contest
+from partwise.explain.spot import Spot
 from partwise.explain.story import listed, percent, the
 
 LISTED_CLASSES = 3
-
-
-def summary(explanation: Explanation) -> str:
-    return explanation.story.summary
 
 
 def scope(card: Card) -> str:
@@ -61,6 +58,14 @@ def total(explanation: Explanation, contest: Contest) -> str:
     return f"The bars are log-odds, and add up to {contest.total:.2f}" + (
         "." if explanation.unfamiliar else f": odds of {odds} to 1."
     )
+
+
+def spot_effect(spot: Spot, rival: str) -> str:
+    """What the spot's part loses without it."""
+    part = f"the {spot.concept}"
+    if spot.share > 1:
+        return f"Without the marked patches, {part} would speak for {rival} instead."
+    return f"Without the marked patches, {part} would lose {spot.share:.0%} of the lead over {rival}."
 
 
 def smallest_sets(explanation: Explanation) -> tuple[str, str]:

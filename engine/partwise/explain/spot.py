@@ -13,10 +13,9 @@ from partwise.explain.evidence import Evidence
 
 LARGEST = 0.38  # of the concept's patches
 CENTRES = 8  # of the discs that are tried at first
-SHRINK = 0.7  # of its patches, a spot keeps this many in each step
-SHRINK_STEPS = 3
-SHRINK_CENTRES = 3
-HOLDS = 0.85  # of the first disc's loss, which a smaller one must keep
+PIECES = 5  # into which a spot is cut, to see which of them it can do without
+SHRINK_STEPS = 2
+HOLDS = 0.85  # of the first disc's loss, which a smaller spot must keep
 MATTERS = 0.25  # of the expert's lead; a smaller loss marks nothing
 STANDS_OUT = 1.5  # times the median disc's loss
 COLOUR_WEIGHTS = (0, 0.8)  # beside place: a disc is round, or else it bends to follow a mark
@@ -46,18 +45,30 @@ def search(evidence: Evidence, concept: int, loss: Loss) -> np.ndarray | None:
     own, colours = evidence.owner == concept, _colours(evidence)
     if not (size := int(LARGEST * own.sum())):
         return None
-    losses = loss(discs := _discs(own, colours, CENTRES, size))
+    losses = loss(discs := _discs(own, colours, size))
     if losses.max() < max(MATTERS, STANDS_OUT * np.median(losses)):
         return None
     spot, enough = discs[losses.argmax()], min(HOLDS * losses.max(), 1)
     for _ in range(SHRINK_STEPS):
-        if not (size := int(SHRINK * size)):
+        if (smaller := _shrunk(spot, colours, loss, enough)) is None:
             break
-        losses = loss(discs := _discs(spot, colours, SHRINK_CENTRES, size))
-        if losses.max() < enough:
-            break
-        spot = discs[losses.argmax()]
+        spot = smaller
     return spot
+
+
+def _shrunk(spot: np.ndarray, colours: np.ndarray, loss: Loss, enough: float) -> np.ndarray | None:
+    """Without as many of its least needed pieces as leave the loss at `enough`. None if it needs them all."""
+    nearest = _distances(spot, colours, COLOUR_WEIGHTS[-1], PIECES).argmin(axis=0)
+    pieces = _groups(spot, nearest == np.unique(nearest)[:, None])
+    if len(pieces) < 2:
+        return None
+    losses = loss(spot & ~pieces)
+    spare = [piece for piece in (-losses).argsort() if losses[piece] >= enough][: len(pieces) - 1]
+    smaller = spot & ~np.logical_or.accumulate(pieces[spare])
+    if len(spare) < 2:
+        return smaller[0] if spare else None
+    holds = np.append(True, loss(smaller[1:]) >= enough)
+    return smaller[holds][-1]
 
 
 def _colours(evidence: Evidence) -> np.ndarray:
@@ -68,19 +79,27 @@ def _colours(evidence: Evidence) -> np.ndarray:
     return np.concatenate([brightness, 2 * (means - brightness)], axis=-1)
 
 
-def _discs(region: np.ndarray, colours: np.ndarray, centres: int, size: int) -> np.ndarray:
-    """(discs, rows, columns): the `size` patches of a region that are nearest to each of some centres, far apart."""
-    places, discs = np.argwhere(region), []
-    for weight in COLOUR_WEIGHTS:
-        points = np.concatenate([_standardised(places), weight * _standardised(colours[region])], axis=1)
-        distances = np.linalg.norm(points[:, None] - points, axis=-1)
-        chosen = [distances.sum(axis=1).argmin()]
-        while len(chosen) < min(centres, len(places)):
-            chosen.append(distances[chosen].min(axis=0).argmax())
-        for nearest in distances[chosen].argsort(axis=1, kind="stable")[:, :size]:
-            discs.append(np.zeros_like(region))
-            discs[-1][tuple(places[nearest].T)] = True
-    return np.unique(discs, axis=0)
+def _discs(region: np.ndarray, colours: np.ndarray, size: int) -> np.ndarray:
+    """(discs, rows, columns): the `size` patches of a region that are nearest to each of several centres."""
+    distances = np.concatenate([_distances(region, colours, weight, CENTRES) for weight in COLOUR_WEIGHTS])
+    return np.unique(_groups(region, distances.argsort(axis=1, kind="stable").argsort(axis=1) < size), axis=0)
+
+
+def _distances(region: np.ndarray, colours: np.ndarray, colour_weight: float, centres: int) -> np.ndarray:
+    """(centres, the region's patches), in place and colour. Each centre lies as far as it can from the earlier."""
+    points = np.hstack([_standardised(np.argwhere(region)), colour_weight * _standardised(colours[region])])
+    distances = np.linalg.norm(points[:, None] - points, axis=-1)
+    chosen = [distances.sum(axis=1).argmin()]
+    while len(chosen) < min(centres, len(points)):
+        chosen.append(distances[chosen].min(axis=0).argmax())
+    return distances[chosen]
+
+
+def _groups(region: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """From (groups, the region's patches) to (groups, rows, columns)."""
+    groups = np.zeros((len(members), *region.shape), dtype=bool)
+    groups[:, region] = members
+    return groups
 
 
 def _standardised(points: np.ndarray) -> np.ndarray:

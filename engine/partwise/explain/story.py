@@ -39,6 +39,7 @@ class Story:
     rival_probability: float
     concepts: tuple[Concept, ...]  # whose margins are against that rival
     unfamiliar: bool
+    known: str  # such as "the 200 species that it knows"
 
     @property
     def label(self) -> str:
@@ -75,6 +76,19 @@ class Story:
         return [concept for concept in reversed(self.heard) if self.pull(concept) <= -FAINT]
 
     @property
+    def dissenting(self) -> list[int]:
+        """Their indices."""
+        return [self.concepts.index(concept) for concept in self.dissenters]
+
+    @property
+    def stripes(self) -> str:
+        """The key to the striped parts of the photo."""
+        names = the([concept.name for concept in self.dissenters])
+        return f"Striped: {names}, which {'leaned to' if self.rival_is_far else 'spoke for'} {self.rival}." * bool(
+            names
+        )
+
+    @property
     def rival_is_far(self) -> bool:
         """An unfamiliar photo's probabilities cannot tell."""
         return bool(self.heard) and not self.unfamiliar and FAR * self.rival_probability < self.leaders[0][1]
@@ -90,7 +104,9 @@ class Story:
         """How sure it is. Probabilities were calibrated on familiar photos, so an unfamiliar one is given none."""
         if not self.heard:
             return ""
-        return f"Its nearest guess is {self.label}." if self.unfamiliar else f"{percent(self.leaders[0][1])} sure."
+        if self.unfamiliar:
+            return f"Its nearest guess is {self.label}, among {self.known}."
+        return f"{percent(self.leaders[0][1])} sure, among {self.known}."
 
     @property
     def brief(self) -> str:

@@ -9,7 +9,6 @@ from partwise.explain.explanation import Explanation
 Row = dict[str, str | float | None]
 
 MEASURES = ("weight", "share", "contribution", "area")
-_ON_THE_PAGE = {"image": "photo", "label": "verdict"}
 
 
 def concept_columns(card: Card, measures: Sequence[str] = MEASURES) -> list[str]:
@@ -32,12 +31,17 @@ def record(card: Card, name: str, result: Explanation | str) -> Row:
     return dict(zip(columns(card), values, strict=True))
 
 
-def row(card: Card, name: str, explanation: Explanation | None) -> Row:
-    """The dashboard's shorter row. `explanation` is None for a photo in which no face was found."""
-    whole = record(card, name, explanation or "No face was found.")
-    whole["warning"] = whole["warning"] or whole["error"] or ""
-    shown = ["image", "label", "probability", *concept_columns(card, ("weight", "share")), "warning"]
-    return {_ON_THE_PAGE.get(column, column): whole[column] for column in shown}
+def row(card: Card, name: str, result: Explanation | str, edits: Sequence[str] = ()) -> Row:
+    """The dashboard's row, which says what its page says. `edits` are sentences on what was changed by hand."""
+    whole = record(card, name, result)
+    said: Row = {"photo": name, "verdict": None, "probability": None, "warning": whole["warning"] or whole["error"]}
+    said |= {"changed by hand": " ".join(edits) or None, "why": None}
+    if not isinstance(result, str) and result.decided:
+        story = result.story
+        said |= {"verdict": result.label, "probability": result.probability, "why": story.summary}
+        if result.unfamiliar:
+            said |= {"verdict": f"{story.title}: {story.brief}", "probability": None}
+    return said | {column: whole[column] for column in concept_columns(card, ("weight", "share", "margin"))}
 
 
 def to_csv(rows: Sequence[Row]) -> bytes:

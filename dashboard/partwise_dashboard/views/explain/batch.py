@@ -2,22 +2,24 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
+import pandas
 import streamlit as st
 
 from partwise import Model
+from partwise.explain.story import percent
 from partwise.explain.table import Row, row, to_csv
 from partwise_dashboard.address import Subject
 from partwise_dashboard.photos import Photo
 from partwise_dashboard.shelf import Job, Shelf
-from partwise_dashboard.state import View, bound, when_changed
+from partwise_dashboard.state import View, bound
 from partwise_dashboard.turns import give_way
+from partwise_dashboard.views import choosing
 
 
 def show_uploads(view: View) -> None:
     shelf = view.shelf
-    if not shelf.uploads or (list(shelf.photos) == list(shelf.uploads) == [view.photo] and not _is_group(shelf)):
+    if not shelf.uploads or (list(shelf.photos) == list(shelf.uploads) == [view.photo] and not _is_group(view)):
         return
     with st.expander(f"Your uploads ({len(shelf.uploads)})", key="uploads", on_change="rerun") as table:
         if table.open:
@@ -25,8 +27,8 @@ def show_uploads(view: View) -> None:
             _show_table(view)
 
 
-def _is_group(shelf: Shelf) -> bool:
-    return any(len(photo.subjects) > 1 for photo in shelf.photos.values())
+def _is_group(view: View) -> bool:
+    return any(len(choosing.subjects(view, photo)) > 1 for photo in view.shelf.photos.values())
 
 
 def _ask_for_every_face(shelf: Shelf, model: Model) -> None:
@@ -47,48 +49,50 @@ def _read_all(model: Model, photo: Photo) -> Photo:
 
 
 def _show_table(view: View) -> None:
-    def clicked(table: Any) -> None:
-        selection = table.selection
-        for number in [*selection.rows, *(number for number, _ in selection.cells)][:1]:
-            if subjects[number] in names:
-                view.show(*subjects[number])
+    def pick(subject: Subject | None) -> None:
+        if subject in names and subject != opened:
+            view.show(*subject)
+
+    def clicked() -> None:
+        pick(subjects[st.session_state["uploads-open"].row])
 
     def clear() -> None:
         view.shelf.clear()
         view.show(None)
         view.second = None
 
-    shelf = view.shelf
-    subjects, rows = map(list, zip(*_rows(shelf, view.model), strict=True))
-    photos = shelf.photos
+    subjects, rows = map(list, zip(*_rows(view), strict=True))
+    opened, photos = Subject(view.photo or "", view.face), view.shelf.photos
     names = {
-        subject: f"{number}. {photo.name}" + f", face {subject.face + 1}" * (len(photo.subjects) > 1)
-        for number, subject in enumerate(subjects, start=1)
-        if (photo := photos.get(subject.photo))
+        subject: f"{number}. {each['photo']}"
+        for number, (subject, each) in enumerate(zip(subjects, rows, strict=True), start=1)
+        if subject.photo in photos
     }
-    percent = st.column_config.NumberColumn(format="percent")
-    formats = {name: percent for name in rows[0] if name.endswith(("weight", "share", "probability"))}
-    on_select = when_changed("uploads-table", clicked)
-    st.dataframe(rows, key="uploads-table", on_select=on_select, selection_mode="single-cell", column_config=formats)
+    table = pandas.DataFrame(rows).filter(regex="(?<! share)(?<! margin)$").dropna(axis="columns", how="all")
+    table.insert(0, "open", ["Open" if subject in names else None for subject in subjects])
+    button = st.column_config.ButtonColumn("", pinned=True, on_click=clicked, key="uploads-open")
+    formats = {name: "{:.0%}" for name in table if name.endswith(" weight")} | {"probability": percent}
+    shown = table.style.format(formats, na_rep="")
+    st.dataframe(shown, hide_index=True, placeholder="", column_config={"open": button})
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        opened = Subject(view.photo or "", view.face)
-        picker = bound("upload-picker", opened if opened in names else None, lambda pick: view.show(*pick))
-        st.selectbox("Click a row, or choose a photo", names, format_func=names.__getitem__, **picker)
-        busy = bool(shelf.waiting)
+        picker = bound("upload-picker", opened if opened in names else None, pick)
+        st.selectbox("Choose a photo", names, format_func=names.__getitem__, **picker)
+        busy = bool(view.shelf.waiting)
         st.download_button("Download CSV", to_csv(rows), "partwise.csv", "text/csv", on_click="ignore", disabled=busy)
         st.button("Clear uploads", on_click=clear, type="tertiary")
 
 
-def _rows(shelf: Shelf, model: Model) -> Iterator[tuple[Subject, Row]]:
-    for key, upload in list(shelf.uploads.items()):
-        photo = upload.photo
-        if photo is None or not photo.subjects:
-            problem = "No face was found." if photo else upload.problem or "Not read yet."
-            yield Subject(key), row(model.card, upload.name, None) | {"warning": problem}
+def _rows(view: View) -> Iterator[tuple[Subject, Row]]:
+    """Each subject as the visitor last corrected it."""
+    model = view.model
+    for key, upload in list(view.shelf.uploads.items()):
+        photo, problem = upload.photo, upload.problem or "Not read yet."
+        if photo is None or not (subjects := choosing.subjects(view, photo)):
+            yield Subject(key), row(model.card, upload.name, "No face was found." if photo else problem)
             continue
-        for face in range(len(photo.subjects)):
-            name = upload.name + f", face {face + 1}" * (len(photo.subjects) > 1)
-            if photo.is_read(model, face):
-                yield Subject(key, face), row(model.card, name, photo.explain(model, face))
+        for subject, name in subjects.items():
+            if photo.is_read(model, subject.face) or subject in view.shelf.corrections:
+                shown = choosing.explained(view, photo, subject.face)
+                yield subject, row(model.card, name, shown.explanation, shown.edits)
             else:
-                yield Subject(key, face), row(model.card, name, None) | {"warning": upload.problem or "Not read yet."}
+                yield subject, row(model.card, name, problem)

@@ -25,11 +25,11 @@ export default function ({ data, parentElement, setTriggerValue }) {
     frame.style.inset = `${top}% ${100 - right}% ${100 - bottom}% ${left}%`;
   }
 
-  function send() {
+  function send(fresh = false) {
     const box = tool.box && upright(tool.box);
     const isLarge = box && Math.min((box[2] - box[0]) * tool.clientWidth, (box[3] - box[1]) * tool.clientHeight) >= SMALLEST;
     show(isLarge ? box : data.box);
-    if (isLarge && String(box) !== String(data.box)) setTriggerValue("event", { box });
+    if (isLarge && String(box) !== String(data.box)) setTriggerValue("event", { box, fresh });
   }
 
   function pointOf(event) {
@@ -44,13 +44,14 @@ export default function ({ data, parentElement, setTriggerValue }) {
     const isResize = "corner" in event.target.dataset;
     const before = isMove || isResize ? tool.box : [...start, ...start];
     const [across, down] = CORNERS[isResize ? event.target.dataset.corner : 3];
+    tool.fresh = !isMove && !isResize;
     tool.setPointerCapture(event.pointerId);
     tool.drag = ([x, y]) =>
       isMove ? moved(before, x - start[0], y - start[1]) : Object.assign([...before], { [across]: x, [down]: y });
   };
   tool.onpointermove = (event) => tool.drag && show(tool.drag(pointOf(event)));
   tool.onpointerup = tool.onpointercancel = () => {
-    if (tool.drag) send();
+    if (tool.drag) send(tool.fresh);
     tool.drag = null;
   };
   tool.onkeydown = (event) => {

@@ -7,14 +7,13 @@ import streamlit as st
 
 from partwise.charts.document import render_report
 from partwise.checkpoint.card import Card
-from partwise.explain import sentences
 from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard import blocks, navigation
 from partwise_dashboard.state import View
 from partwise_dashboard.text import plain
-from partwise_dashboard.views import answer, choosing
+from partwise_dashboard.views import answer, choosing, likeness
 from partwise_dashboard.views.choosing import Shown
-from partwise_dashboard.views.explain import batch, picture, questions
+from partwise_dashboard.views.explain import batch, picture, questions, spot
 
 TAGLINE = "Partwise names what is in a photo by looking at its parts, and shows you what each part said."
 
@@ -22,32 +21,43 @@ TAGLINE = "Partwise names what is in a photo by looking at its parts, and shows 
 def render() -> None:
     st.html(f'<p class="tagline">{TAGLINE}</p>')
     view = choosing.choose_model_and_photo()
-    with st.container(key="batch"):
+    uploads, shown = st.container(key="batch"), choosing.shown(view)
+    with uploads:
         batch.show_uploads(view)
     if (photo := choosing.open_photo(view)) is None:
         return _invite(view)
-    if (shown := choosing.shown(view)) is None:
+    if shown is None:
         return picture.offer_box(view, photo)
-    left, right = st.columns([5, 6], gap="large")
-    with left, st.container(gap="xsmall"):
-        picture.show(view, shown)
-    with right, st.container(key="verdict"):
-        _show_verdict(view, shown)
+    with st.container(key="answer"):  # a grid: on a phone, the picture comes between the other two
+        with st.container(key="verdict"):
+            _show_verdict(view, shown)
+        with st.container(key="picture", gap="xsmall"):
+            picture.show(view, shown)
+        with st.container(key="reasons"):
+            _show_reasons(view, shown)
     blocks.question("What did each part look like, and say?", GLOSSARY["expert"])
     answer.votes(shown)
-    if shown.explanation.decided:
-        st.divider()
-        questions.why_not(view, shown)
-        st.divider()
-        questions.what_if(view, shown.explanation)
-        st.divider()
-        questions.which_way(view, shown.explanation)
+    if not shown.explanation.decided:
+        return
+    st.divider()
+    left, right = st.columns([4, 7], gap="large")
+    with left:
+        find_spot = spot.reserve(view, shown)
+    with right:
+        likeness.show(view, shown)
+    st.divider()
+    questions.what_if(view, shown.explanation)
+    st.divider()
+    questions.which_way(view, shown.explanation)
+    find_spot()
 
 
 def _invite(view: View) -> None:
     st.title(plain(view.model.card.title), anchor=False)
     st.markdown("Upload a photo to see it explained. With `--data DIR`, test images are offered as samples.")
-    _show_scope(view.model.card)
+    answer.cautions(view.key)
+    _list_classes(view.model.card)
+    blocks.note(view.model.card.recipe.about.notice)
     if (sheet := view.model.folder / "partitions.jpg").is_file():
         st.image(sheet, "How this model cuts up test images")
 
@@ -56,25 +66,29 @@ def _show_verdict(view: View, shown: Shown) -> None:
     answer.verdict(shown)
     if shown.explanation.decided and (truth := choosing.true_label(view)) not in (None, shown.explanation.index):
         st.error(plain(f"Wrong: this test image is labelled {view.model.card.labels[truth]}."))
-    answer.shares(shown)
-    blocks.note(GLOSSARY["share and weight"])
-    _show_scope(shown.explanation.card)
-    with st.container(horizontal=True):
+    answer.cautions(view.key)
+
+
+def _show_reasons(view: View, shown: Shown) -> None:
+    answer.margins(shown)
+    if shown.explanation.decided:
+        questions.why_not(view, shown)
+        likeness.typical(view, shown.explanation.index)
+    blocks.note(view.model.card.recipe.about.notice)
+    with st.container(horizontal=True, vertical_alignment="center"):
         _offer_to_share(view, shown)
+        _list_classes(view.model.card)
 
 
-def _show_scope(card: Card) -> None:
-    with st.container(horizontal=True, vertical_alignment="center", key="scope"):
-        st.caption(plain(sentences.scope(card)), width="content")
-        with st.popover("See the list", type="tertiary"):
-            wanted = st.text_input("Search the classes", placeholder="Type, then press Enter").casefold().strip()
-            found = [label for label in sorted(card.labels) if wanted in label.casefold()]
-            st.text("\n".join(found) or "The model knows no such class.")
-    blocks.note(card.recipe.about.notice)
+def _list_classes(card: Card) -> None:
+    with st.popover(f"The {len(card.classes)} {plain(card.recipe.about.classes)}", type="tertiary"):
+        wanted = st.text_input("Search the classes", placeholder="Type, then press Enter").casefold().strip()
+        found = [label for label in sorted(card.labels) if wanted in label.casefold()]
+        st.text("\n".join(found) or "The model knows no such class.")
 
 
 def _offer_to_share(view: View, shown: Shown) -> None:
-    photo, rival = shown.photo, choosing.rival(view, shown.explanation)
+    photo, rival = shown.photo, shown.rival
     asked: dict[str, Any] = {"rival": rival, "order": view.order, "edits": shown.edits, "enlarge": photo.enlarged}
     st.download_button(
         "Download the report",

@@ -6,14 +6,14 @@ from functools import partial
 import streamlit as st
 from PIL import Image
 
-from partwise.charts import pictures
 from partwise.charts.theme import concept_colour
 from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard import blocks
+from partwise_dashboard.address import Subject
 from partwise_dashboard.photos import Photo
 from partwise_dashboard.state import View, bound
 from partwise_dashboard.text import plain
-from partwise_dashboard.views import answer
+from partwise_dashboard.views import answer, choosing
 from partwise_dashboard.views.choosing import Shown
 from partwise_dashboard.views.explain import tools
 
@@ -81,19 +81,39 @@ def _dot(concept: int) -> str:
 def _choose_face(view: View, shown: Shown) -> None:
     def pick(face: int) -> None:
         hidden = view.hidden
-        view.show(view.photo, face)
+        view.show(shown.photo.key, face)
         view.hidden = hidden
 
-    boxes, evidence = shown.photo.faces, shown.explanation.evidence
+    faces, evidence = [subject.face for subject in choosing.subjects(view, shown.photo)], shown.explanation.evidence
     with st.container(horizontal=True, vertical_alignment="top"):
         seen = blocks.drawn((*shown.name, "seen"), partial(evidence.seen.resize, (192, 192), Image.Resampling.NEAREST))
         st.image(seen, "What the model saw", width=132)
-        if len(boxes) > 1:
-            marked = blocks.drawn((*shown.name, "marked"), partial(pictures.marked, evidence.photo, boxes, view.face))
-            st.image(marked, width=200 if len(boxes) <= FACE_BUTTONS else 400, alt="The photo, with each face numbered")
-            picker = bound("face", view.face, pick)
-            picker["format_func"] = lambda face: f"Face {face + 1}"
-            if len(boxes) <= FACE_BUTTONS:
-                st.pills(f"{len(boxes)} faces found", range(len(boxes)), required=True, **picker)
+        if len(faces) < 2:
+            return
+        with st.container(gap="xsmall", key="faces"):
+            st.html(_numbered(view, shown.photo, faces))
+            picker = bound("face", view.face, pick) | {"format_func": lambda face: f"Face {face + 1}"}
+            framed = len(faces) - len(shown.photo.faces)
+            label = f"{len(shown.photo.faces)} face{'s' * (len(shown.photo.faces) != 1)} found"
+            label += f", and {framed} framed by hand" * bool(framed)
+            if len(faces) <= FACE_BUTTONS:
+                st.pills(label, faces, required=True, **picker)
             else:
-                st.selectbox(f"{len(boxes)} faces found", range(len(boxes)), **picker)
+                st.selectbox(label, faces, **picker)
+
+
+def _numbered(view: View, photo: Photo, faces: list[int]) -> str:
+    """The whole photo, with a frame on each face. The numbers are text, so they stay legible at any size."""
+    (width, height), frames = photo.image().size, []
+    for face in faces:
+        if face < len(photo.faces):
+            left, top, right, bottom = (
+                edge / size for edge, size in zip(photo.faces[face], (width, height) * 2, strict=True)
+            )
+        else:
+            left, top, right, bottom = view.shelf.corrections[Subject(photo.key, face)].box or (0, 0, 1, 1)
+        inset = " ".join(f"{max(share, 0):.2%}" for share in (top, 1 - right, 1 - bottom, left))
+        frames.append(f'<span class="{"open" * (face == view.face)}" style="inset: {inset}"><b>{face + 1}</b></span>')
+    tallest = 9 if len(faces) <= FACE_BUTTONS else 18  # rem
+    image = f'<img src="{tools.whole_photo(photo)}" alt="The photo, with each face numbered">'
+    return f'<div class="faces" style="max-width: {tallest * width / height:.1f}rem">{image}{"".join(frames)}</div>'

@@ -7,48 +7,45 @@ from partwise.charts import explanation as charts
 from partwise.charts.tree import photo_path
 from partwise.explain import sentences
 from partwise.explain.glossary import GLOSSARY
-from partwise_dashboard import blocks, downloads
+from partwise_dashboard import blocks, models
 from partwise_dashboard.state import View, bound
 from partwise_dashboard.text import plain
-from partwise_dashboard.views import choosing, likeness
 from partwise_dashboard.views.choosing import Shown
 from partwise_dashboard.views.hierarchy import nodes
 
 
 def why_not(view: View, shown: Shown) -> None:
-    explanation, model = shown.explanation, view.model
-    labels, rival = model.card.labels, choosing.rival(view, explanation)
-    contest = explanation.against(rival)
-    left, right = st.columns([5, 6], gap="large")
-    with left:
-        blocks.question(f"Why not {labels[rival]}?", GLOSSARY["rival"])
-        picker = bound("rival", rival, lambda label: setattr(view, "rival", label))
-        st.selectbox(
-            "Why not…", explanation.ranking[1:], format_func=labels.__getitem__, label_visibility="collapsed", **picker
-        )
-        st.markdown(plain(sentences.decided_by(explanation, contest)))
-        blocks.note("A part can speak for both. Here, only the difference counts.")
-        st.html(charts.contest(explanation, contest))
-        downloads.under_contest(explanation, contest)
-        fork = model.node_names[model.tree.fork_between(explanation.index, rival)]
-        blocks.note(f"{sentences.total(explanation, contest)} The two part at the fork “{fork}”.")
-    with right:
-        likeness.show(view, shown, rival)
+    """The sentence, the bars, the cards and the spot all follow this choice."""
+    labels, others = view.model.card.labels, shown.explanation.ranking[1:]
+    picker = bound("rival", shown.rival, lambda label: setattr(view, "rival", label))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown("**Why not…**", width="content", help=f"{GLOSSARY['rival']} {GLOSSARY['pull']}")
+        st.selectbox("Why not…", others, format_func=labels.__getitem__, label_visibility="collapsed", **picker)
 
 
 def what_if(view: View, explanation: Explanation) -> None:
+    usual = [concept.mean_weight for concept in models.report(view.key).concepts]
+    weights, curves, sets = st.columns([4, 5, 3], gap="medium")
+    with weights:
+        blocks.chart(charts.gate_weights(explanation, usual))
     if explanation.unfamiliar:
-        return blocks.note("The curves are left out: the model's probabilities mean little for an unfamiliar photo.")
-    left, right = st.columns([6, 5], gap="large")
-    with left:
+        with curves:
+            blocks.note("The curves are left out: the model's probabilities mean little for an unfamiliar photo.")
+        return
+    with curves:
         blocks.chart(charts.ablation_curves(explanation, view.order))
-    with right:
+    with sets:
         blocks.question("What is enough, and what would flip it?", GLOSSARY["curves"])
-        for sentence in sentences.smallest_sets(explanation):
-            st.markdown(plain(sentence))
-        orders = {"share": "Largest share first", "weight": "Largest weight first"}
+        st.markdown(plain(" ".join(sentences.smallest_sets(explanation))))
+        orders = {"weight": "By weight", "share": "By share"}
+        terms = f"Weight: {GLOSSARY['weight']} Share: {GLOSSARY['share']}"
         st.segmented_control(
-            "Order of the curves", orders, format_func=orders.__getitem__, required=True, **view.bind("order")
+            "Order of the curves",
+            orders,
+            format_func=orders.__getitem__,
+            required=True,
+            help=terms,
+            **view.bind("order"),
         )
 
 

@@ -8,10 +8,11 @@ import streamlit as st
 from PIL import ImageOps
 
 from partwise.charts.theme import concept_colour
-from partwise_dashboard import blocks, components, photos
-from partwise_dashboard.address import Shares, rounded_box
+from partwise_dashboard import blocks, components
+from partwise_dashboard.address import Shares, Subject, rounded_box
 from partwise_dashboard.photos import Photo
 from partwise_dashboard.state import View
+from partwise_dashboard.views import choosing
 from partwise_dashboard.views.choosing import Shown
 
 SIDE = 900  # pixels
@@ -19,22 +20,30 @@ NOBODY = "."
 
 
 def box(view: View, photo: Photo, shown: Shown | None) -> None:
-    def drawn(event: dict[str, Any]) -> None:
-        shares = rounded_box(event["box"])
-        view.paint, view.tool = (), "box"
-        if (upload := view.shelf.uploads.get(photo.key)) and (photo.framed or not photo.subjects):
-            upload.photo = photos.with_face(photo, shares)  # so that the table and Compare have it too
-        else:
-            view.box = shares
+    """For a model of faces, a new box is a new face, and the faces that were found stay as they are."""
 
-    image = photo.image()
-    picture = blocks.drawn((view.key, photo.key, photo.name, "whole"), partial(ImageOps.contain, image, (SIDE, SIDE)))
-    data = {"picture": picture, "aspect": image.width / image.height, "box": view.box or _found_box(shown)}
+    def drawn(event: dict[str, Any]) -> None:
+        if reads_faces and (event.get("fresh") or not view.box):
+            view.show(photo.key, choosing.new_face(view, photo))
+        view.box, view.paint, view.tool = rounded_box(event["box"]), (), "box"
+
+    def remove_face() -> None:
+        view.shelf.corrections.pop(Subject(photo.key, face), None)
+        view.show(photo.key, min((subject.face for subject in choosing.subjects(view, photo)), default=0))
+
+    reads_faces, face, (width, height) = view.model.reads_faces, view.face, photo.image().size
+    data = {"picture": whole_photo(photo), "aspect": width / height, "box": view.box or _found_box(shown)}
     components.mount(Path(__file__).with_name("frame.js"), f"frame-{_token(view.key, photo.key)}", data, drawn)
-    subject = view.model.card.recipe.about.subject
-    blocks.note(f"Drag to frame the {subject}. Drag the box to move it, or a corner to resize it.")
-    if view.box:
+    subject = "a face that was missed" if reads_faces else f"the {view.model.card.recipe.about.subject}"
+    blocks.note(f"Drag to frame {subject}. Drag the box to move it, or a corner to resize it.")
+    if view.box and reads_faces:
+        st.button(f"Remove face {face + 1}", on_click=remove_face, icon=":material/undo:")
+    elif view.box:
         st.button("Remove the box", on_click=view.reset, args=["box", "paint"], icon=":material/undo:")
+
+
+def whole_photo(photo: Photo) -> str:
+    return blocks.drawn((photo.token, "whole"), partial(ImageOps.contain, photo.image(), (SIDE, SIDE)))
 
 
 def _found_box(shown: Shown | None) -> Shares | None:

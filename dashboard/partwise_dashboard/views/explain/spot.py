@@ -1,0 +1,74 @@
+"""The deciding spot on a page: enlarged, with what it is worth, and a button that erases it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import streamlit as st
+
+from partwise.charts import pictures
+from partwise.explain import sentences
+from partwise.explain.glossary import GLOSSARY
+from partwise.explain.spot import Spot
+from partwise_dashboard import blocks, state
+from partwise_dashboard.address import Correction
+from partwise_dashboard.state import View
+from partwise_dashboard.text import plain
+from partwise_dashboard.views import choosing
+from partwise_dashboard.views.choosing import Shown
+
+HEIGHT = "17rem"
+
+
+def reserve(view: View, shown: Shown) -> Callable[[], None]:
+    """Keeps a place for the spot. What it returns looks for the spot, so call that once the rest is drawn."""
+    blocks.question("Where exactly?", GLOSSARY["spot"])
+    unpainted = shown
+    if view.paint:
+        unpainted = choosing.explained_by(view.model, shown.photo, view.face, view.hidden, Correction(view.box))
+        unpainted = replace(unpainted, rivals=shown.rivals)
+    place = st.empty()
+
+    def fill() -> None:
+        state.write_address()  # which must not wait either
+        spot = unpainted.reading.spot(unpainted.explanation, unpainted.rival)
+        with place.container(gap="xsmall"):
+            _show(view, shown, unpainted, spot)
+
+    if view.model.card.recipe.expert_kind == "pooled":
+        place.caption("This model's experts are not given patches of their own, so no spot can be marked.")
+    elif (view.hidden, unpainted.rival) in unpainted.reading.spots:
+        fill()
+    elif view.paint and view.tool == "repaint":  # the brush must stay quick
+        place.caption("The spot is not looked for while you repaint.")
+    else:
+        place.html(f'<p class="waiting" style="height: {HEIGHT}">Looking for the spot…</p>')
+        return fill
+    return lambda: None
+
+
+def picture(shown: Shown, spot: Spot, max_height: str = HEIGHT) -> None:
+    name = (*shown.name, "spot", spot.patches.tobytes())
+    enlarged = blocks.drawn(name, partial(pictures.spot, shown.explanation.evidence, spot.patches))
+    blocks.picture(enlarged, f"The deciding spot in the {spot.concept}, enlarged", max_height)
+
+
+def _show(view: View, shown: Shown, unpainted: Shown, spot: Spot | None) -> None:
+    erased = () if spot is None else tuple((int(patch), -1) for patch in np.flatnonzero(spot.patches))
+    story = unpainted.story
+    if view.paint and view.paint != erased:
+        blocks.note("The spot is marked only in the model's own partition.")
+        st.button("Undo the repainting, and show the spot", on_click=view.reset, args=["paint"])
+    elif spot is None:
+        part = "".join(f" in the {concept.name}" for concept in story.heard[:1])
+        st.markdown(plain(f"No one spot stands out{part}, so nothing is marked."))
+    elif view.paint:
+        picture(unpainted, spot)
+        st.markdown(f"With the spot: {plain(story.brief)}. Without it: **{plain(shown.story.brief)}**.")
+        st.button("Put the spot back", on_click=view.reset, args=["paint"], icon=":material/undo:")
+    else:
+        picture(unpainted, spot)
+        st.markdown(plain(sentences.spot_effect(spot, story.rival)))
+        key = f"erase-{hash((shown.name, erased)):x}"
+        st.button("Erase the spot", key, on_click=setattr, args=[view, "paint", erased], icon=":material/ink_eraser:")
