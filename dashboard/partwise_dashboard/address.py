@@ -90,10 +90,6 @@ def _write_node(node: int, info: SerializationInfo) -> str:
     return _vocabulary(info).node(node)
 
 
-def _read_nodes(text: str, info: ValidationInfo) -> frozenset[int]:
-    return _read_runs(text, 2 * len(_vocabulary(info).card.merges) + 1)
-
-
 def _read_runs(text: str, count: int) -> frozenset[int]:
     runs = [[range(count).index(int(end)) for end in run.split("-")] for run in text.split(".") if run]
     return frozenset(number for run in runs for number in range(run[0], run[-1] + 1))
@@ -145,7 +141,6 @@ def _write_subject(subject: Subject) -> str:
 Concept = Annotated[int, PlainValidator(_read_concept), PlainSerializer(_write_concept)]
 Class = Annotated[int, PlainValidator(_read_class), PlainSerializer(_write_class)]
 Node = Annotated[int, PlainValidator(_read_node), PlainSerializer(_write_node)]  # 312-9f3a
-Nodes = Annotated[frozenset[int], PlainValidator(_read_nodes), PlainSerializer(_write_runs)]  # 200-210.398
 Pick = Annotated[Subject, PlainValidator(_read_subject), PlainSerializer(_write_subject)]  # two-portraits~2
 Frame = Annotated[Shares, PlainValidator(_read_box), PlainSerializer(_write_box)]  # 0.1,0.2,0.6,0.9
 Paint = Annotated[Strokes, PlainValidator(_read_strokes), PlainSerializer(_write_strokes)]  # x7_a30-34.52

@@ -9,19 +9,24 @@ import streamlit as st
 
 
 def mount(
-    script: Path, key: str, data: dict[str, Any], on_event: Callable[[dict[str, Any]], None], library: str = ""
+    script: Path,
+    key: str,
+    data: dict[str, Any],
+    on_event: Callable[[dict[str, Any]], None],
+    library: str = "",
+    isolated: bool = False,
 ) -> None:
     """`on_event` gets what the script passed to `setTriggerValue("event", …)`, before the page is drawn again.
 
-    `library` is a script that runs first.
+    `library` is a script that runs first. An `isolated` widget's styles neither reach the page nor take from it.
     """
 
     def triggered() -> None:
-        if isinstance(event := st.session_state[key].get("event"), dict):
+        if isinstance(event := st.session_state.get(key, {}).get("event"), dict):
             on_event(event)
 
     js, css = library + _text(script), _text(script.with_suffix(".css"))
-    component = st.components.v2.component(f"partwise_{script.stem}", js=js, css=css, isolate_styles=False)
+    component = st.components.v2.component(f"partwise_{script.stem}", js=js, css=css, isolate_styles=isolated)
     component(key=key, data=data, on_event_change=triggered)
 
 

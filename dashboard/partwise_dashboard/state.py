@@ -24,7 +24,6 @@ from partwise_dashboard.address import (
     Correction,
     Frame,
     Node,
-    Nodes,
     Ordinal,
     Paint,
     Pick,
@@ -52,8 +51,6 @@ class View(BaseModel):
     paint: Paint = ()
     rival: Class | None = None  # None: the runner-up
     node: Node | None = None
-    unfolded: Nodes | None = Field(default=None, alias="unfold")  # in Explain's tree; None: as the page sees fit
-    opened: Nodes | None = Field(default=None, alias="open")  # and in Hierarchy's
     step: Ordinal = 0  # of Present
 
     # Explain
@@ -65,7 +62,7 @@ class View(BaseModel):
     versus: str | None = None  # a second model's key, for Evaluation and Gallery too
 
     # Hierarchy
-    rule: Literal["exact", "exact-hard", "nbdt-soft", "nbdt-hard"] = "exact"
+    rule: Literal["exact", "exact-hard", "nbdt-soft", "nbdt-hard"] | None = None  # None: as suits the model
 
     # Concepts
     concept: Concept = 0
@@ -95,7 +92,7 @@ class View(BaseModel):
 
     def show(self, photo: str | None, face: int = 0) -> None:
         """Opens a subject, as the visitor last corrected it."""
-        self.reset("hidden", "rival", "node", "unfolded", "opened", "step")
+        self.reset("hidden", "rival", "node", "step")
         self.photo, self.face = photo, face
         self.box, self.paint = self.shelf.corrections.get(Subject(photo or "", face), Correction())
         self.tool = "photo" if self.tool == "photo" else "parts"

@@ -19,7 +19,6 @@ CHANGES = {
     "paint": st.dictionaries(st.integers(0, 40), st.integers(-1, 4)).map(lambda paint: tuple(sorted(paint.items()))),
     "rival": st.integers(0, 199),
     "node": NODES,
-    "opened": st.frozensets(NODES),
     "second": st.builds(Subject, st.just("blue-jay"), st.integers(0, 300)),
     "rule": st.just("nbdt-hard"),
 }
@@ -45,7 +44,9 @@ def test_a_link_in_the_first_release_s_form_is_read():
     assert {models.card("faces").concepts[concept] for concept in view.hidden} == {"hair", "mouth"} and not notices
 
 
-@pytest.mark.parametrize(("name", "text"), [("hide", "antenna"), ("node", "399"), ("face", "0"), ("model", "cats")])
+@pytest.mark.parametrize(
+    ("name", "text"), [("hide", "antenna"), ("node", "399"), ("node", "398-0000"), ("face", "0"), ("model", "cats")]
+)
 def test_what_fits_nothing_is_named_in_a_notice(name, text):
     view, (notice,) = read_view({name: [text]})
     assert text in notice and view.address() == {}

@@ -7,9 +7,9 @@ import streamlit as st
 
 from partwise.charts import pictures
 from partwise.charts.theme import concept_colour
-from partwise.explain import sentences
 from partwise.explain.bars import margin_bars
 from partwise.explain.glossary import GLOSSARY
+from partwise.explain.route import surest_group
 from partwise_dashboard import blocks, downloads, models
 from partwise_dashboard.text import plain
 from partwise_dashboard.views.choosing import Shown
@@ -25,7 +25,7 @@ def verdict(shown: Shown) -> None:
         claim = f"**{plain(figure)}**, among {plain(scope)} {plain(story.runners_up)}"
         st.markdown(claim, help=None if story.unfamiliar else GLOSSARY["probability"])
         st.html(f'<p class="summary">{html.escape(story.summary)}</p>')
-        blocks.note(sentences.fallback(explanation) or "")
+        blocks.note(surest_group(explanation) or "")
     blocks.note(" ".join(explanation.evidence.notes))
     if shown.changes:
         st.info(plain(" ".join(shown.changes)), icon=":material/edit:")

@@ -158,7 +158,7 @@ def explained_by(
 
 
 def shown(view: View) -> Shown | None:
-    """The open photo, with all that the visitor changed in it. Their correction is kept, for the table and for later."""
+    """The open photo, with all that the visitor changed in it. The correction is kept, for the table too."""
     if (photo := open_photo(view)) is None or not (photo.subjects or view.box):
         return None
     if view.box and view.model.reads_faces and view.face < len(photo.subjects):

@@ -138,7 +138,7 @@ def _explained(view: View, pick: Subject) -> Shown | None:
 
 
 def _choices(view: View) -> tuple[Subject | None, dict[Subject, str]]:
-    """The open subject, and all that are offered: uploads from the newest, samples, and any test image that is picked."""
+    """The open subject, and the choices: uploads from the newest, samples, and any test image that is picked."""
     opened = choosing.open_photo(view)
     names = {Subject(key): title for key, (title, _) in examples.offered(view.key).items()}
     uploaded: dict[Subject, str] = {}

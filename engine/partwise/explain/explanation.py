@@ -228,7 +228,7 @@ class Explanation:
         return Spot(self.card.concepts[concept], drop, share, patches, evidence) if min(drop, share) > 0 else None
 
     def overlay(self) -> Image.Image:
-        """The whole photo, with each concept outlined in its colour, any that disagreed striped, and the rest dimmed."""
+        """The whole photo, with each concept outlined, any that disagreed striped, and the rest dimmed."""
         return painted(self.evidence, self.photo, Box(0, 0, *self.photo.size), self.hidden, self.story.dissenting)
 
     @cached_property
@@ -249,12 +249,9 @@ class Explanation:
     def path(self) -> tuple[Step, ...]:
         if not self.decided:
             return ()
-        names, turns, nodes = (
-            self.model.node_names,
-            self.route("exact").turns,
-            self.model.tree.path(self.index),
-        )
-        return tuple(Step(names[node], names[child], turns[child]) for node, child in pairwise(nodes))
+        tree, names = self.model.tree, self.model.node_names
+        mass = {node: float(self.probabilities[tree.members[node]].sum()) for node in tree.path(self.index)}
+        return tuple(Step(names[node], names[child], mass[child] / mass[node]) for node, child in pairwise(mass))
 
     def route(self, rule: str) -> Route:
         tree = self.model.tree

@@ -16,7 +16,12 @@ ROUNDING = 0.25  # of a patch; little enough that a lone patch keeps its middle
 
 
 def painted(
-    evidence: Evidence, photo: Image.Image, window: Box, hidden: Iterable[int] = (), striped: Container[int] = ()
+    evidence: Evidence,
+    photo: Image.Image,
+    window: Box,
+    hidden: Iterable[int] = (),
+    striped: Container[int] = (),
+    tint: float = TINT,
 ) -> Image.Image:
     """`photo` shows `window` of the evidence's photo, at any size. Concepts are outlined, and the rest is dimmed."""
     scale = photo.width / (window.right - window.left)
@@ -37,7 +42,7 @@ def painted(
         rim = inside.filter(ImageFilter.BoxBlur(max(outline, 1))).point(lambda value: min(6 * (255 - value), 255))
         if concept in striped:
             rim = ImageChops.lighter(rim, _stripes(photo.size, max(outline, 2)))
-        part = Image.composite(colour, Image.blend(photo, colour, TINT), rim)
+        part = Image.composite(colour, Image.blend(photo, colour, tint), rim)
         picture.paste(part, mask=inside.filter(ImageFilter.BoxBlur(0.5)))
     return picture
 

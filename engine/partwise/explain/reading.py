@@ -75,7 +75,7 @@ def gather(
         features=features,
         logits=network.head.experts(features),
         present=present[0],
-        unfamiliar=bool(network.familiarity.unfamiliar(locations.summary)) or not present.any(),
+        unfamiliar=bool(network.familiarity.warns(locations.summary, present)),
         locations=locations._replace(occurrence=occurrence[None]),
         notes=(*notes, *view.notes) if view else tuple(notes),
         warnings=(view.warnings if view else ()) + ((cover.warning,) if cover else ()),

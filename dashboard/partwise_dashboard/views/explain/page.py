@@ -14,6 +14,7 @@ from partwise_dashboard.text import plain
 from partwise_dashboard.views import answer, choosing, likeness
 from partwise_dashboard.views.choosing import Shown
 from partwise_dashboard.views.explain import batch, picture, questions, spot
+from partwise_dashboard.views.hierarchy import path
 
 TAGLINE = "Partwise names what is in a photo by looking at its parts, and shows you what each part said."
 
@@ -48,7 +49,7 @@ def render() -> None:
     st.divider()
     questions.what_if(view, shown.explanation)
     st.divider()
-    questions.which_way(view, shown.explanation)
+    path.show(view, shown.explanation)
     find_spot()
 
 
@@ -81,7 +82,7 @@ def _show_reasons(view: View, shown: Shown) -> None:
 
 
 def _list_classes(card: Card) -> None:
-    with st.popover(f"The {len(card.classes)} {plain(card.recipe.about.classes)}", type="tertiary"):
+    with st.popover("What does it know?", type="tertiary"):
         wanted = st.text_input("Search the classes", placeholder="Type, then press Enter").casefold().strip()
         found = [label for label in sorted(card.labels) if wanted in label.casefold()]
         st.text("\n".join(found) or "The model knows no such class.")

@@ -1,17 +1,15 @@
-"""The questions that follow a verdict: why not another class, what if a part were missing, and by which way."""
+"""The questions that follow a verdict: why not another class, and what if a part were missing."""
 
 import streamlit as st
 
 from partwise import Explanation
 from partwise.charts import explanation as charts
-from partwise.charts.tree import photo_path
 from partwise.explain import sentences
 from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard import blocks, models
 from partwise_dashboard.state import View, bound
 from partwise_dashboard.text import plain
 from partwise_dashboard.views.choosing import Shown
-from partwise_dashboard.views.hierarchy import nodes
 
 
 def why_not(view: View, shown: Shown) -> None:
@@ -47,19 +45,3 @@ def what_if(view: View, explanation: Explanation) -> None:
             help=terms,
             **view.bind("order"),
         )
-
-
-def which_way(view: View, explanation: Explanation) -> None:
-    node = explanation.closest_fork if view.node is None else view.node
-    unfolded = (
-        frozenset(view.model.tree.path(node)[:-1] if view.node else ()) if view.unfolded is None else view.unfolded
-    )
-    left, right = st.columns([6, 5], gap="large")
-    with left, st.container(gap="xsmall"):
-        blocks.question("Which way did the photo go through the hierarchy?", GLOSSARY["path"])
-        outline = photo_path(explanation, unfolded, node)
-        nodes.browse(view, outline, unfolded, lambda opened: setattr(view, "unfolded", opened))
-        blocks.note(f"The tree regroups the verdict; it never changes it. {nodes.naming(view)}")
-    with right, st.container(border=True, key="node-panel"):
-        nodes.describe(view, node)
-        nodes.show_fork(explanation, node)
