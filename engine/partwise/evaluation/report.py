@@ -105,6 +105,8 @@ class Traits(BaseModel):
     agreement: float
     interval: tuple[float, float]
     chance: float
+    attributes: list[tuple[str, int]] = []  # each one's text and concept; earlier reports lack these two
+    percent: list[list[int]] = []  # (classes, attributes): in how many of a class's photos people saw it
 
 
 class Supervision(BaseModel):
