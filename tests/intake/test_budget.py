@@ -136,18 +136,24 @@ def test_a_full_disk_is_named(site, monkeypatch):
     assert tempfile.gettempdir() in site.upload("ann", "a.tif", 2 * KB)
 
 
-@pytest.mark.parametrize(("grace", "left"), [(0, {"bob"}), (60, {"ann", "bob"})])
-def test_only_a_visitor_who_stays_away_loses_their_files(site, grace, left, monkeypatch):
-    async def sweep_for_a_while():
-        sweeping = asyncio.create_task(sweeper.sweep_forever())
-        for _ in range(5):
-            await asyncio.sleep(0)
-        sweeping.cancel()
+def shelf(megabytes, waiting=0):
+    return [SimpleNamespace(size_in_bytes=megabytes * 10**6, waiting=waiting)]
 
-    monkeypatch.setattr(sweeper, "SWEEP_SECONDS", 0)
-    monkeypatch.setattr(sweeper, "GRACE_SECONDS", grace)
+
+@pytest.mark.parametrize(
+    ("away", "shelves", "closed", "files_left"),
+    [
+        ({"ann": 10}, {}, [], {"ann", "bob"}),
+        ({"ann": 50}, {}, ["ann"], {"bob"}),  # she has no photos to come back to
+        ({"ann": 600}, {"ann": shelf(190)}, [], {"bob"}),  # her photos stay, but not a file that no page took
+        ({"ann": 600}, {"ann": shelf(0, waiting=3)}, [], {"ann", "bob"}),
+        ({"ann": 900}, {"ann": shelf(1, waiting=3)}, ["ann"], {"bob"}),
+        ({"ann": 60, "cy": 90}, {"ann": shelf(90), "bob": shelf(190), "cy": shelf(90)}, ["cy"], {"bob"}),
+        ({"ann": 10}, {"ann": shelf(190), "bob": shelf(190)}, [], {"ann", "bob"}),
+    ],
+)
+def test_an_absent_visitor_s_photos_stay_until_time_or_room_runs_out(site, away, shelves, closed, files_left):
     site.upload("ann", "a.tif", KB)
     site.upload("bob", "b.tif", KB)
-    site.visitors.remove("ann")
-    run(sweep_for_a_while())
-    assert set(sweeper.held_sizes()) == left == {"ann", "bob"} - set(site.closed)
+    sweeper.sweep(away, shelves)
+    assert (site.closed, set(sweeper.held_sizes())) == (closed, files_left)
