@@ -1,13 +1,19 @@
 """From photos to an explanation without a terminal, on the real backbone."""
 
 import io
+import shutil
 import zipfile
 
 import psutil
 import pytest
 from playwright.sync_api import expect
 
+from partwise.checkpoint import library
+from partwise.checkpoint.card import read_card
+from partwise.checkpoint.folder import REPORT, SHORTCUT_SHEET
+from partwise.evaluation.report import Shortcut, read_report
 from partwise.images import encode
+from partwise.training.projects import project, runs
 from support import tiny
 from support.pages import as_file, downloaded, expand, go_to, settle, verdict
 from support.server import Server
@@ -21,6 +27,26 @@ def server(browser, tmp_path_factory):
     with Server(home=tmp_path_factory.mktemp("train")) as running:
         yield running
         assert "Traceback" not in running.output()
+
+
+@pytest.fixture(autouse=True)
+def home(server, monkeypatch):
+    """The server's own, which each test leaves empty."""
+    monkeypatch.setenv("PARTWISE_HOME", str(server.home))
+    yield
+    runs.stop()
+    project.discard()
+    shutil.rmtree(library.home(), ignore_errors=True)
+
+
+def finish_a_run(model):
+    """As the training process leaves it, for the user to accept."""
+    names = read_card(model).concepts
+    asked = runs.Request(token=str(len(names)), concepts=len(names))
+    shutil.copytree(model, runs.model(asked))
+    parts = runs.Parts(names=names, pictures=[], warnings=[], foreground="The subject lies in the middle.")
+    parts.write(runs.results(asked) / "parts.json")
+    asked.write(runs.folder() / "request.json")
 
 
 def photo(name, seed):
@@ -46,7 +72,7 @@ def training_processes(server):
     return [child for child in psutil.Process(server.pid).children() if "partwise.training" in str(child.cmdline())]
 
 
-def test_a_cancelled_run_leaves_nothing_behind(server, page):
+def test_a_cancelled_run_keeps_the_photos_until_their_deletion_is_confirmed(server, page):
     page.goto(f"{server.url}/train")
     for slot, name in (("1", tiny.TRICKY), ("2", "red toy")):
         settle(page)
@@ -63,6 +89,12 @@ def test_a_cancelled_run_leaves_nothing_behind(server, page):
     press(page, "Cancel")
     expect(page.get_by_text("Bring your photos")).to_be_visible()
     assert not training_processes(server)
+    expect(page.locator(".train-count")).to_have_text(["5 photos"] * 2)
+    press(page, "Start afresh")
+    expect(page.get_by_text("This deletes every photo")).to_be_visible()
+    assert len(list(server.home.rglob("*.png"))) == 10
+    press(page, "Delete for good")
+    expect(page.locator(".train-count")).to_have_count(0)
     assert [path.suffix for path in server.home.iterdir()] == [".log"]
 
 
@@ -93,7 +125,10 @@ def test_a_zip_becomes_an_explained_photo_through_a_reload_and_a_restart(server,
     page.get_by_label("Part 1").fill("hat")
     page.get_by_label("Part 1").press("Enter")
     press(page, "Use these parts")
-    expect(page.get_by_text("A test image, labelled Gold doll")).to_be_visible(timeout=TRAINING_MS)
+    opened, anyway = page.get_by_text("A test image, labelled Gold doll"), page.get_by_text("Open it anyway")
+    expect(opened.or_(anyway)).to_be_visible(timeout=TRAINING_MS)
+    if anyway.is_visible():  # colour is all that tells these toys apart, which training may well remark on
+        anyway.click()
     expect(verdict(page)).to_have_text("Gold doll")
     expect(page.get_by_text("hat", exact=True).first).to_be_visible()
 
@@ -106,6 +141,78 @@ def test_a_zip_becomes_an_explained_photo_through_a_reload_and_a_restart(server,
     give(page.get_by_test_id("stExpander").filter(has_text="Add a model"), as_file("toys.zip", packed))
     press(page, "Open")
     expect(verdict(page)).to_have_text("Gold doll")
+
+
+def test_a_shortcut_is_seen_before_explain_and_typed_names_are_the_originals(server, page, toy_folder, tmp_path):
+    model, tint = (
+        shutil.copytree(toy_folder, tmp_path / "toys"),
+        Shortcut(kind="colour", sentence="A tint tells *all*."),
+    )
+    (model / REPORT).write_text(read_report(model).model_copy(update={"shortcuts": [tint]}).model_dump_json())
+    tiny.toy("red toy", 0).save(model / SHORTCUT_SHEET)
+    finish_a_run(model)
+    page.goto(f"{server.url}/train")
+    expect(page.get_by_text("The subject lies in the middle.")).to_be_visible()
+    page.get_by_label("Part 1").fill("hat")
+    press(page, "Use these parts")
+    expect(page.get_by_role("dialog").get_by_text(tint.sentence)).to_be_in_viewport()
+    expect(page.get_by_role("dialog").get_by_alt_text("show the shortcut")).to_be_in_viewport()
+    press(page, "Open it anyway")
+    expect(verdict(page)).to_have_text("toys")
+    go_to(page, "Evaluation")
+    expect(page.get_by_text("The photos that show it")).to_be_visible()
+
+    go_to(page, "Concepts")
+    expand(page, "Rename the concepts")
+    page.get_by_label("Concept 1").fill("cap")
+    press(page, "Save the names")
+    expect(page.locator(".cards b").first).to_have_text("cap")
+    press(page, "Restore the original names")
+    expect(page.locator(".cards b").first).to_have_text("hat")
+
+
+def test_a_model_that_is_deleted_and_trained_again_with_fewer_parts_opens(
+    server, page, toy_folder, backbones, toys, tmp_path
+):
+    fewer = tiny.trained(tiny.FROZEN.replace("concepts = 3", "concepts = 2"), backbones, toys, tmp_path / "toys")
+    library.keep(toy_folder)
+    page.goto(f"{server.url}/concepts?model=toys&concept={read_card(toy_folder).concepts[2]}")
+    go_to(page, "Train")
+    press(page, "Delete")
+    press(page, "Delete for good")
+    expect(page.locator(".st-key-train-model-toys")).to_have_count(0)
+    go_to(page, "Gallery")
+    expect(verdict(page)).to_have_text("Gallery")
+    finish_a_run(fewer)
+    go_to(page, "Train")
+    press(page, "Use these parts")
+    expect(verdict(page)).to_have_text("toys")
+    go_to(page, "Concepts")
+    expect(page.locator(".cards b")).to_have_text(read_card(fewer).concepts)
+    settle(page)
+
+
+def test_the_page_follows_the_photos_and_shows_a_problem_wherever_it_is_scrolled(server, new_page, toy_folder, toys):
+    project.use_folder(toys)
+    with project.editing() as gathered:
+        gathered.trained = "", library.keep(toy_folder).name
+    page = new_page(viewport={"width": 390, "height": 700})
+    page.goto(f"{server.url}/train")
+    expect(page.get_by_text("was trained on these photos")).to_be_visible()
+    expand(page, "Add a model from a zip")
+    (box := page.get_by_test_id("stExpander").filter(has_text="Add a model")).scroll_into_view_if_needed()
+    give(box, as_file("notes.zip", b"junk"))
+    expect(page.get_by_text("not a zip")).to_be_in_viewport(ratio=1)
+    expect(verdict(page)).not_to_be_in_viewport()
+
+    project.name_class("1", "red toy")
+    project.add_photo("1", "new.png", photo("red toy", 99))
+    page.reload()
+    expect(page.get_by_text("You have added 1 photo since the model toys was trained")).to_be_visible()
+    others = {f"{name}/{n}.png": photo(name, 50 + n) for name in CLASSES for n in range(5)}
+    give(page.locator(".st-key-train-photos"), zipped(others))
+    expect(page.locator(".train-classes b")).to_have_count(3)
+    expect(page.get_by_text("model toys")).to_have_count(0)
 
 
 def test_a_stranger_can_neither_train_nor_see_a_folder(server, new_page):

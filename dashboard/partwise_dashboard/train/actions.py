@@ -7,9 +7,8 @@ from typing import Any
 import streamlit as st
 
 from partwise.errors import PartwiseError
-from partwise_dashboard import intake, visitor
+from partwise_dashboard import access, intake
 from partwise_dashboard.state import when_changed
-from partwise_dashboard.study import sign_in
 from partwise_dashboard.text import plain
 
 PROBLEMS = "train-problems"
@@ -18,9 +17,7 @@ PROBLEMS = "train-problems"
 def attempt(action: Callable[..., object], *args: object, about: str = "") -> None:
     """Also serves as a widget's callback, which runs before the page has asked for the password."""
     try:
-        if visitor.may_be_remote() and not sign_in.may_manage():
-            raise PartwiseError("Sign in first.")
-        action(*args)
+        access.owner_only(action)(*args)
     except PartwiseError as error:
         named = f"{about}: {error}" if about and about not in str(error) else str(error)
         st.session_state.setdefault(PROBLEMS, []).append(named)

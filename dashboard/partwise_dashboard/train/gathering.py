@@ -11,10 +11,9 @@ from partwise.data.files import subfolders
 from partwise.data.layout import MIN_PER_CLASS
 from partwise.training.projects import project
 from partwise.training.projects.project import Project
-from partwise_dashboard import blocks
+from partwise_dashboard import access, blocks
 from partwise_dashboard.text import plain
 from partwise_dashboard.train import actions, thumbnails
-from partwise_dashboard.visitor import may_be_remote
 
 BY_HAND, ZIP, FOLDER = "Drop photos", "Give a zip", "Pick a folder"
 BROWSED = "train-browsed"
@@ -28,7 +27,7 @@ def show() -> None:
         f"At least 2 classes of {MIN_PER_CLASS} photos; 30 each is much better. "
         "Vary the light and the background within each class."
     )
-    ways = [BY_HAND, ZIP] if may_be_remote() else [BY_HAND, ZIP, FOLDER]
+    ways = [BY_HAND, ZIP, FOLDER] if access.is_local() else [BY_HAND, ZIP]
     st.session_state.setdefault("train-way", BY_HAND if gathered.source is None else ZIP)
     way = st.segmented_control("Source", ways, required=True, key="train-way", label_visibility="collapsed")
     if way == BY_HAND:

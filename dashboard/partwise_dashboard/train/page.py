@@ -14,7 +14,7 @@ WATCHING = "train-watching"  # the run that this visitor has seen under way
 
 
 def render() -> None:
-    if not access.require_researcher("Training uses this server's processor and disk, so it needs the password."):
+    if not access.require_owner("Training uses this server's processor and disk, so it is for the owner alone."):
         return
     st.html(Path(__file__).with_name("style.css"))
     st.title("Train", anchor=False)

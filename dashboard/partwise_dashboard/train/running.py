@@ -6,7 +6,7 @@ from partwise.charts.theme import concept_colour
 from partwise.errors import PartwiseError
 from partwise.training.projects import project, runs
 from partwise.training.projects.runs import Parts, Request
-from partwise_dashboard import blocks
+from partwise_dashboard import access, blocks
 from partwise_dashboard.text import plain
 from partwise_dashboard.train import actions
 
@@ -36,6 +36,8 @@ def _phase(asked: Request | None) -> tuple[object, ...]:
 
 @st.fragment(run_every=1)
 def _show_progress(drawn: tuple[object, ...]) -> None:
+    if not access.is_owner():
+        st.rerun()
     try:
         runs.carry_on()
     except PartwiseError as error:

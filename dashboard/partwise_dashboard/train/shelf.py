@@ -9,7 +9,7 @@ import streamlit as st
 from partwise.checkpoint import library
 from partwise.disk import cache_size
 from partwise.errors import PartwiseError
-from partwise_dashboard import blocks, examples, models, navigation, state
+from partwise_dashboard import access, blocks, examples, models, navigation, state
 from partwise_dashboard.settings import settings
 from partwise_dashboard.text import plain
 from partwise_dashboard.train import actions
@@ -41,7 +41,7 @@ def _show_model(name: str, folder: Path) -> None:
         st.markdown(f"**{plain(models.title(key))}** :gray[{plain(name)}]", width="stretch")
         if st.button("Open", key=f"train-open-{name}"):
             open_model(folder)
-        packed = partial(library.pack, folder)
+        packed = access.owner_only(partial(library.pack, folder))
         st.download_button("Download", packed, f"{name}.zip", "application/zip", f"train-get-{name}", on_click="ignore")
         actions.destructive_button("Delete", "This cannot be undone.", f"train-delete-{name}", _delete, name, key)
     try:

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from partwise.checkpoint.folder import SHORTCUT_SHEET
+from partwise.images import data_url, load_photo
 from partwise_dashboard import blocks, models
 
 
@@ -12,4 +13,4 @@ def show(model_key: str, unfolded: bool = False) -> None:
         blocks.warning(caution)
     if report.shortcuts and sheet.is_file():
         with st.expander("The photos that show it", expanded=unfolded):
-            st.image(sheet, alt="Photos of each class, side by side")
+            blocks.picture(data_url(load_photo(sheet, 1600)), "Photos that show the shortcut", "60vh")
