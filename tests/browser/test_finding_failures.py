@@ -1,8 +1,8 @@
 import csv
+import dataclasses
 import re
 import shlex
 import shutil
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -14,15 +14,19 @@ from partwise.checkpoint.folder import IMAGE_TABLE, REPORT
 from partwise.cli import main
 from partwise.evaluation.measuring import evaluate
 from partwise.evaluation.report import read_report
-from partwise.evaluation.table import table_file
+from partwise.evaluation.table import ImageTable, table_file
 from support.pages import chart, choose, downloaded, settle, verdict
 from support.server import Server
+from support.startup import running_first
 from support.tables import write_mislabelled_toys
 
 
 @pytest.fixture(scope="module")
 def lab(browser, toy_folder, tmp_path_factory):
-    """Two copies of the toy model: `toys` was measured on toys that are filed wrongly, and `old` has no table."""
+    """Copies of the toy model: `toys` was measured on toys that are filed wrongly, and `old` has no table.
+
+    `other` has the same images in reverse. It gets the flipped ones right, and the gold dolls wrong.
+    """
     root, card = tmp_path_factory.mktemp("lab"), read_card(toy_folder)
     data, model = write_mislabelled_toys(root / "data"), shutil.copytree(toy_folder, root / "toys")
     scores, table = evaluate(model, card, data, "test")
@@ -30,8 +34,13 @@ def lab(browser, toy_folder, tmp_path_factory):
     figures = {name: getattr(scores, name) for name in ("images", "confusion", "calibration", "class_accuracy")}
     (model / REPORT).write_text(read_report(model).model_copy(update=figures).model_dump_json())
     old = shutil.copytree(toy_folder, root / "old", ignore=shutil.ignore_patterns(IMAGE_TABLE))
-    logged = {"PYTHONPATH": str(Path(__file__).parents[1] / "support" / "logged")}
-    with Server("--model", model, "--model", old, "--data", data, home=root / "home", env=logged) as server:
+    other, theirs = shutil.copytree(model, root / "other"), table.verdict.copy()
+    theirs[["flipped" in name for name in table.names]] = card.classes.index("red toy")
+    theirs[["gold doll" in name for name in table.names]] = card.classes.index("green toy")
+    columns = dataclasses.asdict(dataclasses.replace(table, verdict=theirs))
+    (other / IMAGE_TABLE).write_bytes(table_file(ImageTable(**{n: c[::-1] for n, c in columns.items()}), card))
+    given = [part for folder in (model, old, other) for part in ("--model", folder)]
+    with Server(*given, "--data", data, home=root / "home", env=running_first("logged")) as server:
         server.table, server.root = table, root
         yield server
         assert "Traceback" not in server.output()
@@ -101,6 +110,41 @@ def test_a_class_a_cell_a_bin_and_a_node_lead_to_their_photos(lab, page):
     expect(photos(page)).to_have_count(under)
 
 
+def test_a_table_s_row_leads_to_its_photos_every_time_and_tab_does_not(lab, page):
+    page.goto(f"{lab.url}/evaluation?section=Confusion")
+    settle(page)
+    page.locator(".st-key-commonest button").last.focus()
+    table = page.get_by_test_id("stDataFrame")
+    while not table.evaluate("table => table.querySelector('canvas').contains(document.activeElement)"):
+        page.keyboard.press("Tab")
+    page.wait_for_timeout(1000)
+    settle(page)
+    assert "/evaluation" in page.url
+    for _ in range(2):
+        settle(page)
+        table.hover(position={"x": 28, "y": 50})
+        table.click(position={"x": 30, "y": 50}, delay=50)
+        expect(photos(page).first).to_have_attribute("title", re.compile("flipped"))
+        page.go_back()
+        expect(table).to_be_visible()
+
+
+def test_two_models_are_paired_and_lead_to_the_photos_on_which_they_part(lab, page):
+    page.goto(f"{lab.url}/evaluation?section=Two+models")
+    choose(page, "Compare with", "Birds")
+    expect(page.get_by_text("no test images in common")).to_be_visible()
+    choose(page, "Compare with", "other")
+    expect(page.get_by_text(f"the difference is +{100 * (4 - 3) / len(lab.table.names):.1f} points")).to_be_visible()
+    expect(page.get_by_role("button", name="Only toys is right: 4")).to_be_visible()
+    page.get_by_role("button", name="Only other is right: 3").click()
+    expect(page.get_by_text("other is right on these, and toys wrong.")).to_be_visible()
+    page.reload()
+    expect(page.get_by_text("other said Red toy")).to_have_count(3)
+    assert sorted(listed(page)) == [f"red toy/flipped {seed}.png" for seed in range(30, 33)]
+    page.get_by_role("button", name="Clear the filters").click()
+    expect(photos(page)).to_have_count(len(lab.table.names))
+
+
 def test_charts_are_saved_as_svg_png_and_csv_and_tables_as_latex(lab, new_page):
     def texts(button):
         return set(ElementTree.parse(downloaded(page, button)).getroot().itertext())
@@ -134,3 +178,5 @@ def test_the_page_says_what_is_missing_and_how_to_make_it(lab, page, monkeypatch
     page.get_by_role("button", name="test images here").click()
     expect(chart(page, "Does it cheat")).to_be_visible()
     expect(page.get_by_text("Same leading concept after a flip")).to_be_visible()
+    expect(page.locator(".st-key-conclusion")).to_contain_text("too few to tell whether it leans on the background")
+    expect(page.get_by_role("tabpanel").get_by_text("Black box")).to_have_count(0)

@@ -1,14 +1,8 @@
 """`partwise download`, against a small server of the test's own."""
 
 import errno
-import hashlib
-import io
-import json
-import os
 import random
 import tarfile
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import filelock
@@ -16,56 +10,20 @@ import pytest
 
 from partwise.cli import main
 from partwise.disk import downloads
+from support.mirror import packed, serving
 
 FILES = {"CUB_200_2011/images/a.jpg": random.Random(0).randbytes(300_000), "attributes.txt": b"1 has_bill\n"}
-
-
-def packed():
-    with tarfile.open(fileobj=(file := io.BytesIO()), mode="w:gz") as archive:
-        for name, contents in FILES.items():
-            entry = tarfile.TarInfo(name)
-            entry.size = len(contents)
-            archive.addfile(entry, io.BytesIO(contents))
-    return file.getvalue()
-
-
-ARCHIVE = packed()
-
-
-class Mirror(BaseHTTPRequestHandler):
-    """Redirects, as the real one does. `server.lengths` cuts the next answers short."""
-
-    def do_GET(self):
-        mirror = self.server
-        if self.path == "/cub.tgz":
-            self.send_response(302)
-            self.send_header("Location", "/store")
-            return self.end_headers()
-        start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if mirror.resumes else 0
-        mirror.starts.append(start)
-        if self.path != "/store" or start >= len(mirror.body):
-            return self.send_error(416 if self.path == "/store" else 404)
-        self.send_response(206 if start else 200)
-        self.send_header("Content-Length", str(len(mirror.body) - start))
-        self.end_headers()
-        self.wfile.write(mirror.body[start:][: mirror.lengths.pop(0) if mirror.lengths else None])
-
-    def log_message(self, *_):
-        pass
+ARCHIVE = packed(FILES)
 
 
 @pytest.fixture(autouse=True)
 def mirror(monkeypatch, tmp_path):
-    with HTTPServer(("127.0.0.1", 0), Mirror) as server:
-        server.body, server.resumes, server.lengths, server.starts = ARCHIVE, True, [], []
-        server.url = f"http://127.0.0.1:{server.server_port}"
-        own = downloads.ARCHIVES["cub"]._replace(url=f"{server.url}/cub.tgz", md5=hashlib.md5(ARCHIVE).hexdigest())
+    with serving(ARCHIVE) as server:
+        own = downloads.ARCHIVES["cub"]._replace(url=f"{server.url}/cub.tgz", md5=server.md5)
         monkeypatch.setitem(downloads.ARCHIVES, "cub", own)
         monkeypatch.setenv("PARTWISE_HOME", str(tmp_path))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
-        server.shutdown()
 
 
 def download(*options):
@@ -134,16 +92,15 @@ def test_two_commands_do_not_write_into_one_file(tmp_path, capsys):
     assert "already downloading" in capsys.readouterr().err
 
 
-def test_the_dashboard_finds_it_unless_given_other_data(tmp_path, monkeypatch):
-    def data_of(*options):
-        with pytest.raises(SystemExit) as started:
-            main(["dashboard", *options])
-        return json.loads(started.value.code["PARTWISE_DASHBOARD"])["data"]
+def test_a_download_that_is_cancelled_while_it_unpacks_leaves_no_data_and_is_not_fetched_again(mirror, monkeypatch):
+    def cancelling(*args, **options):
+        background.cancel()
+        extract(*args, **options)
 
-    def start(program, command, environment):
-        raise SystemExit(environment)
-
-    monkeypatch.setattr(os, "execve", start)
-    assert data_of() is None
-    download()
-    assert (data_of(), data_of("--data", str(tmp_path))) == (str(tmp_path / "data" / "cub"), str(tmp_path))
+    background, extract = downloads.BackgroundDownload("cub"), tarfile.TarFile.extract
+    with monkeypatch.context() as patch:
+        patch.setattr(tarfile.TarFile, "extract", cancelling)
+        background.start()
+        background._thread.join()
+    assert (unpacked(), background.error) == (None, "")
+    assert (download(), unpacked(), mirror.starts) == (0, FILES, [0])

@@ -3,15 +3,13 @@
 import shlex
 
 from partwise.disk.folders import shipped_models
-from partwise_dashboard import models
-from partwise_dashboard.settings import settings
+from partwise_dashboard import access, models
 from partwise_dashboard.state import View
-from partwise_dashboard.visitor import may_be_remote
 
 
-def evaluate(view: View, *options: str) -> str:
-    """Ready to paste on this machine. A visitor from elsewhere is not told where the server keeps its files."""
-    local, folder = not may_be_remote(), view.model.folder
-    model = view.key if folder in shipped_models().values() else str(folder) if local else "MODEL"
-    data = str(settings().data) if local and settings().data and not models.why_no_data(view.model) else "DIR"
+def evaluate(view: View, *options: str, model_key: str | None = None) -> str:
+    """On the view's data, for its model or another. Only the owner is told where the server keeps its files."""
+    key = model_key or view.key
+    model = key if key in shipped_models() else str(models.available()[key])
+    data = str((access.is_owner() and models.data_path(view.model)) or "DIR")
     return shlex.join(["partwise", "evaluate", "--model", model, "--data", data, *options])

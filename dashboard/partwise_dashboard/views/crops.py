@@ -1,25 +1,29 @@
-"""Real example crops from the test images, which need --data."""
+"""Real example crops from the test images."""
 
 import streamlit as st
 
 from partwise.charts.theme import concept_colour
 from partwise.evaluation.report import Report
-from partwise_dashboard import blocks, examples, models
+from partwise_dashboard import access, blocks, examples, models
 from partwise_dashboard.state import View
-from partwise_dashboard.views import answer, choosing
-from partwise_dashboard.visitor import may_be_remote
+from partwise_dashboard.views import answer, choosing, download
 
 PER_CONCEPT = 5
 
 
 def have_data(view: View) -> bool:
-    """If not, says why. A visitor from elsewhere is not told where the server keeps its files."""
-    found = bool(examples.test_images(view.key))
-    if cause := models.why_no_data(view.model):
-        blocks.note("The --data that was given does not fit this model." + f" {cause}" * (not may_be_remote()))
-    elif not found:
+    """If not, says how the owner can get some."""
+    if examples.test_images(view.key):
+        return True
+    if download.offer_cub(view):
+        return False
+    if access.is_owner():
         st.caption("For test images and example crops, start with `partwise dashboard --data DIR`.")
-    return found
+        if cause := models.why_no_data(view.model):
+            blocks.note(f"The --data that was given does not fit this model. {cause}")
+    else:
+        blocks.note("This server has no test images to show for this model.")
+    return False
 
 
 def of_concept(view: View, concept: int) -> None:

@@ -58,6 +58,12 @@ def accuracy(card: Card, report: Report, paper: Published | None) -> go.Figure:
     return share_bars("Does explaining cost accuracy?", list(rows), list(rows.values()), colours)
 
 
+def two_models(rights: Mapping[str, np.ndarray]) -> go.Figure:
+    """By each model's name: whether it was right on each image."""
+    title = f"Which does better on the {len(next(iter(rights.values()))):,} test images that they share?"
+    return share_bars(title, list(rights), [right.mean() for right in rights.values()], [ACCENT, CONTRAST])
+
+
 def weights_by_gamma(names: Sequence[str], weights: Mapping[str, Sequence[float]], ours: bool) -> go.Figure:
     colours = {"0": CONTRAST, "1": ACCENT} if ours else {"0": FAINT, "1": MUTED}
     traces = [

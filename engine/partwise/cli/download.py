@@ -19,8 +19,8 @@ def run(args: argparse.Namespace) -> int:
     if (folder := downloaded(args.name)) is None:
         with tqdm(desc=archive.title, unit="B", unit_scale=True, disable=None) as bar:
 
-            def progress(done: int, total: int | None) -> None:
-                bar.total = total
+            def progress(stage: str, done: int, total: int | None) -> None:
+                bar.desc, bar.total = f"{stage} {archive.title}", total
                 bar.update(done - bar.n)
 
             folder = download(args.name, args.url or archive.url, progress)

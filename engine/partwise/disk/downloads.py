@@ -4,6 +4,7 @@ import hashlib
 import http.client
 import shutil
 import tarfile
+import threading
 import urllib.error
 import urllib.request
 from collections.abc import Callable
@@ -15,7 +16,7 @@ import filelock
 from partwise.disk.folders import user_folder
 from partwise.errors import PartwiseError
 
-Progress = Callable[[int, int | None], None]  # bytes so far, and in all if that is known
+Progress = Callable[[str, int, int | None], None]  # the stage, its bytes so far, and in all if that is known
 
 _TIMEOUT_SECONDS = 60
 _MAX_FRUITLESS = 3  # attempts in a row that got no further
@@ -25,6 +26,7 @@ class Archive(NamedTuple):
     title: str
     url: str
     md5: str
+    size: str
     terms: str
 
 
@@ -33,6 +35,7 @@ ARCHIVES = {
         "CUB-200-2011",
         "https://data.caltech.edu/records/65de6-vp158/files/CUB_200_2011.tgz",
         "97eceeb196236b17998738112f37df78",
+        "1.2 GB",
         "Its images are for non-commercial research and education.",
     )
 }
@@ -54,14 +57,53 @@ def download(name: str, url: str, progress: Progress) -> Path:
                 if not _matches(part, ARCHIVES[name].md5):
                     _fetch(url, part, progress)
                     _check(part, ARCHIVES[name])
-                _unpack(part, folder)
+                _unpack(part, folder, progress)
                 part.unlink()
     except filelock.Timeout as error:
-        raise PartwiseError(f"Another command is already downloading into {folder}.") from error
+        raise PartwiseError(f"Another Partwise is already downloading into {folder}.") from error
     except OSError as error:
         cause = error.strerror or error
         raise PartwiseError(f"{folder.parent} cannot be written ({cause}). What has been fetched is kept.") from error
     return folder
+
+
+class BackgroundDownload:
+    """`download` on a thread, for a page to start, follow and cancel."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.error = name, ""
+        self.progress: tuple[str, int, int | None] = ("Connecting", 0, None)
+        self._thread: threading.Thread | None = None
+        self._cancelled, self._starting = threading.Event(), threading.Lock()
+
+    @property
+    def is_running(self) -> bool:
+        return self._thread is not None and self._thread.is_alive() and not self._cancelled.is_set()
+
+    def start(self) -> None:
+        with self._starting:
+            if not self.is_running:
+                self.error, self.progress, self._cancelled = "", ("Connecting", 0, None), threading.Event()
+                self._thread = threading.Thread(target=self._run, args=[self._thread, self._cancelled], daemon=True)
+                self._thread.start()
+
+    def cancel(self) -> None:
+        """What has been fetched is kept."""
+        self._cancelled.set()
+
+    def _run(self, earlier: threading.Thread | None, cancelled: threading.Event) -> None:
+        def report(stage: str, done: int, total: int | None) -> None:
+            if cancelled.is_set():
+                raise PartwiseError("Cancelled.")
+            self.progress = stage, done, total
+
+        if earlier:
+            earlier.join()  # though cancelled, it may still be waiting for the network
+        try:
+            download(self.name, ARCHIVES[self.name].url, report)
+        except PartwiseError as error:
+            if not cancelled.is_set():
+                self.error = str(error)
 
 
 def _folder(name: str) -> Path:
@@ -75,7 +117,7 @@ def _fetch(url: str, part: Path, progress: Progress) -> None:
         length = part.stat().st_size
         furthest, fruitless = max(furthest, length), 0 if length > furthest else fruitless + 1
         if fruitless >= _MAX_FRUITLESS:
-            raise PartwiseError(f"{url} could not be fetched ({cause}). Run the command again to go on from here.")
+            raise PartwiseError(f"{url} could not be fetched ({cause}). Try again to go on from here.")
 
 
 def _attempt(url: str, part: Path, progress: Progress) -> str | None:
@@ -94,7 +136,7 @@ def _attempt(url: str, part: Path, progress: Progress) -> str | None:
     total = done + int(announced) if announced.isdecimal() else None
     with response, part.open("ab" if done else "wb") as file:
         while True:
-            progress(done, total)
+            progress("Fetching", done, total)
             try:
                 chunk = response.read(1 << 16)
             except (OSError, http.client.HTTPException) as error:
@@ -117,13 +159,15 @@ def _check(part: Path, archive: Archive) -> None:
         raise PartwiseError(f"What arrived is not {archive.title}: its checksum differs. It was deleted; try again.")
 
 
-def _unpack(part: Path, folder: Path) -> None:
-    draft = folder.with_suffix(".unpacking")
+def _unpack(part: Path, folder: Path, progress: Progress) -> None:
+    draft, size = folder.with_suffix(".unpacking"), part.stat().st_size
     shutil.rmtree(draft, ignore_errors=True)
     try:
-        with tarfile.open(part) as archive:
+        with part.open("rb") as file, tarfile.open(fileobj=file) as archive:
             archive.extraction_filter = getattr(tarfile, "data_filter", None)  # from Python 3.11.4
-            archive.extractall(draft)
+            for member in archive:
+                progress("Unpacking", file.tell(), size)
+                archive.extract(member, draft, set_attrs=False)
         if folder.is_dir():
             folder.rmdir()  # emptied by hand
         draft.rename(folder)

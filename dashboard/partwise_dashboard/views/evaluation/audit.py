@@ -13,12 +13,11 @@ from partwise.evaluation.audit import audit, draw
 from partwise.evaluation.report import Report
 from partwise.evaluation.stored import read_audit, save_audit
 from partwise.runtime.progress import Progress, listening
-from partwise_dashboard import blocks, examples, turns
+from partwise_dashboard import access, blocks, examples, turns
 from partwise_dashboard.state import View
 from partwise_dashboard.text import plain
 from partwise_dashboard.views import commands
 from partwise_dashboard.views.evaluation.layout import short_table
-from partwise_dashboard.visitor import may_be_remote
 
 ON_THE_PAGE = 100  # images, for an audit that is started here
 HOW_TO_READ = (
@@ -45,7 +44,7 @@ def _offer(view: View) -> None:
     st.markdown("This model has no audit yet. One paints subjects out and swaps backgrounds, to see if it cheats.")
     st.code(commands.evaluate(view, "--audit"), language=None, wrap_lines=True)
     images = draw(list(examples.test_images(view.key).values()), ON_THE_PAGE)
-    if images and not may_be_remote() and st.button(f"Audit {len(images)} test images here", type="primary"):
+    if images and access.is_owner() and st.button(f"Audit {len(images)} test images here", type="primary"):
         with listening(partial(_show_progress, st.empty())):
             save_audit(audit(view.model, images, "test", _in_turn), view.model.card)
         st.rerun()

@@ -31,8 +31,12 @@ def short_table(title: str, rows: Table, help: str | None = None) -> None:
 
 
 def long_table(title: str, rows: Table, key: str) -> int | None:
-    """It scrolls and sorts. Gives the row that has just been clicked."""
+    """It scrolls and sorts. Gives the row whose button has just been clicked.
+
+    A selection would not do: Tab makes one, and a second click on the same cell makes none.
+    """
     blocks.question(title)
-    cells = st.dataframe(rows, key=key, on_select="rerun", selection_mode="single-cell").selection.cells
+    buttons = st.column_config.ButtonColumn(width=60, pinned=True, type="tertiary", key=key)
+    st.dataframe([{"Photos": ":material/photo_library:", **row} for row in rows], column_config={"Photos": buttons})
     downloads.under_table(title, rows)
-    return cells[0][0] if cells else None
+    return click.row if (click := st.session_state.get(key)) else None

@@ -24,7 +24,7 @@ def show_accuracy(view: View, report: Report) -> None:
         _show_certainty(report)
         short_table("Accuracy on the test images", tables.accuracy(card, report, paper))
     with right:
-        label = clicked(charts.class_accuracy(card, report), "hardest", "Click a bar or a row to see its photos.")
+        label = clicked(charts.class_accuracy(card, report), "hardest", "Click a bar to see its photos.")
         by_class = tables.classes(card, report)
         if (row := long_table("How does each class do?", list(by_class.values()), "classes")) is not None:
             label = list(by_class)[row]

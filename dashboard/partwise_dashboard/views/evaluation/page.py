@@ -8,7 +8,7 @@ from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard import blocks, models
 from partwise_dashboard.state import bound
 from partwise_dashboard.views import choosing, shortcuts
-from partwise_dashboard.views.evaluation import audit, mistakes, paper
+from partwise_dashboard.views.evaluation import audit, mistakes, paper, versus
 
 SECTIONS = {
     "Accuracy": mistakes.show_accuracy,
@@ -17,6 +17,7 @@ SECTIONS = {
     "Tree rules": paper.show_rules,
     "Calibration": mistakes.show_calibration,
     "Confusion": mistakes.show_confusion,
+    "Two models": versus.show,
     "Training": paper.show_training,
     "Audit": audit.show,
 }

@@ -16,31 +16,50 @@ SORTS = {"worst": "Worst first", "most-sure": "Most sure first", "least-sure": "
 CONFIDENCES = {bin: f"{bin / BINS:.0%} to {(bin + 1) / BINS:.0%}" for bin in reversed(range(BINS))}
 
 
-def choose(view: View, table: Verdicts) -> Selection:
-    card, whole = view.model.card, isinstance(table, ImageTable)
-    labels, forks = dict(enumerate(card.labels)), dict(reversed(list(enumerate(view.model.node_names))))
+def selection(view: View) -> Selection:
+    return Selection(view.label, view.verdict, view.group, view.outcome, view.blamed, view.bin, view.sort)
+
+
+def show(view: View, table: Verdicts) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom", key="gallery-filters"):
-        _pick(view, "label", "True class", labels)
-        _pick(view, "verdict", "Verdict", labels)
-        _pick(view, "group", "Group", {n: name for n, name in forks.items() if n not in labels or n == view.group})
-        if whole:
-            _pick(view, "blamed", "Most to blame", dict(enumerate(card.concepts)))
-            _pick(view, "bin", "Confidence", CONFIDENCES)
+        for field, (label, names) in _choices(view, table).items():
+            picker = view.bind(field, resets=("page",))
+            st.selectbox(label, list(names), None, names.__getitem__, placeholder="Any", **picker)
+        if isinstance(table, ImageTable):
             st.selectbox("Order", SORTS, format_func=SORTS.__getitem__, **view.bind("sort", resets=("page",)))
-    selection = Selection(view.label, view.verdict, view.group, view.outcome, view.blamed, view.bin, view.sort)
     with st.container(horizontal=True, vertical_alignment="center"):
         outcome = view.bind("outcome", resets=("page",))
         outcome["label_visibility"] = "collapsed"
         st.segmented_control("Outcome", ["all", "right", "wrong"], format_func=str.title, required=True, **outcome)
-        if any(getattr(view, name) != View.model_fields[name].default for name in FILTERS):
-            st.button("Clear the filters", on_click=set_filters, args=(view,), type="tertiary")
-        else:
+        if not _offer_to_clear(view):
             _suggest(view, table)
-    return selection
 
 
-def _pick(view: View, field: str, label: str, names: Mapping[int, str]) -> None:
-    st.selectbox(label, list(names), None, names.__getitem__, placeholder="Any", **view.bind(field, resets=("page",)))
+def describe(view: View, table: Verdicts) -> None:
+    """In place of the controls, where there are no photos: what the link that led here asked for."""
+    chosen = [(label, names.get(getattr(view, field))) for field, (label, names) in _choices(view, table).items()]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        for label, name in chosen:
+            if name:
+                st.markdown(f"{label}: **{plain(name)}**", width="content")
+        _offer_to_clear(view)
+
+
+def _choices(view: View, table: Verdicts) -> dict[str, tuple[str, Mapping[int, str]]]:
+    """Each field's label, and the names of its values."""
+    card, nodes = view.model.card, reversed(list(enumerate(view.model.node_names)))
+    labels = dict(enumerate(card.labels))
+    groups = {node: name for node, name in nodes if node not in labels or node == view.group}
+    choices = {"label": ("True class", labels), "verdict": ("Verdict", labels), "group": ("Group", groups)}
+    if isinstance(table, ImageTable):
+        choices |= {"blamed": ("Most to blame", dict(enumerate(card.concepts))), "bin": ("Confidence", CONFIDENCES)}
+    return dict(choices)
+
+
+def _offer_to_clear(view: View) -> bool:
+    if narrowed := any(getattr(view, name) != View.model_fields[name].default for name in FILTERS):
+        st.button("Clear the filters", on_click=set_filters, args=(view,), type="tertiary")
+    return narrowed
 
 
 def _suggest(view: View, table: Verdicts) -> None:

@@ -2,6 +2,7 @@
 
 import html
 import math
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import streamlit as st
 from partwise.evaluation.table import ImageTable
 from partwise.explain.story import percent
 from partwise.images import PhotoError
-from partwise_dashboard import blocks, components, examples, navigation
+from partwise_dashboard import blocks, components, examples, models, navigation
 from partwise_dashboard.state import View, bound
 from partwise_dashboard.views.gallery.results import Results
 
@@ -19,13 +20,15 @@ PER_PAGE = 18
 THUMBNAIL = 250  # pixels
 
 
-def show(view: View, results: Results, rows: np.ndarray) -> None:
+def show(view: View, results: Results, rows: np.ndarray, remarks: Mapping[int, str]) -> None:
+    """`remarks` are one more line for some rows."""
+
     def clicked(event: dict[str, object]) -> None:
         st.session_state["gallery-opened"] = event.get("photo")
 
     pages = math.ceil(len(rows) / PER_PAGE)
     page = min(view.page, pages - 1)
-    cards = "".join(_card(view, results, row) for row in rows[page * PER_PAGE :][:PER_PAGE])
+    cards = "".join(_card(view, results, row, remarks.get(row)) for row in rows[page * PER_PAGE :][:PER_PAGE])
     components.mount(Path(__file__).with_name("grid.js"), "gallery-grid", {"html": cards}, clicked)
     if isinstance(opened := st.session_state.pop("gallery-opened", None), str):
         view.show(opened)
@@ -35,7 +38,7 @@ def show(view: View, results: Results, rows: np.ndarray) -> None:
         st.number_input(f"Page, of {pages:,}", 1, pages, width=140, **turned)
 
 
-def _card(view: View, results: Results, row: int) -> str:
+def _card(view: View, results: Results, row: int, remark: str | None) -> str:
     card, table, key = view.model.card, results.table, results.photos[row] or ""
     label, said = card.labels[table.true[row]], card.labels[table.verdict[row]]
     lines = [f"Wrong: said {said}" if table.wrong[row] else "Right"]
@@ -43,9 +46,11 @@ def _card(view: View, results: Results, row: int) -> str:
         lines[0] += f" ({percent(table.probability[row])})"
         if table.wrong[row]:
             lines.append(f"Most to blame: {card.concepts[table.blame[row].argmax()]}")
+    if remark:
+        lines.append(remark)
     sample = examples.test_images(view.key)[key]
     try:
-        picture = blocks.drawn((view.model.fingerprint, key, "thumbnail"), partial(sample.image, THUMBNAIL))
+        picture = blocks.drawn((models.data_key(view.key), key, "thumbnail"), partial(sample.image, THUMBNAIL))
     except PhotoError as error:  # the file has gone since the data was opened
         picture, lines = "", [str(error)]
     name = html.escape(sample.name.encode(errors="backslashreplace").decode())

@@ -6,7 +6,7 @@ from partwise_dashboard import navigation
 from partwise_dashboard.state import View
 from partwise_dashboard.text import plain
 
-FILTERS = ("label", "verdict", "group", "outcome", "blamed", "bin")  # fields of the view
+FILTERS = ("label", "verdict", "group", "outcome", "blamed", "bin", "winner")  # fields of the view
 
 
 def set_filters(view: View, **filters: object) -> None:

@@ -8,12 +8,12 @@ import streamlit as st
 from partwise.charts import evaluation as charts
 from partwise.evaluation.selection import blame
 from partwise.evaluation.table import ImageTable
-from partwise_dashboard import blocks
+from partwise_dashboard import blocks, models
 from partwise_dashboard.state import View
 from partwise_dashboard.text import plain
 from partwise_dashboard.views import choosing, commands, crops
 from partwise_dashboard.views.gallery import filters, grid
-from partwise_dashboard.views.gallery.results import Results, results
+from partwise_dashboard.views.gallery.results import Results, pairing, results
 
 BLAME = "A part's blame is how far it put the likeliest wrong class ahead of the true one."
 
@@ -22,13 +22,18 @@ def render() -> None:
     view = choosing.page_top("Gallery")
     found = results(view.key)
     with st.container():
+        has_photos = crops.have_data(view)
         _show_what_is_missing(view, found)
     if not found.table.names:
         return
-    rows = filters.choose(view, found.table).rows(found.table, view.model.tree)
+    (filters.show if has_photos else filters.describe)(view, found.table)
+    rows = filters.selection(view).rows(found.table, view.model.tree)
+    with st.container():
+        if (second_opinions := _second_opinions(view)) is not None:
+            rows = rows[np.isin(rows, list(second_opinions))]
     shown = rows[[found.photos[row] is not None for row in rows]] if len(rows) else rows
     if isinstance(found.table, ImageTable) and len(rows):
-        photos, summary = st.columns([5, 2], gap="medium")
+        photos, summary = st.columns([5, 2], gap="medium") if len(shown) else (st.container(), st.container(width=640))
         with summary:
             _show_blame(view, found.table, rows)
     else:
@@ -36,11 +41,24 @@ def render() -> None:
     with photos:
         blocks.note(_count(found, rows, len(shown)))
         if len(shown):
-            grid.show(view, found, shown)
+            grid.show(view, found, shown, second_opinions or {})
+
+
+def _second_opinions(view: View) -> dict[int, str] | None:
+    """If the view asks where only one of two models is right: what the second said, by row."""
+    if view.winner is None or view.versus is None or (paired := pairing(view)) is None:
+        view.winner = None
+        return None
+    names, labels = choosing.model_names(), models.card(view.versus).labels
+    first, second = names[view.key], names[view.versus]
+    won = {"this": (first, second, paired.only_first), "versus": (second, first, paired.only_second)}
+    winner, loser, rows = won[view.winner]
+    blocks.question(f"{winner} is right on these, and {loser} wrong.")
+    said = dict(zip(paired.rows.tolist(), paired.second_verdict.tolist(), strict=True))
+    return {row: f"{second} said {labels[said[row]]}" for row in rows.tolist()}
 
 
 def _show_what_is_missing(view: View, found: Results) -> None:
-    crops.have_data(view)
     if not isinstance(found.table, ImageTable):
         lack = "This model has no per-image table yet, so there is no blame and no confidence to show."
     elif found.unlisted:

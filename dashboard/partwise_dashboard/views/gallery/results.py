@@ -11,9 +11,13 @@ from partwise.checkpoint.card import Card
 from partwise.checkpoint.folder import IMAGE_TABLE
 from partwise.data import Sample
 from partwise.evaluation.matching import NOT_FOUND, best_match
+from partwise.evaluation.pairing import Pairing, pair
 from partwise.evaluation.stored import table_paths
-from partwise.evaluation.table import Verdicts, read_table
-from partwise_dashboard import examples, models
+from partwise.evaluation.table import ImageTable, Verdicts, read_table
+from partwise_dashboard import access, examples, models
+from partwise_dashboard.state import View
+
+Tables = tuple[tuple[Path, int], ...]  # each file, and when it was written
 
 
 class Results(NamedTuple):
@@ -28,13 +32,29 @@ class Results(NamedTuple):
 
 def results(model_key: str) -> Results:
     """It follows the disk, so a table that is made while the server runs is used at once."""
-    card, folder = models.card(model_key), models.available()[model_key]
-    tables = tuple((path, path.stat().st_mtime_ns) for path in table_paths(folder, card))
-    return _results(model_key, card.weights_sha256, tables, card)
+    return _results(model_key, models.data_key(model_key), _tables(model_key), models.card(model_key))
+
+
+def pairing(view: View) -> Pairing | None:
+    """Of the rows of `results` with the second model's table that shares most of them, if any does."""
+    ours = results(view.key).table
+    if view.versus is None or view.versus not in models.available() or not isinstance(ours, ImageTable):
+        return None
+    card = models.card(view.versus)
+    theirs = filter(None, (read_table(path, card) for path, _ in _tables(view.versus)))
+    pairings = (pair(ours, view.model.card, table, card) for table in theirs)
+    return max((one for one in pairings if len(one.rows)), key=lambda one: len(one.rows), default=None)
+
+
+def _tables(model_key: str) -> Tables:
+    """Those that `partwise evaluate` made tell of the owner's data, so others get only the model's own."""
+    folder, is_owner = models.available()[model_key], access.is_owner()
+    paths = [path for path in table_paths(folder, models.card(model_key)) if is_owner or path.parent == folder]
+    return tuple((path, path.stat().st_mtime_ns) for path in paths)
 
 
 @st.cache_resource(show_spinner="Finding the table's images…", max_entries=models.LOADED)
-def _results(model_key: str, weights: str, tables: tuple[tuple[Path, int], ...], _card: Card) -> Results:
+def _results(model_key: str, data_key: object, tables: Tables, _card: Card) -> Results:
     images = examples.test_images(model_key)
     reported = _from_report(images, models.report(model_key).predictions)
     match = best_match(filter(None, (read_table(path, _card) for path, _ in tables)), list(images.values()))

@@ -1,0 +1,43 @@
+"""The button that fetches CUB, for the server's owner."""
+
+import streamlit as st
+
+from partwise.disk.downloads import ARCHIVES, BackgroundDownload, downloaded
+from partwise_dashboard import access, blocks, models
+from partwise_dashboard.state import View
+from partwise_dashboard.text import plain
+
+NAME = "cub"
+
+_download = BackgroundDownload(NAME)  # the server's one, which every tab follows
+
+
+def offer_cub(view: View) -> bool:
+    """For a model of CUB that has none of its photos. Says whether anything was drawn."""
+    model = view.model
+    if model.card.dataset != NAME or not access.is_owner() or models.dataset(model) or downloaded(NAME):
+        return False
+    archive = ARCHIVES[NAME]
+    with st.container(border=True, width=640, key="download"):
+        st.markdown(plain(f"This model learnt from {archive.title}. Fetch it to see its training and test photos."))
+        blocks.note(f"{archive.terms} Unpacking needs as much room again for a while.")
+        if _download.is_running:
+            _follow()
+            return True
+        if _download.error:
+            st.error(plain(_download.error))
+        start = access.owner_only(_download.start)
+        st.button(f"Fetch CUB ({archive.size})", icon=":material/download:", on_click=start, type="primary")
+    return True
+
+
+@st.fragment(run_every=1)
+def _follow() -> None:
+    if not access.is_owner() or not _download.is_running:
+        st.rerun()
+    stage, done, total = _download.progress
+    amount = f": {done / 1e6:,.0f} of {total / 1e6:,.0f} MB" if total else "…"
+    st.progress(min(done / total, 1) if total else 0, f"{stage}{amount}")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.button("Cancel", on_click=access.owner_only(_download.cancel))
+        st.caption("You may leave this page. If you cancel, the next try goes on from here.", width="content")
