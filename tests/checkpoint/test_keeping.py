@@ -17,6 +17,7 @@ from partwise.checkpoint.names import in_new_names, named_card, rename
 from partwise.checkpoint.samples import read_samples, sample_file
 from partwise.data import open_dataset
 from partwise.disk.folders import shipped_models
+from support.released import FIXTURES
 
 NEW = {"weights.safetensors": b"new", "card.json": b"new"}
 
@@ -142,3 +143,13 @@ def test_a_zip_without_one_whole_model_is_refused_and_leaves_nothing(folder, dam
     with pytest.raises(PartwiseError, match=cause):
         library.add(stream, "m.zip")
     assert not list(library.home().iterdir())
+
+
+def test_a_zip_that_commit_b5ba66b_wrote_opens_whole(tmp_path, monkeypatch):
+    monkeypatch.setenv("PARTWISE_HOME", str(tmp_path))
+    with (FIXTURES / "v2" / "toys.zip").open("rb") as stream, zipfile.ZipFile(stream) as archive:
+        kept = library.add(stream, "toys.zip")
+        assert contents(kept) == {Path(name).name: archive.read(name) for name in archive.namelist()}
+    card = named_card(kept)
+    assert card.concepts == ("cap", "lower part 1", "lower part 2")
+    assert [sample.image().size for sample in read_samples(kept, card).test] == [(160, 128)] * 4

@@ -2,12 +2,15 @@ import json
 import shutil
 
 import pytest
+from PIL import Image
 
 from partwise.checkpoint.card import read_card
 from partwise.checkpoint.splits import SPLIT_TABLE, open_as_trained, split_file
-from partwise.data import SPLITS, DataError, open_dataset
+from partwise.data import SPLITS, AmbiguousData, DataError, open_dataset
 from partwise.disk.folders import shipped_models
-from support.datasets import write_classes, write_cub, write_photo
+from support import tiny
+from support.datasets import landscape, save, write_classes, write_cub, write_photo
+from support.released import FIXTURES
 
 BIRDS = shipped_models()["birds"]
 
@@ -60,6 +63,50 @@ def test_a_published_data_set_keeps_its_own_splits(tmp_path):
     assert len(dataset.test) == 4 and all("/test_" in sample.name for sample in dataset.test)
 
 
-def test_the_model_s_classes_settle_an_ambiguous_folder(pets, tmp_path):
+def add_comment(path):
+    path.write_bytes(b"\xff\xd8\xff\xfe\x00\x07hello" + path.read_bytes()[2:])
+
+
+def save_again(path):
+    Image.open(path).copy().save(path, quality=70)
+
+
+def halve(path):
+    Image.open(path).resize((200, 150), Image.Resampling.LANCZOS).save(path)
+
+
+@pytest.mark.parametrize("change", [add_comment, save_again, halve])
+def test_a_photo_is_known_by_its_picture_in_a_new_file_under_a_new_name(pets, tmp_path, change):
+    photos = [save(landscape(n, (400, 300)), tmp_path / "own" / ("cat", "dog")[n % 2] / f"{n}.jpg") for n in range(14)]
+    dataset = open_dataset(tmp_path / "own")
+    (tmp_path / SPLIT_TABLE).write_bytes(split_file(dataset))
+    for path in photos:
+        change(path)
+        path.rename(path.with_suffix(".jpeg"))
+    again = open_as_trained(tmp_path / "own", tmp_path, pets[2]).split_table()
+    assert again == {split: [n.replace("jpg", "jpeg") for n in names] for split, names in dataset.split_table().items()}
+
+
+def test_a_list_without_thumbnails_opens_and_knows_a_changed_file_by_its_name(toys, tmp_path):
+    stored = FIXTURES / "v2" / "models" / "frozen"
+    data, saved = shutil.copytree(toys, tmp_path / "toys"), json.loads((stored / SPLIT_TABLE).read_bytes())
+    retouched = data / saved["train"][0]
+    retouched.write_bytes(retouched.read_bytes() + b"comment")
+    tiny.toy("red toy", 99).save(data / "red toy" / "new.png")
+    again = open_as_trained(data, stored, read_card(stored)).split_table()
+    saved["test"].append("red toy/new.png")
+    assert all(sorted(again[split]) == sorted(saved[split]) for split in SPLITS)
+
+
+def test_the_model_s_classes_settle_a_folder_whose_readings_do_not_contradict_each_other(pets, tmp_path):
     write_classes(tmp_path / "both", **{f"{day}/{pet}": 1 for day in ("mon", "tue") for pet in ("cat", "dog")})
     assert len(open_as_trained(tmp_path / "both", tmp_path, pets[2]).test) == 4
+
+
+def test_a_table_that_contradicts_the_folders_is_a_question_even_if_it_knows_more_classes(pets, tmp_path):
+    data = write_classes(tmp_path / "new", cat=4, fox=4)
+    rows = [f"{folder}/{n}.jpg,{('cat', 'dog')[n % 2]}" for folder in ("cat", "fox") for n in range(4)]
+    (data / "guesses.csv").write_text("\n".join(["image,label", *rows]))
+    with pytest.raises(AmbiguousData, match=r"guesses\.csv differ"):
+        open_as_trained(data, tmp_path, pets[2])
+    assert {sample.label for sample in open_as_trained(data, tmp_path, pets[2], "outer").test} == {1}

@@ -1,6 +1,8 @@
 import io
+import os
 import shutil
 import zipfile
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -23,6 +25,23 @@ def test_a_zip_gives_the_same_data_as_its_folder(tmp_path):
     assert open_dataset(packed).split_table() == open_dataset(folder).split_table()
 
 
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda copy: shutil.rmtree(copy / "dog"),
+        lambda copy: (copy / "cat/1.jpg").write_bytes((copy / "dog/1.jpg").read_bytes()),
+    ],
+    ids=["a class is gone", "a file has changed"],
+)
+def test_a_damaged_copy_of_a_zip_is_unpacked_again_and_a_sound_one_is_not(tmp_path, damage):
+    packed = Path(shutil.make_archive(tmp_path / "pets", "zip", write_classes(tmp_path / "pets", cat=6, dog=6)))
+    before = [(sample.name, sample.digest()) for sample in open_dataset(packed).train]
+    damage(copy := archives.unpacked(packed))
+    assert [(sample.name, sample.digest()) for sample in open_dataset(packed).train] == before
+    os.utime(copy / "cat/1.jpg", (0, 0))
+    assert (archives.unpacked(packed) / "cat/1.jpg").stat().st_mtime == 0
+
+
 def test_names_are_read_as_macs_and_windows_write_them(tmp_path):
     link = zipfile.ZipInfo("link")
     link.external_attr = 0o120777 << 16
@@ -40,6 +59,8 @@ def test_names_are_read_as_macs_and_windows_write_them(tmp_path):
         ({"a\\..\\..\\up.jpg": ""}, {}, "leaves its folder"),
         ({"/up.jpg": ""}, {}, "leaves its folder"),
         ({"C:\\up.jpg": ""}, {}, "leaves its folder"),
+        ({"birds/D:/x.jpg": ""}, {}, "leaves its folder"),
+        ({"birds\\D:x.jpg": ""}, {}, "leaves its folder"),
         ({"a/" * 17 + "1.jpg": ""}, {}, "more than 16 deep"),
         ({"1": "", "2": "", "3": ""}, {"MAX_MEMBERS": 2}, "more files than the limit of 2"),
         ({"1": "", "2": "", "3": ""}, {"MAX_INDEX_BYTES": 100}, "more files than the limit"),

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageEnhance, ImageOps
 
 from partwise.data import SPLITS, Sample, open_dataset
-from partwise.data.copies import copy_groups, describe_copies, has_copy_in
+from partwise.data.copies import copy_groups, describe_copies, distinct, has_copy_in
 from support.datasets import landscape, save
 from support.photos import saved
 
@@ -41,6 +41,7 @@ def test_photos_from_a_fixed_camera_are_not_copies_of_each_other():
 def test_in_another_class_only_the_same_file_is_a_copy():
     train, test = samples([landscape(0), landscape(1)]), samples([ImageOps.mirror(landscape(0)), landscape(1)], 1)
     assert has_copy_in(test, train).tolist() == [False, True]
+    assert distinct(train + test) == [*train, test[0]]
     assert has_copy_in(test, []).tolist() == [False, False]
 
 

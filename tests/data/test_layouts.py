@@ -49,6 +49,7 @@ def test_splits_under_any_names_are_never_the_classes(tmp_path, train, test):
     [
         (["train/train/{}"], {}, []),
         (["a/b/c/d/e/{}"], {}, []),
+        (["seg_train/{}"], {"seg_test": 9}, ["seg_test: Its 9 images are in no class folder."]),
         (["images/{}"], {"meta": 1}, []),
         (["{}", "pets/{}"], {}, ["pets: The folder repeats the folders beside it."]),
         (["train/{}", "test/{}"], {"seg_pred/seg_pred": 9}, ["seg_pred: The folder is outside train, val and test."]),

@@ -1,19 +1,24 @@
 """splits.json: which images a model was trained on, and a data set seen in that model's terms. Needs no torch."""
 
-import dataclasses
+import base64
 import json
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from partwise.checkpoint.card import Card, read_versioned
+import numpy as np
+
+from partwise.checkpoint.card import Card, CheckpointError, read_versioned
 from partwise.checkpoint.folder import SPLIT_TABLE
 from partwise.data import SPLITS, AmbiguousData, DataError, Dataset, Sample
+from partwise.data.copies import same_pictures
 from partwise.data.discovery import find_data
-from partwise.data.files import describe, find_broken
-from partwise.data.folders import list_images
+from partwise.data.files import describe
+from partwise.data.folders import list_images, usable_samples
 from partwise.data.labels import readable_labels
 from partwise.data.listing import Listing, some_of, tidy
+from partwise.data.sample import THUMBNAIL_SIDE, thumbnails
 from partwise.disk.cells import fold
 
 VERSION = 1
@@ -24,12 +29,25 @@ class OtherClasses(DataError):
 
 
 def split_file(dataset: Dataset) -> bytes:
-    """Each image's name, and the start of its hash, by which it is known again after a move."""
-    hashes = {split: [_hash(sample) for sample in dataset.split(split)] for split in SPLITS}
-    return json.dumps({"version": VERSION, **dataset.split_table(), "sha256": hashes}, indent=1).encode()
+    """Each image's name, label, hash and thumbnail. By the last two it is known again, moved or saved afresh."""
+    splits = {split: dataset.split(split) for split in SPLITS}
+    columns = {
+        "sha256": {split: list(map(_hash, samples)) for split, samples in splits.items()},
+        "labels": {split: [sample.label for sample in samples] for split, samples in splits.items()},
+        "thumbnails": {split: base64.b64encode(thumbnails(own).tobytes()).decode() for split, own in splits.items()},
+    }
+    return json.dumps({"version": VERSION, **dataset.split_table(), **columns}, indent=1).encode()
 
 
-def open_as_trained(path: Path, folder: Path, card: Card) -> Dataset:
+def remembered_training(folder: Path) -> tuple[Sample, ...]:
+    """The training images as thumbnails, if the model has kept them."""
+    saved = _saved(folder)
+    if "thumbnails" not in saved:
+        return ()
+    return tuple(map(Sample, saved["train"], saved["labels"]["train"], saved["thumbnails"]["train"]))
+
+
+def open_as_trained(path: Path, folder: Path, card: Card, classes_from: str | None = None) -> Dataset:
     """The labelled images at `path`, for the model in `folder`.
 
     Classes are the card's, matched by name; others are named in `skipped`. An image lies in the split that it had in
@@ -37,27 +55,26 @@ def open_as_trained(path: Path, folder: Path, card: Card) -> Dataset:
     """
     found = find_data(path, card.dataset)
     if found.kind == "folders":
-        dataset = _undivided(_listing(found.path, card))
+        dataset = _undivided(_listing(found.path, card, classes_from))
     else:
         dataset = found.read(found.path, card.recipe.seed)
     labels = match_classes(dataset.classes, card)
     if not dataset.classes:
-        raise DataError(f"{path} holds no labelled images: put them in one folder per class.")
+        cause = "".join(f" {line}" for line in dataset.skipped[:1])
+        raise DataError(f"{path} holds no labelled images: put them in one folder per class.{cause}")
     if all(label is None for label in labels):
         raise OtherClasses(
             f"{path} has the classes {some_of(list(dataset.classes))}, which this model does not know. "
             f"It knows {some_of(list(card.labels))}."
         )
 
-    split_of = _recorded_split(folder)
+    placed = [(given, sample) for given in SPLITS for sample in dataset.split(given)]
+    unknown = Counter(dataset.classes[sample.label] for _, sample in placed if labels[sample.label] is None)
+    known = [(given, sample, label) for given, sample in placed if (label := labels[sample.label]) is not None]
+    recorded = _recorded_splits(folder, [sample for _, sample, _ in known])
     splits: dict[str, list[Sample]] = {split: [] for split in SPLITS}
-    unknown: Counter[str] = Counter()
-    for given in SPLITS:
-        for sample in dataset.split(given):
-            if (label := labels[sample.label]) is None:
-                unknown[dataset.classes[sample.label]] += 1
-            else:
-                splits[split_of(sample) if split_of else given].append(dataclasses.replace(sample, label=label))
+    for index, (given, sample, label) in enumerate(known):
+        splits[recorded[index] if recorded else given].append(sample.relabelled(label))
     left_out = {name: f"The model does not know this class ({count:,} images)." for name, count in unknown.items()}
     train, val, test = map(tuple, splits.values())
     annotations = dataset.annotations if dataset.classes == card.classes else None
@@ -81,49 +98,77 @@ def _words(name: str) -> str:
     return " ".join(fold(name).replace("_", " ").replace("-", " ").split())
 
 
-def _listing(root: Path, card: Card) -> Listing:
-    """The model's own classes answer the question that an ambiguous folder raises."""
+def _listing(root: Path, card: Card, answer: str | None) -> Listing:
+    """The model's classes settle an ambiguous layout only where no two readings give an image different ones."""
     try:
-        return list_images(root)
+        return list_images(root, answer)
     except AmbiguousData as doubt:
-        listings = [list_images(root, answer) for answer in doubt.choices]
-        return max(listings, key=lambda one: sum(index is not None for index in match_classes(one.classes, card)))
+        listings = [list_images(root, choice) for choice in doubt.choices]
+        readings = [_known_labels(listing, card) for listing in listings]
+        for listing, reading in zip(listings, readings, strict=True):
+            if all(other <= reading for other in readings):
+                return listing
+        raise
+
+
+def _known_labels(listing: Listing, card: Card) -> set[tuple[Path, int | None]]:
+    label_of = dict(zip(listing.classes, match_classes(listing.classes, card), strict=True))
+    return {(e.path, label_of[e.class_name]) for e in listing.entries if label_of[e.class_name] is not None}
 
 
 def _undivided(listing: Listing) -> Dataset:
     """With only the splits that the data brings. Where it brings none, all images are test images."""
-    classes = listing.classes
-    label_of = {name: label for label, name in enumerate(classes)}
-    samples = {entry: Sample(entry.name, label_of[entry.class_name], entry.path) for entry in listing.entries}
-    broken = find_broken(list(samples.values()))
-    train, val, test = (
-        tuple(s for entry, s in samples.items() if (entry.split or "test") == split and s.name not in broken)
-        for split in SPLITS
-    )
-    skipped = describe(listing.skipped | broken)
+    given, left_out = usable_samples(listing, "test")
+    train, val, test = (tuple(given[split]) for split in SPLITS)
+    classes, skipped = listing.classes, describe(listing.skipped | left_out)
     return Dataset("folders", classes, readable_labels(classes), train, val, test, skipped, reading=listing.reading)
 
 
-def _recorded_split(folder: Path) -> Callable[[Sample], str] | None:
-    if not (folder / SPLIT_TABLE).is_file():
+def _saved(folder: Path) -> dict[str, Any]:
+    """With the thumbnails as arrays. Empty for a model that has no such file."""
+    if not (path := folder / SPLIT_TABLE).is_file():
+        return {}
+    saved = read_versioned(path, VERSION)
+    try:
+        for split, text in saved.get("thumbnails", {}).items():
+            pixels = np.frombuffer(base64.b64decode(text), np.uint8)
+            saved["thumbnails"][split] = pixels.reshape(len(saved["labels"][split]), THUMBNAIL_SIDE, THUMBNAIL_SIDE)
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise CheckpointError(f"{path} is damaged.") from error
+    return saved
+
+
+def _recorded_splits(folder: Path, samples: Sequence[Sample]) -> list[str] | None:
+    """Each sample's, by its bytes or else by its picture. A table from before thumbnails has only names to go by."""
+    if not (saved := _saved(folder)):
         return None
-    saved = read_versioned(folder / SPLIT_TABLE, VERSION)
-    by_name = {name: split for split in SPLITS for name in saved.get(split, ())}
     hashes = saved.get("sha256", {})
     by_hash = {digest: split for split in reversed(SPLITS) for digest in hashes.get(split, ())}
     by_both = {pair: s for s in SPLITS for pair in zip(saved.get(s, ()), hashes.get(s, ()), strict=False)}
+    digests = map(_hash, samples)
+    splits = [by_both.get((s.name, digest)) or by_hash.get(digest) for s, digest in zip(samples, digests, strict=True)]
+    changed = [sample for sample, split in zip(samples, splits, strict=True) if split is None]
+    guesses = iter((_by_picture if "thumbnails" in saved else _by_path)(saved, changed))
+    return [split or next(guesses) for split in splits]
 
-    def by_contents(sample: Sample) -> str:
-        digest = _hash(sample)
-        return by_both.get((sample.name, digest)) or by_hash.get(digest, "test")
 
-    def by_path(sample: Sample) -> str:
-        """For a table from before hashes were saved. The user may now give a folder further up or down."""
+def _by_picture(saved: dict[str, Any], samples: Sequence[Sample]) -> list[str]:
+    """A picture that was in several splits counts as trained on."""
+    pictures = thumbnails(samples)
+    trained, validated = (same_pictures(pictures, saved["thumbnails"][split]) for split in ("train", "val"))
+    return np.select([trained, validated], ["train", "val"], "test").tolist()
+
+
+def _by_path(saved: dict[str, Any], samples: Sequence[Sample]) -> list[str]:
+    """The user may now give a folder further up or down."""
+    by_name = {name: split for split in SPLITS for name in saved.get(split, ())}
+
+    def split_of(sample: Sample) -> str:
         steps = sample.source.absolute().parts if isinstance(sample.source, Path) else ()
         tails = ["/".join(steps[start:]) for start in range(len(steps))]
         return next((by_name[name] for name in (*tails, sample.name) if name in by_name), "test")
 
-    return by_contents if hashes else by_path
+    return list(map(split_of, samples))
 
 
 def _hash(sample: Sample) -> str:

@@ -29,6 +29,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     parser.add_argument("--csv", type=Path, metavar="FILE", help="write a table with a row per image")
     parser.add_argument("--audit", action="store_true", help="test for shortcuts and instability, on up to 500 images")
     parser.add_argument("--sample", type=int, metavar="N", help="measure only a seeded sample of N images")
+    parser.add_argument("--classes-from", metavar="ANSWER", help="where the classes are, if the data leaves a doubt")
     parser.set_defaults(run=run)
 
 
@@ -36,27 +37,30 @@ def run(args: argparse.Namespace) -> int:
     from partwise.checkpoint.card import find_model
     from partwise.checkpoint.names import named_card
     from partwise.cli.bars import progress_bars
+    from partwise.disk import cache_size
 
     if args.sample is not None and args.sample < 1:
         raise PartwiseError(f"--sample must be at least 1, not {args.sample}.")
-    csv = args.csv and outputs.destination(args.csv)
+    csv = args.csv and outputs.table_destination(args.csv, "evaluate")
     folder = find_model(args.model)
     card = named_card(folder)
 
     from partwise.evaluation.confidence import summary
     from partwise.evaluation.measuring import evaluate
 
-    with progress_bars():
-        scores, table = evaluate(folder, card, args.data, args.split, args.sample, args.audit)
-    if args.json:
-        print(scores.model_dump_json())
-    else:
-        print(describe(card, scores), summary(scores.confusion, "On these images"), sep="\n")
-        for line in (*_left_out(folder, scores), *_audit_lines(scores.audit)):
-            print(line)
-    if csv:
-        outputs.save(csv, table.to_csv(card))
-    _keep(card, scores, table)
+    with cache_size.in_use(), progress_bars():
+        scores, table = evaluate(folder, card, args.data, args.split, args.sample, args.audit, args.classes_from)
+    try:
+        if args.json:
+            print(scores.model_dump_json())
+        else:
+            print(describe(card, scores), summary(scores.confusion, "On these images"), sep="\n")
+            for line in filter(None, (scores.reading, *_left_out(folder, scores), *_audit_lines(scores.audit))):
+                print(line)
+    finally:  # also if the output goes to a closed pipe, or to a full disk
+        _keep(card, scores, table)
+        if csv:
+            outputs.save_table(csv, table.to_csv(card))
     return 0
 
 
@@ -109,9 +113,8 @@ def describe(card: "Card", scores: "Scores") -> str:
     if scores.equal_weights_accuracy is not None:
         lines.append(f"With equal weights in place of the gate's: {scores.equal_weights_accuracy:.2%}.")
     if scores.duplicates and scores.accuracy_without_duplicates is not None:
-        lines.append(
-            f"Without the {scores.duplicates} copies of training images: {scores.accuracy_without_duplicates:.2%}."
-        )
+        copies = f"{scores.duplicates} copies or near copies of training images"
+        lines.append(f"Without the {copies}: {scores.accuracy_without_duplicates:.2%}.")
     for name, concept in zip(card.concepts, scores.concepts, strict=True):
         alone = "never present" if concept.accuracy is None else f"{concept.accuracy:.1%} right alone"
         lines.append(f"  {name:{width}}  mean weight {concept.mean_weight:.2f}  {alone}")

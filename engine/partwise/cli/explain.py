@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 import partwise
 from partwise.cli import outputs
-from partwise.disk.files import write_whole
 from partwise.errors import PartwiseError
 
 if TYPE_CHECKING:
@@ -44,31 +43,42 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 def run(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    from partwise.explain import table
     from partwise.explain.listing import list_photos
     from partwise.explain.many import attempt_each
     from partwise.runtime import hardware
 
     hardware.keep_freed_memory(256)
-    if args.csv:
-        args.csv = outputs.destination(args.csv)
+    args.csv = args.csv and outputs.table_destination(args.csv, "explain")
+    args.report = args.report and outputs.report_destination(args.report)
     model = partwise.load(args.model)
     explain, photos = _explainer(model, args), list(list_photos(args.photos))
-    several, rows, failures = len(photos) > 1, [], 0
-    with tqdm(desc="Explaining", total=len(photos), unit="photo", disable=not (args.csv and several)) as bar:
-        for number, (photo, result) in enumerate(attempt_each(explain, photos), start=1):
-            if isinstance(result, PartwiseError):
-                failures += 1
-            elif args.report:
-                _write_reports(args.report, f"-{number}" * several, photo, result)
-            _print(photo, result, args, bar)
-            if args.csv:
-                rows += _rows(model, photo, result, args.all_faces)
-            bar.update()
-    if args.csv:
-        outputs.save(args.csv, table.to_csv(rows))
-        print(f"Wrote {args.csv}: {len(photos) - failures:,} explained, {failures:,} failed.", file=sys.stderr)
-    return int(failures > 0)
+    several, done, all_reported = len(photos) > 1, [], True
+    try:
+        with tqdm(desc="Explaining", total=len(photos), unit="photo", disable=not (args.csv and several)) as bar:
+            for number, (photo, result) in enumerate(attempt_each(explain, photos), start=1):
+                done.append(_rows(model, photo, result, args.all_faces))
+                _print(photo, result, args, bar)
+                if args.report and not isinstance(result, PartwiseError):
+                    try:
+                        _write_reports(args.report, f"-{number}" * several, photo, result)
+                    except PartwiseError as error:
+                        bar.write(f"partwise: {error}", sys.stderr)
+                        all_reported = False
+                bar.update()
+    finally:  # also after Ctrl-C
+        if args.csv and done:
+            _write_table(args.csv, done, len(photos))
+    return int(not all_reported or any(rows[0]["error"] for rows in done))
+
+
+def _write_table(path: Path, done: "list[list[Row]]", photos: int) -> None:
+    """`done` has the rows of each photo so far."""
+    from partwise.explain.table import to_csv
+
+    outputs.save_table(path, to_csv([row for rows in done for row in rows]))
+    failed = sum(bool(rows[0]["error"]) for rows in done)
+    unreached = f", {photos - len(done):,} not reached" if len(done) < photos else ""
+    print(f"Wrote {path}: {len(done) - failed:,} explained, {failed:,} failed{unreached}.", file=sys.stderr)
 
 
 def _explainer(model: "Model", args: argparse.Namespace) -> "Callable[[Photo], list[Explanation]]":
@@ -131,7 +141,7 @@ def _box(explanation: "Explanation") -> list[float]:
 
 
 def _text(photo: str, explanations: "list[Explanation]") -> str:
-    from partwise.explain import sentences
+    from partwise.explain.route import surest_group
 
     lines = []
     for number, explanation in enumerate(explanations, start=1):
@@ -141,15 +151,13 @@ def _text(photo: str, explanations: "list[Explanation]") -> str:
             *explanation.warnings,
             *explanation.evidence.notes,
             explanation.story.summary,
-            sentences.fallback(explanation),
+            surest_group(explanation),
         ]
         lines += [f"  {remark}" for remark in remarks if remark]
-        width = max(len(concept.name) for concept in explanation.concepts)
-        lines += [
-            f"  {concept.name:{width}}  share {concept.share:5.0%}  weight {concept.weight:4.0%}"
-            f"  contribution {concept.contribution:+6.2f}"
-            for concept in explanation.concepts
-        ]
+        if explanation.decided:
+            story, width = explanation.story, max(len(concept.name) for concept in explanation.concepts)
+            lines.append(f"  {'':{width}}  weight  pull against {story.rival}")
+            lines += [f"  {each.name:{width}}  {each.weight:6.0%}  {story.figure(each):>4}" for each in story.ranked]
     return "\n".join(lines)
 
 
@@ -160,4 +168,5 @@ def _write_reports(path: Path, suffix: str, photo: str, explanations: "list[Expl
     title, enlarge = Path(_printable(photo)).name, partial(load_photo, photo)
     for number, explanation in enumerate(explanations, start=1):
         stem = path.stem + suffix + f"-face-{number}" * (len(explanations) > 1)
-        write_whole(path.with_stem(stem), render_report(explanation, title, enlarge=enlarge).encode())
+        destination = outputs.report_destination(path.with_stem(stem))
+        outputs.save(destination, render_report(explanation, title, enlarge=enlarge).encode())

@@ -12,7 +12,8 @@ from partwise.data.dataset import SPLITS, Dataset
 from partwise.data.listing import some_of
 from partwise.data.sample import Sample, thumbnails
 
-NEARNESS = 0.1  # near copies differ by less than this share of what two images of their class usually do
+NEARNESS = 0.1  # near copies differ by at most this share of what two images of their class usually do
+SAME_TONES = 4  # of 255: the most by which saving a picture afresh, or resizing it, changes a thumbnail's pixel
 CANDIDATES = 12  # that each image is compared with
 _FREQUENCIES = 5  # along each side, by which the candidates are looked up
 
@@ -36,9 +37,25 @@ def copy_groups(samples: Sequence[Sample], near: bool = True) -> np.ndarray:
     return np.array([firsts.setdefault(groups[index], index) for index in range(len(samples))], int)
 
 
+def distinct(samples: Sequence[Sample]) -> list[Sample]:
+    """Without their copies."""
+    return [samples[index] for index in np.unique(copy_groups(samples))]
+
+
 def has_copy_in(samples: Sequence[Sample], others: Sequence[Sample]) -> np.ndarray:
     """Whether each sample has an exact or near copy among the others."""
     return copy_groups([*others, *samples])[len(others) :] < len(others)
+
+
+def same_pictures(pictures: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Whether each thumbnail is one of the known ones, tones and all. This is stricter than being a near copy."""
+    from scipy.spatial import KDTree
+
+    if not (len(pictures) and len(known)):
+        return np.zeros(len(pictures), bool)
+    tree = KDTree(known.reshape(len(known), -1))
+    distances, _ = tree.query(pictures.reshape(len(pictures), -1), p=np.inf, distance_upper_bound=SAME_TONES + 0.5)
+    return np.isfinite(distances)
 
 
 def describe_copies(dataset: Dataset) -> list[str]:
@@ -63,13 +80,13 @@ def describe_copies(dataset: Dataset) -> list[str]:
 def _near_pairs(pictures: np.ndarray) -> Iterator[list[int]]:
     """pictures: (images, side, side), in no meaningful order."""
     edges = _edges(pictures)
-    # Where a fixed camera makes all photos alike, copies must be that much closer. Two photos tell nothing of that.
     usual = np.median(1 - np.vecdot(edges, np.roll(edges, 1, axis=0))) if len(edges) > 3 else 1
+    limit = NEARNESS * min(usual, 1) * np.clip(usual, 0.25, 1)  # under a fixed camera, likeness says less
     views = [_edges(np.rot90(side, turns, (1, 2))) for side in (pictures, pictures.mT) for turns in range(4)]
     for candidate in _candidates(pictures).T:
         chosen = edges[candidate]
         difference = 1 - np.max([np.vecdot(view, chosen) for view in views], axis=0)
-        near = np.flatnonzero(difference < NEARNESS * min(usual, 1))
+        near = np.flatnonzero(difference < limit)
         yield from np.column_stack([near, candidate[near]]).tolist()
 
 

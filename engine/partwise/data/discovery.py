@@ -5,13 +5,11 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from partwise.data import fer
-from partwise.data.archives import unpacked
+from partwise.data.archives import ZIP_SUFFIXES, unpacked
 from partwise.data.cub import read_cub
 from partwise.data.dataset import Dataset, Kind
-from partwise.data.files import TABLE_SUFFIXES, files, scan, subfolders
+from partwise.data.files import TABLE_SUFFIXES, files, subfolders
 from partwise.data.folders import read_folders
-from partwise.data.label_tables import LabelTables
-from partwise.data.listing import relative_name
 from partwise.data.sample import DataError
 
 _TITLES = {"cub": "CUB-200-2011", "fer": "FER-2013"}
@@ -27,7 +25,7 @@ class Found(NamedTuple):
 def open_dataset(
     path: Path, kind: Kind | Literal["auto"] = "auto", seed: int = 0, classes_from: str | None = None
 ) -> Dataset:
-    """Open one data set's folder, zip or CSV file, or a folder of data sets from which `kind` picks.
+    """Open one data set's folder, zip or table, or a folder of data sets from which `kind` picks.
 
     CUB and FER-2013 are recognised under any `kind`, so that their test images never reach training.
     `seed` decides the splits that the data does not bring. `classes_from` answers an `AmbiguousData` error.
@@ -48,23 +46,19 @@ def find_data(path: Path, preferred: str) -> Found:
             raise DataError(f"{path} does not exist.")
         if path.is_dir():
             return _in_folder(path, preferred)
-        return _in_folder(unpacked(path), preferred) if path.suffix.lower() == ".zip" else _in_file(path, preferred)
+        return (
+            _in_folder(unpacked(path), preferred) if path.suffix.lower() in ZIP_SUFFIXES else _in_file(path, preferred)
+        )
     except OSError as error:
         raise DataError(f"{error.filename or path} cannot be read ({error.strerror}).") from error
 
 
 def _in_file(path: Path, preferred: str) -> Found:
-    suffix = path.suffix.lower()
-    if preferred != "fer" and suffix not in (*TABLE_SUFFIXES, ".txt"):
+    is_table = path.suffix.lower() in (*TABLE_SUFFIXES, ".json", ".txt")
+    if not is_table and preferred != "fer":
         raise DataError(f"{path} is a file, but no zip or table: give the data set's folder, unpacked.")
-    if suffix in TABLE_SUFFIXES and not fer.has_pixels_column(path):
-        tables = LabelTables(scan(path.parent))
-        if (name := relative_name(path, path.parent)) in tables.sources:
-            return Found("folders", path.parent, read_folders)
-        if name in tables.unreadable:
-            raise DataError(f"{path}: {tables.unreadable[name]}")
-        if path.stat().st_size:
-            raise DataError(f"{path} labels no images in its folder, and does not start with FER-2013's header.")
+    if is_table and path.stat().st_size and not fer.has_pixels_column(path):
+        return Found("folders", path, read_folders)
     return Found("fer", path, fer.read_fer_csv)
 
 

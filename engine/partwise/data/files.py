@@ -76,7 +76,7 @@ def scan(root: Path) -> Folder:
             if entry.is_dir():
                 if child.resolve() not in within:
                     folder.children.append(visit(child, within))
-            elif entry.name.lower().endswith(TABLE_SUFFIXES):
+            elif entry.name.lower().endswith((*TABLE_SUFFIXES, "labels.json")):
                 folder.tables.append(child)
             elif not entry.name.lower().endswith(_NOTE_SUFFIXES):
                 folder.photos.append(child)

@@ -1,17 +1,21 @@
 """People's own images: labelled by their folders or by a table, with or without splits."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from partwise.data.dataset import SPLITS, Dataset
-from partwise.data.files import describe, find_broken, scan
+from partwise.data.files import Folder, describe, find_broken, scan
 from partwise.data.label_tables import LabelTables
 from partwise.data.labels import readable_labels
 from partwise.data.layout import INNER, MIN_PER_CLASS, OUTER, list_folders
 from partwise.data.listing import AmbiguousData, Listing, some_of
+from partwise.data.masks import find_masks
 from partwise.data.sample import DataError, Sample
 from partwise.data.splits import HELD_OUT_SHARE, complete_splits
+
+_UNLABELLED = re.compile(r"[\W_]*(no[\W_]?label|unlabell?ed)", re.IGNORECASE)  # as CVAT, FiftyOne and Roboflow say
 
 
 def read_folders(root: Path, seed: int, answer: str | None = None) -> Dataset:
@@ -23,34 +27,61 @@ def read_folders(root: Path, seed: int, answer: str | None = None) -> Dataset:
 def read_listing(listing: Listing, seed: int) -> Dataset:
     """Leaves out what cannot be decoded, and makes the splits that are missing."""
     classes = listing.classes
-    label_of = {name: label for label, name in enumerate(classes)}
-    samples = [Sample(entry.name, label_of[entry.class_name], entry.path) for entry in listing.entries]
-    broken = find_broken(samples)
-    given: dict[str, list[Sample]] = {split: [] for split in SPLITS}
-    for entry, sample in zip(listing.entries, samples, strict=True):
-        if sample.name not in broken:
-            given[entry.split or "train"].append(sample)
-    _check_counts(classes, given, {sample: broken[sample.name] for sample in samples if sample.name in broken})
+    given, left_out = usable_samples(listing, "train")
+    _check_counts(listing, given, left_out)
     splits = complete_splits(given, classes, seed)
     train, val, test = (splits[name] for name in SPLITS)
     purposes = [purpose for split, purpose in (("val", "validation"), ("test", "testing")) if not given[split]]
     made = [f"{HELD_OUT_SHARE:.0%} of each class is set aside for {', and as much for '.join(purposes)}."] * bool(
         purposes
     )
-    skipped, reading = describe(listing.skipped | broken), " ".join([listing.reading, *made])
+    skipped, reading = describe(listing.skipped | left_out), " ".join([listing.reading, *made])
     return Dataset("folders", classes, readable_labels(classes), train, val, test, skipped, reading=reading)
 
 
-def list_images(root: Path, answer: str | None = None) -> Listing:
-    """By the folders or by a table. Where both give classes, and they differ, the user is asked."""
-    top = scan(root)
-    tables = LabelTables(top)
+def usable_samples(listing: Listing, default_split: str) -> tuple[dict[str, list[Sample]], dict[str, str]]:
+    """The photos of each split; and by name, why each broken file or mask is left out."""
+    label_of = {name: label for label, name in enumerate(listing.classes)}
+    samples = [Sample(entry.name, label_of[entry.class_name], entry.path) for entry in listing.entries]
+    left_out = find_broken(samples)
+    left_out |= find_masks([sample for sample in samples if sample.name not in left_out])
+    given: dict[str, list[Sample]] = {split: [] for split in SPLITS}
+    for entry, sample in zip(listing.entries, samples, strict=True):
+        if sample.name not in left_out:
+            given[entry.split or default_split].append(sample)
+    return given, left_out
+
+
+def list_images(path: Path, answer: str | None = None) -> Listing:
+    """`path` is a folder, or one table in it, which then alone gives the classes."""
+    top = scan(path if path.is_dir() else path.parent)
+    tables = LabelTables(top, only=None if path.is_dir() else path)
+    if answer is not None:
+        listing = _answered(top, tables, answer)
+    elif path.is_dir():
+        listing = _by_folders_or_table(top, tables)
+    elif tables.columns:
+        listing = tables.listing()
+    elif tables.unreadable:
+        raise DataError(f"{path}: {tables.unreadable[path.name]}")
+    else:
+        raise DataError(f"{path} labels no images in its folder, and does not start with FER-2013's header.")
+    return _without_unlabelled(listing)
+
+
+def _answered(top: Folder, tables: LabelTables, answer: str) -> Listing:
     if answer in tables.columns:
         return tables.listing(answer)
-    if answer is not None:
-        if answer not in (OUTER, INNER) and not any(f"{folder.name}/" == answer for folder in top.walk()):
-            raise DataError(f"{root} has no column or folder {answer!r}. Leave the answer out to see the choices.")
-        return list_folders(top, answer)
+    if answer in tables.sources and (chosen := LabelTables(top, only=top.path / answer)).columns:
+        return chosen.listing()
+    if answer not in (OUTER, INNER) and not any(f"{folder.name}/" == answer for folder in top.walk()):
+        raise DataError(f"{top.path} has no column or folder {answer!r}. Leave the answer out to see the choices.")
+    return list_folders(top, answer)
+
+
+def _by_folders_or_table(top: Folder, tables: LabelTables) -> Listing:
+    """Where both give classes, and they differ, the user is asked."""
+    root = top.path
     try:
         by_folder = list_folders(top)
     except DataError as error:
@@ -69,8 +100,10 @@ def list_images(root: Path, answer: str | None = None) -> Listing:
                 f"{root}: {tables.unused[0]} labels none of the images. Give it a row with each image's name and "
                 "label, or put the images in one folder per class."
             )
+    elif tables.named and _holds_cases(by_folder, tables):
+        return tables.listing()
     elif tables.named:
-        by_table = [tables.listing(column) for column in tables.named]
+        by_table = [] if tables.rivals else [tables.listing(column) for column in tables.named]
         if not (agreeing := [listing for listing in by_table if _agree(listing, by_folder)]):
             choices = {OUTER: f"{some_of(list(by_folder.classes))}, from the folders"} | tables.choices
             raise AmbiguousData(
@@ -81,6 +114,22 @@ def list_images(root: Path, answer: str | None = None) -> Listing:
             entries = [e._replace(class_name=class_of[e.path]) for e in agreeing[0].entries if e.path in class_of]
             return agreeing[0]._replace(entries=entries)
     return by_folder._replace(skipped=by_folder.skipped | (tables.unreadable if not tables.sources else {}))
+
+
+def _holds_cases(by_folder: Listing, tables: LabelTables) -> bool:
+    """Whether there is a folder for each patient or product: too small to be classes, and many to a table's label."""
+    folders, labels = len(by_folder.classes), min(len(set(tables.columns[column])) for column in tables.named)
+    return len(by_folder.entries) < MIN_PER_CLASS * folders and 1 < labels <= folders / MIN_PER_CLASS
+
+
+def _without_unlabelled(listing: Listing) -> Listing:
+    """Beside just one other class, `no_label` is a class too: of bottles, say."""
+    unlabelled = set(filter(_UNLABELLED.fullmatch, listing.classes))
+    if len(listing.classes) - len(unlabelled) < 2:
+        return listing
+    counts = Counter(entry.class_name for entry in listing.entries if entry.class_name in unlabelled)
+    skipped = listing.skipped | {name: f"Its {count:,} images have no label." for name, count in counts.items()}
+    return listing._replace(entries=[e for e in listing.entries if e.class_name not in unlabelled], skipped=skipped)
 
 
 def _agree(first: Listing, second: Listing) -> bool:
@@ -110,15 +159,16 @@ def check_classes(root: Path, listing: Listing) -> None:
         )
 
 
-def _check_counts(classes: Sequence[str], given: Mapping[str, Sequence[Sample]], broken: Mapping[Sample, str]) -> None:
+def _check_counts(listing: Listing, given: Mapping[str, Sequence[Sample]], left_out: Mapping[str, str]) -> None:
     usable = Counter(sample.label for samples in given.values() for sample in samples)
     trained = {sample.label for sample in given["train"]}
-    for label, name in enumerate(classes):
+    for label, name in enumerate(listing.classes):
         if usable[label] < MIN_PER_CLASS:
             problem = f"needs at least {MIN_PER_CLASS} usable images, and has {usable[label]}"
         elif label not in trained:
             problem = "has no usable training image"
         else:
             continue
-        causes = (f" ({s.name}: {cause.rstrip('.')})" for s, cause in broken.items() if s.label == label)
+        lost = (entry.name for entry in listing.entries if entry.class_name == name and entry.name in left_out)
+        causes = (f" ({file}: {left_out[file].rstrip('.')})" for file in lost)
         raise DataError(f"Class {name!r} {problem}{next(causes, '')}.")

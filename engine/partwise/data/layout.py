@@ -10,12 +10,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 from partwise.data.files import Folder, why_broken
-from partwise.data.listing import AmbiguousData, Entry, Listing, relative_name, some_of, split_named, tidy
+from partwise.data.listing import (
+    AmbiguousData,
+    Entry,
+    Listing,
+    are_split_names,
+    relative_name,
+    some_of,
+    split_named,
+    tidy,
+)
 from partwise.data.sample import DataError
 from partwise.disk.cells import fold
 
 MIN_PER_CLASS = 5
 OUTER, INNER = "outer", "inner"
+_CLASS_MARK = "-!-"  # Teachable Machine calls its photos CLASS-!-N.jpg
 _BARE_SPLIT_NAMES = {"train", "training", "val", "valid", "validation", "test", "testing"}
 
 
@@ -31,7 +41,11 @@ def list_folders(top: Folder, answer: str | None = None) -> Listing:
     root = _unwrapped(top)
     if chosen := next((branch for branch in root.branches if f"{branch.name}/" == answer), None):
         return list_folders(chosen)
-    branches = [branch for branch in root.branches if not _repeats_its_siblings(branch, root)]
+    if marked := next((folder for folder in (root, *root.branches) if _has_classes_in_names(folder, top)), None):
+        entries = [Entry(path.name, None, tidy(path.name.rpartition(_CLASS_MARK)[0]), path) for path in marked.photos]
+        return Listing(entries, {}, "The classes come from the files' names.")
+    repeats = _repeats(root)
+    branches = [branch for branch in root.branches if branch not in repeats]
     if answer == OUTER:
         places = _as_classes(branches)
     elif answer == INNER or _are_splits(branches):
@@ -46,7 +60,11 @@ def list_folders(top: Folder, answer: str | None = None) -> Listing:
         for folder, class_name, split in _respelled(places)
         for path in folder.all_photos
     ]
-    return Listing(entries, _passed_over(root, places), _reading(root, places))
+    return Listing(entries, _passed_over(root, places, repeats), _reading(root, places))
+
+
+def _has_classes_in_names(folder: Folder, top: Folder) -> bool:
+    return 0 < len(folder.photos) == len(top.all_photos) and all(_CLASS_MARK in path.name for path in folder.photos)
 
 
 def _unwrapped(folder: Folder) -> Folder:
@@ -72,12 +90,11 @@ def _names(folders: Iterable[Folder]) -> set[str]:
     return {fold(tidy(folder.name)) for folder in folders}
 
 
-def _repeats_its_siblings(branch: Folder, root: Folder) -> bool:
+def _repeats(root: Folder) -> set[Folder]:
     """Many archives hold the whole data set a second time, as `flowers/{rose,tulip,flowers/{rose,tulip}}`."""
-    inner = _names(_inner(branch))
-    if len(inner) < 2 or split_named(branch.name):
-        return False
-    return inner <= _names(other for other in root.branches if other is not branch)
+    names = _names(root.branches)
+    groups = {branch: _names(_inner(branch)) for branch in root.branches if not split_named(branch.name)}
+    return {b for b, inner in groups.items() if len(inner) > 1 and inner <= names and not inner & _names([b])}
 
 
 def _crossed(branches: Sequence[Folder]) -> bool:
@@ -93,6 +110,8 @@ def _are_splits(branches: Sequence[Folder]) -> bool:
     hints = {split_named(branch.name) for branch in branches} - {None}
     others = [branch for branch in branches if not split_named(branch.name)]
     if not named:
+        return False
+    if not (_crossed(branches) or are_split_names(b.name for b in named) or any(len(_inner(b)) > 1 for b in named)):
         return False
     if len(hints) > 1 and (len(others) <= len(branches) / 2 or all(b.name.lower() in _BARE_SPLIT_NAMES for b in named)):
         return True
@@ -130,7 +149,7 @@ def _as_classes(branches: Sequence[Folder]) -> list[_Place]:
 def _refuse_doubtful(root: Folder, branches: Sequence[Folder]) -> None:
     """Raises unless the branches can only be the classes."""
     hints = [split for branch in branches if (split := split_named(branch.name))]
-    if len(set(hints)) > 1 and len(hints) > len(branches) / 2:
+    if len(set(hints)) > 1 and len(hints) > len(branches) / 2 and are_split_names(b.name for b in branches):
         raise DataError(
             f"{root.path} has splits but no classes: inside each split, make one folder per class, "
             "or add a CSV file with each image's name and label."
@@ -156,7 +175,7 @@ def _respelled(places: Sequence[_Place]) -> list[_Place]:
     return [place._replace(class_name=spelling.get(fold(place.class_name), place.class_name)) for place in places]
 
 
-def _passed_over(root: Folder, places: Sequence[_Place]) -> dict[str, str]:
+def _passed_over(root: Folder, places: Sequence[_Place], repeats: set[Folder]) -> dict[str, str]:
     used = {place.folder.path for place in places}
     leading = {parent for path in used for parent in path.parents} | {root.path}
     skipped: dict[Path, str] = {}
@@ -164,17 +183,17 @@ def _passed_over(root: Folder, places: Sequence[_Place]) -> dict[str, str]:
         skipped |= dict.fromkeys(folder.photos, "The file is not in a class folder.")
         for child in folder.children:
             if child.path not in used and child.path not in leading:
-                skipped[child.path] = _why_unused(child, root)
+                skipped[child.path] = _why_unused(child, repeats)
     return {relative_name(path, root.path): cause for path, cause in skipped.items()}
 
 
-def _why_unused(folder: Folder, root: Folder) -> str:
+def _why_unused(folder: Folder, repeats: set[Folder]) -> str:
     if not folder.all_photos:
         return "The folder holds no images."
     if not folder.holds_images:
         first = folder.all_photos[0]
         return f"The folder holds no readable images ({first.name}: {str(why_broken(first)).rstrip('.')})."
-    if _repeats_its_siblings(folder, root):
+    if folder in repeats:
         return "The folder repeats the folders beside it."
     if split_named(folder.name):
         return f"Its {len(folder.all_photos):,} images are in no class folder."

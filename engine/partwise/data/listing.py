@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ _SPLIT_WORDS = {
     "val": r"val(id|idate|idation)?|dev",
     "test": r"test(ing)?|eval(uation)?|holdout",
 }
+_FILLERS = ("set", "data", "images", "imgs")
 
 
 class AmbiguousData(DataError):
@@ -56,13 +58,25 @@ def tidy(name: str) -> str:
 
 def split_named(name: str) -> str | None:
     """The split that a name such as `seg_train`, `TestSet` or `val2017` hints at. Structure has the last word."""
-    words = re.findall(r"[^\W\d_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
-    hinted = [
-        split
-        for split, pattern in _SPLIT_WORDS.items()
-        if any(re.fullmatch(rf"({pattern})(set|data|images|imgs)?", word) for word in words)
-    ]
-    return hinted[0] if len(hinted) == 1 else None
+    hinted = {split for word in _words(name) if (split := _split_word(word))}
+    return hinted.pop() if len(hinted) == 1 else None
+
+
+def are_split_names(names: Iterable[str]) -> bool:
+    """Whether only their splits' words differ: `seg_train` and `seg_test`, but not `dev kit` and `blood test`."""
+    hinted = {name: split for name in names if (split := split_named(name))}
+    rests = {tuple(w for w in _words(name) if not _split_word(w) and w not in _FILLERS) for name in hinted} - {()}
+    return not rests or (len(rests) == 1 and {"train"} < set(hinted.values()))
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
+
+
+@lru_cache(maxsize=4096)
+def _split_word(word: str) -> str | None:
+    fillers = "|".join(_FILLERS)
+    return next((s for s, pattern in _SPLIT_WORDS.items() if re.fullmatch(f"({pattern})({fillers})?", word)), None)
 
 
 def some_of(names: list[str], shown: int = 4) -> str:

@@ -45,6 +45,11 @@ class Sample:
             self._thumbnail[:] = grey.resize((THUMBNAIL_SIDE,) * 2, Image.Resampling.LANCZOS).tobytes()
         return np.frombuffer(bytes(self._thumbnail), np.uint8).reshape(THUMBNAIL_SIDE, THUMBNAIL_SIDE)
 
+    def relabelled(self, label: int) -> "Sample":
+        sample = Sample(self.name, label, self.source)
+        sample._thumbnail[:] = self._thumbnail
+        return sample
+
     def digest(self) -> bytes:
         """SHA-256 of the contents: equal for exact copies, whatever their names."""
         if isinstance(self.source, np.ndarray):

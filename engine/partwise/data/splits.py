@@ -1,7 +1,7 @@
 """Seeded, stratified splits for data that comes without them."""
 
 import hashlib
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
 
 from partwise.data.copies import copy_groups
@@ -39,7 +39,7 @@ def complete_splits(given: Mapping[str, Sequence[Sample]], classes: Sequence[str
     for label, members in by_class(splits["train"]).items():
         # Frames of one video are all near copies. They can still be split, and the report then counts them.
         groups = near[label] if len(near[label]) > len(missing) else exact[label]
-        dealt = _deal(groups, len(members), missing)
+        dealt = _deal(groups, len(exact[label]), missing)
         if len(dealt) == len(members) or set(dealt.values()) != set(missing):
             raise DataError(
                 f"Class {classes[label]!r} has too few different training images to set some aside for "
@@ -69,13 +69,13 @@ def _movable_groups(splits: Splits, seed: int, near: bool) -> dict[int, list[lis
     return groups
 
 
-def _deal(groups: list[list[Sample]], class_size: int, names: list[str]) -> dict[Sample, str]:
-    """Give each named split its share of one class. Much-copied images are dealt last, so they train."""
-    share = max(1, round(HELD_OUT_SHARE * min(class_size, len(groups))))
-    queue = sorted(groups, key=len)
-    return {
-        sample: name
-        for turn, name in enumerate(names)
-        for group in queue[turn * share : (turn + 1) * share]
-        for sample in group
-    }
+def _deal(groups: list[list[Sample]], distinct: int, names: list[str]) -> dict[Sample, str]:
+    """Give each named split its share of a class's `distinct` files. Much-copied ones come last, so they train."""
+    queue, dealt = deque(sorted(groups, key=len)), {}
+    for name in names:
+        wanted = max(1, round(HELD_OUT_SHARE * distinct))
+        for _ in range(max(1, len(groups) // 3)):
+            if queue and wanted > 0:
+                dealt |= dict.fromkeys(group := queue.popleft(), name)
+                wanted -= len(group)
+    return dealt

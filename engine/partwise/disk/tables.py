@@ -10,7 +10,7 @@ from partwise.disk.cells import defuse, fold
 from partwise.errors import PartwiseError
 
 TOP_ROWS = 50  # within which the header lies
-_AGREEING_LINES = 5
+_AGREEING_LINES, _SNIFFED_CHARACTERS = 5, 10_000
 
 
 class TableError(PartwiseError):
@@ -46,7 +46,7 @@ def top_rows(path: Path) -> list[list[str]]:
 
 def _separator(top: Sequence[str]) -> str:
     """That of the first few lines that share one, since a title may come before them."""
-    sniffer, lines = csv.Sniffer(), [line.rstrip("\r\n") for line in top if line.strip()]
+    sniffer, lines = csv.Sniffer(), [line.rstrip("\r\n")[:_SNIFFED_CHARACTERS] for line in top if line.strip()]
     sniffer.preferred = ["\t", ";", ",", "|"]
     for start in range(len(lines)):
         try:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from partwise.checkpoint.card import Card
 from partwise.checkpoint.network import Network
-from partwise.checkpoint.splits import open_as_trained
+from partwise.checkpoint.splits import open_as_trained, remembered_training
 from partwise.checkpoint.weights import read_network
 from partwise.data import SPLITS, DataError, Dataset
 from partwise.data.fer import SIDE as FER_SIDE
@@ -28,6 +28,7 @@ from partwise.runtime import hardware
 class Evaluation(Scores):
     """What `partwise evaluate --json` prints."""
 
+    reading: str  # where the classes were found, as sentences; empty for CUB and FER-2013
     other_splits: dict[str, int]  # how many images lie in each of them, and were not scored
     unsampled: int  # of this split's images, passed over by --sample
     skipped: list[str]  # "name: cause" for each file or class that was left out
@@ -40,15 +41,22 @@ class Measured(NamedTuple):
 
 
 def evaluate(
-    folder: Path, card: Card, data: Path, split: str, sample: int | None = None, audited: bool = False
+    folder: Path,
+    card: Card,
+    data: Path,
+    split: str,
+    sample: int | None = None,
+    audited: bool = False,
+    classes_from: str | None = None,
 ) -> Measured:
     """`sample` is how many images to draw from the split, if not all. Keypoints are then not measured."""
     hardware.keep_freed_memory(256)
-    dataset = open_as_trained(data, folder, card)
+    dataset = open_as_trained(data, folder, card, classes_from)
     others = {name: len(dataset.split(name)) for name in SPLITS if name != split and dataset.split(name)}
     if not (available := dataset.split(split)):
         held = " and ".join(f"{count:,} {name}" for name, count in others.items())
         advice = f" It has {held} images: add new ones, or choose those with --split." if held else ""
+        advice = advice or "".join(f" {cause}" for cause in dataset.skipped[:1])
         raise DataError(f"{data} has no {split} images for this model.{advice}")
     chosen, network, known = draw(available, sample or len(available)), read_network(folder, card), None
     as_published = _is_as_published(dataset, card, split)
@@ -59,9 +67,11 @@ def evaluate(
         extractor = Extractor(network)
         read = Read(chosen, extractor.extract(chosen, split), {})
         known = None if chosen != available else _landmarks(network, extractor, dataset)
-    scored = dataclasses.replace(dataset, **{split: read.samples})  # type: ignore[arg-type]
+    splits = {"train": dataset.train + remembered_training(folder), split: read.samples}  # to count near copies
+    scored = dataclasses.replace(dataset, **splits)  # type: ignore[arg-type]
     scores = Evaluation(
         **dict(score(network, Tree(card.merges), scored, split, read.extracted, known)),
+        reading=dataset.reading,
         other_splits=others,
         unsampled=len(available) - len(chosen),
         skipped=[*dataset.skipped, *describe(read.failures)],

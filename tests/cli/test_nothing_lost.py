@@ -1,0 +1,138 @@
+"""A command's files: they replace nothing of the user's, survive a run that ends badly, and never become labels."""
+
+import csv
+import errno
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from PIL import ImageEnhance, ImageOps
+
+from partwise.cli import explain, main, outputs
+from partwise.data import DataError, open_dataset
+from partwise.evaluation import measuring
+from partwise.evaluation.stored import table_paths
+from partwise.explain import table
+from support import tiny
+from support.datasets import save
+
+
+@pytest.fixture
+def run(toy_folder, tmp_path, monkeypatch, capsys):
+    """In a folder of its own, where `photos` has four new toys of two classes, and one of each is filed wrongly."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PARTWISE_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("PARTWISE_CACHE", str(tmp_path / "cache"))
+    for seed, (folder, toy) in enumerate([("red", "red"), ("red", "green"), ("green", "green"), ("green", "red")], 50):
+        save(tiny.toy(f"{toy} toy", seed), tmp_path / "photos" / f"{folder} toy" / f"{seed}.png")
+
+    def call(command):
+        return main([*command.split(), "--model", str(toy_folder)]), *capsys.readouterr()
+
+    return call
+
+
+def rows(path):
+    return list(csv.DictReader(Path(path).read_text(encoding="utf-8-sig").splitlines()))
+
+
+def fill_disk_under(monkeypatch, name):
+    write_whole = outputs.write_whole
+
+    def write(path, contents):
+        if path.parent.name == name:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write_whole(path, contents)
+
+    monkeypatch.setattr(outputs, "write_whole", write)
+
+
+def test_its_own_verdicts_are_never_taken_for_labels(run, toy_model, tmp_path):
+    assert (
+        run("evaluate --data photos --csv photos/results.csv")[0] == run("explain photos --csv photos/all.csv")[0] == 0
+    )
+    page = [table.row(toy_model.card, path.name, toy_model.explain(path)) for path in Path("photos").rglob("*.png")]
+    Path("photos/partwise.csv").write_bytes(table.to_csv(page))
+    Path("photos/resaved.csv").write_bytes(Path("photos/results.csv").read_bytes().replace(b",", b";"))
+    assert json.loads(run("evaluate --data photos --json")[1])["accuracy"] == 0.5
+    with pytest.raises(DataError, match="a model's verdicts"):
+        open_dataset(tmp_path / "photos/results.csv")
+
+
+def test_other_labels_are_a_question_and_do_not_replace_the_gallery_s_table(run, toy_model):
+    Path("photos/fixed.csv").write_text(
+        "image,label\n50.png,red toy\n51.png,green toy\n52.png,green toy\n53.png,red toy"
+    )
+    status, _, errors = run("evaluate --data photos")
+    assert status == 1 and "--classes-from" in errors
+    assert "50.00% right" in run("evaluate --data photos --classes-from outer")[1]
+    assert "from the column label in fixed.csv" in run("evaluate --data photos --classes-from label")[1]
+    assert len(table_paths(toy_model.folder, toy_model.card)) == 3
+
+
+def test_a_near_copy_of_a_training_photo_is_counted_without_the_training_photos(run, toys):
+    original = next(sample for sample in open_dataset(toys).train if sample.name.startswith("red toy"))
+    save(ImageEnhance.Brightness(ImageOps.mirror(original.image())).enhance(0.8), Path("relit/red toy/copy.png"))
+    assert json.loads(run("evaluate --data relit --json")[1])["duplicates"] == 1
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("explain photos --report first.png", "first.png"),
+        ("explain photos --report page.html", "page.html"),
+        ("explain photos --report page.html", "page-2.html"),
+        ("explain photos --csv labels.csv", "labels.csv"),
+        ("evaluate --data photos --csv labels.csv", "labels.csv"),
+    ],
+)
+def test_no_output_replaces_a_file_of_the_user_s(run, command, name):
+    Path(name).write_text(mine := "image,label\n1.png,cat\n" if "csv" in name else "<!doctype html>My Partwise notes")
+    status, _, errors = run(command)
+    assert (status, Path(name).read_text()) == (1, mine) and f"{name} is not" in errors
+
+
+def test_an_output_replaces_an_earlier_one_of_its_own_kind_only(run):
+    assert run("explain photos --csv out.csv")[0] == 0
+    shutil.rmtree("photos/green toy"), shutil.copy("photos/red toy/50.png", "one.png")
+    assert [run("explain one.png --csv out.csv --report out.html")[0] for _ in range(2)] == [0, 0]
+    assert run("evaluate --data photos --csv out.csv")[0] == 1 and len(rows("out.csv")) == 1
+    assert [run("evaluate --data photos --csv scores.csv")[0] for _ in range(2)] == [0, 0]
+
+
+def test_ctrl_c_keeps_the_rows_so_far(run, monkeypatch):
+    def interrupt(photo, *_):
+        if photo.endswith("53.png"):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(explain, "_print", interrupt)
+    status, _, errors = run("explain photos --csv out.csv")
+    assert (status, [row["label"] for row in rows("out.csv")]) == (130, ["Green toy", "Red toy"])
+    assert "2 not reached" in errors
+
+
+def test_a_full_disk_is_named_and_loses_neither_the_batch_nor_the_table(run, monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    fill_disk_under(monkeypatch, "full")
+    status, _, errors = run("explain photos --report full/why.html --csv full/out.csv")
+    (spare,) = tmp_path.glob("partwise-*/out.csv")
+    assert status == 1 and len(rows(spare)) == 4
+    assert "why-4.html cannot be written: No space" in errors and f"The table is in {spare}" in errors
+
+
+def test_a_cache_that_cannot_be_written_stops_only_what_needs_it(run, monkeypatch):
+    monkeypatch.setenv("PARTWISE_CACHE", str(Path(shutil.make_archive("photos", "zip", "photos")).absolute() / "cache"))
+    assert run("evaluate --data photos --csv out.csv")[0] == 0 and len(rows("out.csv")) == 4
+    status, _, errors = run("evaluate --data photos.zip")
+    assert status == 1 and "could not be unpacked in" in errors and "Errno" not in errors
+
+
+def test_the_cache_is_not_cleared_under_a_running_evaluation(run, monkeypatch):
+    read, statuses = measuring.read_as_explained, []
+    monkeypatch.setattr(
+        measuring, "read_as_explained", lambda *given: statuses.append(main(["cache", "--clear"])) or read(*given)
+    )
+    shutil.make_archive("photos", "zip", "photos")
+    assert json.loads(run("evaluate --data photos.zip --json")[1])["images"] == 4 and statuses == [1]

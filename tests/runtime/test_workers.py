@@ -1,0 +1,31 @@
+import multiprocessing
+import os
+
+import pytest
+import torch
+
+from partwise.runtime import hardware
+
+
+@pytest.mark.parametrize(
+    ("method", "images", "allowed", "quota", "expected"),
+    [
+        ("spawn", 16, 64, "max 100000", 0),
+        ("spawn", 1000, 64, "max 100000", 0),
+        ("spawn", 100_000, 64, "max 100000", 8),
+        ("fork", 16, 64, "max 100000", 0),
+        ("fork", 1000, 64, "max 100000", 8),
+        ("fork", 1000, 16, "max 100000", 2),
+        ("fork", 1000, 64, "400000 100000", 0),
+    ],
+)
+def test_workers_start_only_where_they_pay_on_the_cores_allowed(
+    method, images, allowed, quota, expected, tmp_path, monkeypatch
+):
+    (tmp_path / "cpu.max").write_text(quota)
+    monkeypatch.setattr(hardware, "_CPU_QUOTA", tmp_path / "cpu.max")
+    monkeypatch.setattr(hardware, "device", lambda: torch.device("cpu"))
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(allowed), raising=False)
+    monkeypatch.setattr(multiprocessing, "get_start_method", lambda allow_none: method)
+    assert hardware.loader_workers(images) == expected
