@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from partwise.cli import main
-from partwise.study.storage import password
+from partwise.study.storage import password, studies
 from support.studies import PASSWORD, open_study, synthetic_study, take_part
 
 
@@ -37,6 +37,22 @@ def test_export_lists_the_studies_when_it_cannot_tell_which(local, capsys):
         open_study(local, synthetic_study(title=title))
     assert main(["study", "export"]) == main(["study", "export", "7"]) == 1
     assert capsys.readouterr().err.count("2 (Faces), 1 (Birds)") == 2
+
+
+def test_an_export_replaces_only_an_earlier_export_of_the_same_study(local, tmp_path, capsys):
+    first = open_study(local, synthetic_study())
+    studies.copy(local, first)  # alike in all but its link, even to the second
+    take_part(local, first, prolific={"PROLIFIC_PID": "simulated"})
+    folder, own = tmp_path / "study-1", tmp_path / "own" / "answers.csv"
+    assert [main(["study", "export", "1", "--out", str(folder)]) for _ in range(2)] == [0, 0]
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    own.parent.mkdir()
+    own.write_text("my own answers")
+    for out in (folder, own.parent):
+        assert main(["study", "export", "2", "--out", str(out)]) == 1
+        assert "is not from an export of this study" in capsys.readouterr().err
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+    assert [path.read_text() for path in own.parent.iterdir()] == ["my own answers"]
 
 
 def test_the_password_can_be_piped_in(local, monkeypatch):

@@ -94,6 +94,18 @@ def test_a_study_that_shows_shares_exports_them_as_shown(local):
     assert set(table.shown) == {"share"}
 
 
+def test_a_study_that_shows_margins_scales_its_bars_and_exports_the_log_odds(local, tmp_path):
+    study = open_study(local, synthetic_study(shown="margin", shuffled_share=0))
+    take_part(local, study)
+    gathered = records(local, study)
+    write_files(export(study, gathered), tmp_path)
+    table, frozen = pd.read_csv(tmp_path / "answers.csv"), {item.name: item.margins for item in gathered.items}
+    assert table.model_margin.tolist() == [frozen[row.image][row.concept] for row in table.itertuples()]
+    totals = table.model_margin.abs().groupby(table.image).transform("sum")
+    assert table.shown_weight.tolist() == pytest.approx((table.model_margin / totals).tolist(), abs=1e-6)
+    assert (set(table.shown), set(table.rival)) == ({"margin"}, {"Wigeon"})
+
+
 def test_the_html_report_holds_method_figures_and_exclusions_with_text_as_text(local):
     study = open_study(local, synthetic_study(title="<b>Title</b>", concepts=["</script><i>", "b"], shuffled_share=0))
     assert b"There are no answers yet." in export(study, records(local, study))["report.html"]
@@ -115,10 +127,10 @@ def test_the_protocol_tells_how_the_study_was_run(study, files):
     assert [(each["participant"], each["decided_by"]) for each in protocol["exclusions"]] == [("P002", "checks")]
 
 
-def test_a_full_disk_leaves_the_earlier_export_whole(tmp_path, monkeypatch):
+def test_a_full_disk_leaves_the_earlier_export_whole(files, tmp_path, monkeypatch):
     folder = tmp_path / "out"
-    write_files({"answers.csv": b"old"}, folder)
+    write_files(files, folder)
     monkeypatch.setattr("os.fsync", Mock(side_effect=OSError(28, "No space left on device")))
     with pytest.raises(PartwiseError, match="No space left"):
-        write_files({"answers.csv": b"new"}, folder)
-    assert {path.name: path.read_bytes() for path in folder.iterdir()} == {"answers.csv": b"old"}
+        write_files(files | {"answers.csv": b"new"}, folder)
+    assert {path.name: path.read_bytes() for path in folder.iterdir()} == files

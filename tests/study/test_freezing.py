@@ -24,13 +24,17 @@ def with_mistakes(model, source, count):
     return replace(source, candidates=[replace(c, truth=t) for c, t in zip(source.candidates, truths, strict=True)])
 
 
-def test_a_study_freezes_weights_and_shares(toy_model, source):
+def test_a_study_freezes_weights_shares_and_margins(toy_model, source):
     frozen, _ = freeze(toy_model, source, Design())
     present = [c for c in toy_model.explain(source.candidates[1].load()).concepts if c.present]
     total = sum(abs(c.contribution) for c in present)
     assert len(frozen.items) == 5
     assert frozen.items[1].shares == pytest.approx({c.name: c.contribution / total for c in present}, abs=1e-6)
     assert frozen.items[1].weights == pytest.approx({c.name: c.weight for c in present}, abs=1e-6)
+    explanation = toy_model.explain(source.candidates[1].load())
+    rival = explanation.top(2)[1][0]
+    against = {name: odds for name, odds in explanation.why_not(rival).items() if name in frozen.items[1].weights}
+    assert (frozen.items[1].rival, frozen.items[1].margins) == (rival, pytest.approx(against, abs=1e-4))
 
 
 @pytest.mark.parametrize(("mistakes", "rights"), [(3, [True] * 3 + [False] * 2), (1, [True, True, False])])

@@ -3,6 +3,7 @@
 from contextlib import closing
 
 import pytest
+import sqlalchemy as sa
 
 from partwise.cli import main
 from partwise.errors import PartwiseError
@@ -31,7 +32,23 @@ def test_a_draft_can_be_edited_until_it_opens(database):
     studies.set_status(database, study, Status.OPEN)
     with pytest.raises(PartwiseError, match="edit the copy"):
         studies.edit(database, study, consent="Something else")
-    assert studies.edit(database, study, shared_computer=True).protocol.design == design.changed(shared_computer=True)
+    late = {"shared_computer": True, "completion": "C0DE"}
+    assert studies.edit(database, study, **late).protocol.design == design.changed(**late)
+
+
+def test_a_studys_whole_life_needs_no_returning_clause(local, tmp_path):
+    """SQLite has one only from 3.35. SQLAlchemy asks the version before it adds any itself."""
+    dialect, statements = local.engine.dialect, []
+    dialect.insert_returning = dialect.update_returning = dialect.delete_returning = False
+    sa.event.listen(local.engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
+    study = open_study(local, synthetic_study())
+    take_part(local, study)
+    backup.write_new(tmp_path / "saved.sqlite", backup.back_up(local))
+    studies.set_status(local, study, Status.CLOSED)
+    studies.delete(local, study)
+    (restored,), _ = backup.restore(local, tmp_path / "saved.sqlite")
+    assert [person.completed for person in records.people(local, restored)] == [True]
+    assert {"RETURNING" in statement for statement in statements} == {False}
 
 
 def test_a_copy_has_the_images_and_none_of_the_people(database):

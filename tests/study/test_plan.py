@@ -1,4 +1,6 @@
 from collections import Counter
+from functools import cache
+from itertools import pairwise
 
 import pytest
 from hypothesis import given, settings
@@ -9,7 +11,13 @@ from partwise.study.design import PRACTICE, Design
 from partwise.study.plan import Role, Step, Task, make_plan
 from support.studies import careless, synthetic_study
 
-ITEMS = synthetic_study(images=12).items
+
+@cache
+def synthetic_items(kind):
+    return synthetic_study(images=12, kind=kind).items
+
+
+ITEMS = synthetic_items("agreement")
 
 quick = settings(derandomize=True, deadline=None, max_examples=40)
 designs = st.builds(
@@ -67,7 +75,15 @@ def test_a_control_shows_the_same_weights_with_none_on_its_own_concept(design):
 @given(designs)
 def test_answering_by_habit_fails_every_check(design):
     checks = [step for step in make_plan(design, ITEMS, 1, {}) if step.role == Role.CHECK]
-    assert [careless(step) != step.expected for step in checks] == [True] * 2 * design.attention_checks
+    assert [careless(step) != step.expected for step in checks] == [True] * 2 * design.fitted_to(12).attention_checks
+
+
+@quick
+@given(designs, st.sampled_from(["agreement", "usefulness"]))
+def test_every_check_follows_a_trial(design, kind):
+    design = design.changed(kind=kind, images_per_person=design.images_per_person + design.images_per_person % 2)
+    plan = make_plan(design, synthetic_items(kind), 1, {})
+    assert {before.role for before, step in pairwise(plan) if step.role == Role.CHECK} <= {Role.TRIAL}
 
 
 def test_a_plan_follows_from_the_seed_and_the_arrival():
@@ -110,7 +126,7 @@ def test_a_malformed_answer_is_refused(task, answer):
         ({"images_per_person": 0}, "The study's number of images per person must be 1 or more."),
         ({"seed": 2**32}, "The study's seed must be 4294967295 or less."),
         ({"consent": "a\0"}, "The study's consent text must be plain text."),
-        ({"shown": "area"}, "The study's choice of bars must be 'weight' or 'share'."),
+        ({"shown": "area"}, "The study's choice of bars must be 'weight', 'share' or 'margin'."),
         (
             {"kind": "usefulness", "images_per_person": 3},
             "The number of images per person must be even, since half of the verdicts are wrong.",

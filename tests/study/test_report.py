@@ -42,25 +42,26 @@ def test_a_hand_worked_study():
     assert report.gain_over_fixed.value == pytest.approx(2 / 3)
 
 
-def test_agreement_with_the_shares_is_reported_beside_that_with_the_weights():
+@pytest.mark.parametrize(("figure", "other"), [("share", "margin"), ("margin", "share")])
+def test_agreement_with_shares_or_margins_is_reported_beside_that_with_the_weights(figure, other):
     # By share the orders are bac for x and cba for y. The mean shares, 0.1, 0.45 and 0.25, give bca.
     shares = {"x": {"a": 0.3, "b": 0.6, "c": -0.1}, "y": {"a": -0.1, "b": 0.3, "c": 0.6}}
     responses = [
-        replace(r, shares=tuple(shares[r.image][c] for c in r.concepts))
+        replace(r, **{f"{figure}s": tuple(shares[r.image][c] for c in r.concepts)})
         for r in [*WORKED[1:], said("3", "y", "cba", 3)]
     ]
     result = as_json(analyse(responses, top=1))
     assert (result["kendall_tau"], result["top_k_recall"]) == pytest.approx(((1 / 3 + 1 + 1 / 3 + 1 / 3) / 4, 0.75))
-    share = result["share"]
+    share = result[figure]
     assert (share["kendall_tau"], share["top_k_recall"]) == pytest.approx(((1 + 1 / 3 + 1 + 1) / 4, 1))
     assert share["gain_over_gate"] == pytest.approx(1 / 3)
     assert share["fixed_tau"] == pytest.approx((1 / 3 - 1 / 3 + 1 / 3 + 1 / 3) / 4)
-    assert [(each["concept"], each["model_share"]) for each in share["by_concept"]] == [
+    assert [(each["concept"], each[f"model_{figure}"]) for each in share["by_concept"]] == [
         ("b", 0.45),
         ("c", 0.25),
         ("a", 0.1),
     ]
-    assert as_json(analyse(WORKED))["share"] is None
+    assert result[other] is None
 
 
 def test_people_and_gate_are_compared_by_concept_and_by_image():

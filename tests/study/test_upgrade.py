@@ -1,9 +1,10 @@
-"""What the first release stored, in tests/fixtures/v1/study, still opens."""
+"""What earlier releases stored, in tests/fixtures/v1/study and v2/study, still opens."""
 
 import csv
 import io
 import json
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -13,11 +14,13 @@ from alembic.config import Config
 
 from partwise.cli import main
 from partwise.errors import PartwiseError
-from partwise.study.export import export
+from partwise.study.export import export, write_files
 from partwise.study.storage import backup, password, records, studies, visits
 from partwise.study.storage.database import MIGRATIONS, Database
-from support.studies import PASSWORD, RELEASED, attentive, traces
+from support.studies import PASSWORD, RELEASED, attentive, take_part, traces
 
+SECOND = RELEASED.parents[1] / "v2" / "study"
+SECOND_LINKS = json.loads((SECOND / "links.json").read_text())
 LINKS = json.loads((RELEASED / "links.json").read_text())
 
 
@@ -111,3 +114,42 @@ def test_a_released_database_serves_as_a_backup_and_is_not_changed(local, tmp_pa
     assert file.read_bytes() == (RELEASED / "studies.sqlite").read_bytes()
     with pytest.raises(PartwiseError, match="froze no shares"):
         studies.edit(local, studies.by_token(local, LINKS["draft"]), shown="share")
+
+
+@pytest.fixture
+def second(tmp_path):
+    with closing(Database(Path(shutil.copy(SECOND / "studies.sqlite", tmp_path)))) as database:
+        yield database
+
+
+@pytest.mark.parametrize("kind", ["agreement", "usefulness"])
+def test_a_study_of_the_second_release_opens_whole_and_goes_on(second, kind, tmp_path, capsys):
+    links, old = SECOND_LINKS[kind], {path.name: path.read_bytes() for path in (SECOND / kind).iterdir()}
+    study = studies.by_token(second, links["study"])
+    files = export(study, records.records(second, study))
+    assert (files["answers.csv"], files["prolific-ids.csv"]) == (old["answers.csv"], old["prolific-ids.csv"])
+    assert within(json.loads(old["protocol.json"]), json.loads(files["protocol.json"]))
+    assert main(["study", "report", str(SECOND / kind / "answers.csv"), "--json"]) == 0
+    assert within(json.loads(old["report.json"]), json.loads(capsys.readouterr().out))
+    write_files(files, shutil.copytree(SECOND / kind, tmp_path / "its-own-export"))
+    with pytest.raises(PartwiseError, match="not from an export of this study"):
+        write_files(files, shutil.copytree(RELEASED / "export", tmp_path / "another-export"))
+
+    item, pictures = studies.stimulus(second, study, 1)
+    assert (pictures.cutouts.keys(), len(pictures.examples)) == (item.shares.keys(), 3 * (kind == "usefulness"))
+    assert visits.find_by_code(second, study, links["code"]).handed_over
+    visit = visits.find(second, study, links["resume"]["halfway"], {})
+    assert visits.answer(second, visit, 4, attentive(visit.step), 1)
+    take_part(second, study)
+    assert records.counts(records.people(second, study)) == {
+        "started": 6,
+        "completed": 3,
+        "withdrawn": 1,
+        "excluded": 1,
+    }
+
+
+def test_a_draft_of_the_second_release_keeps_its_password_and_shows_only_what_it_froze(second):
+    assert password.matches(PASSWORD, password.stored_hash(second))
+    with pytest.raises(PartwiseError, match="froze no margins"):
+        studies.edit(second, studies.by_token(second, SECOND_LINKS["draft"]["study"]), shown="margin")

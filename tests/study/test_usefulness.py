@@ -44,6 +44,7 @@ def test_a_hand_worked_study():
     for name, values in expected.items():
         assert [result[f"{name}_{part}"] for part in ("explained", "unexplained", "gain")] == pytest.approx(values)
     assert (result["participants"], result["images"], result["responses"]) == (5, 4, 17)
+    assert "5 of 9 right verdicts, and 4 of 8 wrong ones" in as_text(analyse(WORKED))
     assert "accuracy changes by -22.5%, and trust by +27.5%" in as_text(analyse(WORKED))
 
 
@@ -105,6 +106,25 @@ def test_each_image_is_judged_as_often_with_its_explanation_as_without(database)
         take_part(database, study)
     seen = Counter((each.judgement.image, each.judgement.explained) for each in records(database, study).judgements)
     assert list(seen.values()) == [2] * 16
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_odd_half_evens_out_over_every_two_people(local, seed):
+    study = open_study(local, synthetic_study(images=6, kind="usefulness", seed=seed))
+    for people in (2, 4):
+        take_part(local, study), take_part(local, study)
+        result = as_json(analyse([each.judgement for each in records(local, study).judgements]))
+        assert result["right_verdicts"] == result["wrong_verdicts"] == {"judged": 3 * people, "explained": 1.5 * people}
+
+
+def test_the_report_counts_what_was_explained_and_claims_no_half(local):
+    study = open_study(local, synthetic_study(images=6, kind="usefulness"))
+    take_part(local, study)
+    gathered = records(local, study)
+    right = sum(each.judgement.right and each.judgement.explained for each in gathered.judgements)
+    html = export(study, gathered)["report.html"].decode()
+    assert f"{right} of 3 right verdicts, and {3 - right} of 3 wrong ones" in html
+    assert "Half of the right" not in html
 
 
 def test_an_export_reads_back_and_gives_the_report(local, tmp_path, capsys):

@@ -54,7 +54,8 @@ def synthetic_study(images: int = 4, concepts: Sequence[str] = CONCEPTS, side: i
         evidence = rng.normal(1, 1, len(concepts))
         shares = (evidence / abs(evidence).sum()).round(6).tolist()
         figures = (dict(zip(concepts, values, strict=True)) for values in (weights, shares))
-        items.append(Item(number, f"bird-{number}.jpg", "Mallard", *figures))
+        margins = dict(zip(concepts, (3 * evidence[::-1] - 1).round(6).tolist(), strict=True))
+        items.append(Item(number, f"bird-{number}.jpg", "Mallard", *figures, margins=margins, rival="Wigeon"))
         pictures.append(Pictures(blots(rng, side), {concept: blots(rng, side // 2) for concept in concepts}))
         if design.kind == Kind.USEFULNESS:
             truth = "Gadwall" if number % 2 else "Mallard"

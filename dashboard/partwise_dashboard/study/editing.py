@@ -7,15 +7,29 @@ from partwise.study.design import PRACTICE
 from partwise.study.storage import records, studies
 from partwise.study.storage.database import connect
 from partwise.study.storage.studies import Status, Study
-from partwise_dashboard.study import choosing, design_form
+from partwise_dashboard.study import choosing
+from partwise_dashboard.study.design_form import DesignForm
 from partwise_dashboard.visitor import explain_failure
 
 
+def form_of(study: Study) -> DesignForm:
+    return DesignForm(f"{study.status}-{study.token}", study.protocol.design)
+
+
 def render(study: Study) -> None:
+    form = form_of(study)
     if study.status == Status.DRAFT:
-        _show_form(study)
+        left, right = st.columns(2, gap="large")
+        with left:
+            form.show_procedure(studies.items(connect(), study)[PRACTICE].bars)
+        with right:
+            form.show_wording()
+        _offer_saving(study, form, "draft")
     else:
-        st.write("This study has been opened, so its design is fixed. To change it, edit a copy.")
+        st.write("This study has been opened, so only its completion code can change. For all else, edit a copy.")
+        with st.container(width=440):
+            form.show_completion()
+        _offer_saving(study, form, "code")
     st.divider()
     with st.container(horizontal=True):
         if st.button("Copy as a new draft", key=f"copy-{study.token}"):
@@ -24,24 +38,21 @@ def render(study: Study) -> None:
         _offer_deletion(study)
 
 
-def _show_form(study: Study) -> None:
-    design, has_shares = study.protocol.design, bool(studies.items(connect(), study)[PRACTICE].shares)
-    with st.form(f"edit-{study.token}", border=False, enter_to_submit=False):
-        left, right = st.columns(2, gap="large")
-        with left:
-            procedure = design_form.choose_procedure(design, has_shares)
-        with right:
-            wording = design_form.choose_wording(design)
-        if not st.form_submit_button("Save the draft", type="primary"):
-            return
+def _offer_saving(study: Study, form: DesignForm, noun: str) -> None:
+    if not st.button(f"Save the {noun}", type="primary", key=f"save-{study.token}"):
+        return
     try:
-        choosing.open_study(studies.edit(connect(), study, **procedure, **wording), "The draft is saved.")
+        saved = studies.edit(connect(), study, **form.changes)
     except PartwiseError as error:
         st.error(explain_failure(error))
+    else:
+        form.forget()
+        choosing.open_study(saved, f"The {noun} is saved.")
 
 
 def _offer_deletion(study: Study) -> None:
-    with st.popover("Delete"):
+    """The popover is this study's own. Left open for the next study, it would take the second of two clicks."""
+    with st.popover("Delete", key=f"deleting-{study.token}", on_change="rerun"):
         if study.status == Status.OPEN:
             st.write("Close the study first.")
             return

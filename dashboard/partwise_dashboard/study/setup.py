@@ -3,12 +3,14 @@
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from partwise.disk.downloads import downloaded
 from partwise.errors import PartwiseError
 from partwise.images import MAX_FILES, PhotoError
 from partwise.study.design import MAX_IMAGES, PAPER_IMAGES, Design, Kind
 from partwise.study.freezing import Source, freeze, own_photos, sample_of
 from partwise.study.storage import studies
 from partwise.study.storage.database import connect
+from partwise.study.storage.studies import Study
 from partwise_dashboard import intake, models
 from partwise_dashboard.settings import settings
 from partwise_dashboard.study import choosing, design_form
@@ -31,20 +33,20 @@ def render() -> None:
     kind = left.radio("Kind", list(KINDS), format_func=str.capitalize, captions=list(KINDS.values()))
     with right:
         origin = _choose_origin(kind)
-    defaults = Design.of(kind=kind)
-    with st.form("new-study", border=False, enter_to_submit=False):
-        left, right = st.columns(2, gap="large")
-        with left:
-            model_key = st.selectbox("Model", models.available())
-            images = _choose_images(origin, kind)
-            procedure = design_form.choose_procedure(defaults)
-            seed = st.number_input("Seed", 0, value=defaults.seed, help="Fixes the sample and every order.")
-            shared = st.checkbox(design_form.SHARED_COMPUTER, help=design_form.SHARED_COMPUTER_HELP)
-        with right:
-            wording = design_form.choose_wording(defaults)
-        if not st.form_submit_button("Create the study", type="primary", disabled=model_key is None):
-            return
-    _create(model_key, images, Design.of(kind=kind, seed=seed, shared_computer=shared, **procedure, **wording))
+    form = design_form.DesignForm("new", Design.of(kind=kind))
+    left, right = st.columns(2, gap="large")
+    with left:
+        model_key = st.selectbox("Model", models.available())
+        images = _choose_images(origin, kind)
+        form.show_procedure()
+        st.number_input("Seed", 0, help="Fixes the sample and every order.", **form.field("seed"))
+        st.checkbox(design_form.SHARED_COMPUTER, help=design_form.SHARED_COMPUTER_HELP, **form.field("shared_computer"))
+    with right:
+        form.show_wording()
+    if st.button("Create the study", type="primary", disabled=model_key is None):
+        study, left_out = _create(model_key, images, Design.of(kind=kind, **form.changes))
+        form.forget()
+        choosing.open_study(study, f"Study {study.id} is created.", left_out)
 
 
 def _choose_origin(kind: Kind) -> str:
@@ -54,17 +56,18 @@ def _choose_origin(kind: Kind) -> str:
             "takes longer the better the model is."
         )
         return SAMPLE
-    return st.radio("Images", [SAMPLE, UPLOAD], int(settings().data is None))
+    return st.radio("Images", [SAMPLE, UPLOAD], int(not (settings().data or downloaded("cub"))))
 
 
 def _choose_images(origin: str, kind: Kind) -> Images:
     if origin == SAMPLE:
-        return st.number_input("Images in the study", 1, MAX_IMAGES, PAPER_IMAGES, 2 if kind == Kind.USEFULNESS else 1)
+        step = 2 if kind == Kind.USEFULNESS else 1
+        return st.number_input("Images in the study", 1, MAX_IMAGES, PAPER_IMAGES, step, key="study-images")
     key = f"study-photos-{st.session_state.get(CREATED, 0)}"
     return st.file_uploader("Photos (the first is for practice)", accept_multiple_files=True, key=key)
 
 
-def _create(model_key: str, images: Images, design: Design) -> None:
+def _create(model_key: str, images: Images, design: Design) -> tuple[Study, list[str]]:
     with st.spinner(f"Loading {plain(model_key)}…"):
         model = models.load(model_key)
         source, refused = (_sample(model_key, images, design), []) if isinstance(images, int) else _uploads(images)
@@ -74,7 +77,7 @@ def _create(model_key: str, images: Images, design: Design) -> None:
     if isinstance(images, list):
         intake.release(images)
     st.session_state[CREATED] = st.session_state.get(CREATED, 0) + 1
-    choosing.open_study(study, f"Study {study.id} is created.", refused + skipped)
+    return study, refused + skipped
 
 
 def _sample(model_key: str, count: int, design: Design) -> Source:

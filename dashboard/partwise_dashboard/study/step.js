@@ -74,7 +74,8 @@ function bars(step) {
     const figure = element("span", {}, `${percent}%`.replace("-", "−"));
     return element("li", {}, picture(part.picture), element("div", {}, part.name, ...guess, bar), figure);
   });
-  return element("ul", { className: "weights" }, ...rows);
+  const contrast = step.contrast ? [element("p", {}, step.contrast)] : [];
+  return [...contrast, element("ul", { className: "weights" }, ...rows)];
 }
 
 function scale(step, choices, inHand, report) {
@@ -89,7 +90,7 @@ function scale(step, choices, inHand, report) {
 function rate(step, inHand, report) {
   const choices = step.ratings.map((rating) => [rating, String(rating)]);
   const hint = element("p", { className: "hint" }, "1 is not at all, and 5 is very much.");
-  return [bars(step), scale(step, choices, inHand, report), hint];
+  return [...bars(step), scale(step, choices, inHand, report), hint];
 }
 
 function judge(step, inHand, report) {
@@ -99,7 +100,7 @@ function judge(step, inHand, report) {
   ];
   return [
     ...(step.examples.length ? examples : []),
-    ...(step.parts.length ? [element("h3", {}, "The computer's explanation"), bars(step)] : []),
+    ...(step.parts.length ? [element("h3", {}, "The computer's explanation"), ...bars(step)] : []),
     scale(step, step.choices, inHand, report),
   ];
 }
@@ -153,7 +154,7 @@ function draw(step, send) {
 
 export default function ({ data: step, parentElement, setTriggerValue }) {
   const send = (answer) => parentElement.sendAnswer(answer);
-  parentElement.sendAnswer = (answer) => setTriggerValue("answer", answer);
+  parentElement.sendAnswer = (answer) => setTriggerValue("event", answer);
   const shown = parentElement.querySelector("form");
   if (shown?.dataset.step === step.id) return;
   const form = draw(step, send);

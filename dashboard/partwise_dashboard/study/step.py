@@ -6,6 +6,7 @@ The browser handles the clicks within a step (step.js), so the server hears of e
 
 import base64
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
@@ -16,9 +17,9 @@ from partwise.study.responses import JUDGEMENTS
 from partwise.study.storage import studies
 from partwise.study.storage.database import connect
 from partwise.study.storage.studies import Study
-from partwise_dashboard.study.components import mount
+from partwise_dashboard.components import mount
 
-KEY = "study-step"
+SCRIPT = Path(__file__).with_suffix(".js")
 
 HEADINGS = {
     Task.RANK: "First, rank the parts",
@@ -45,6 +46,8 @@ BARS = {
     Shown.WEIGHT: "a bar beside each part shows how much weight an explanation gives it.",
     Shown.SHARE: "a bar beside each part shows its share of the evidence. A striped bar, with a minus sign, "
     "is evidence against.",
+    Shown.MARGIN: "a bar beside each part shows how far it favours this answer over the computer's second choice. "
+    "A striped bar, with a minus sign, favours the second choice.",
 }
 CHECK_NOTICE = "Now and then, an attention check tells you exactly what to answer."
 
@@ -57,14 +60,12 @@ def show_step(
     on_answer gets the position, value and seconds that the browser sent, before the page redraws.
     """
 
-    def answered() -> None:
-        sent = st.session_state.get(KEY, {}).get("answer")  # a repeat may come after the last step has gone
-        if isinstance(sent, dict):
-            on_answer(sent.get("position"), sent.get("value"), sent.get("seconds"))
+    def answered(sent: dict[str, Any]) -> None:
+        on_answer(sent.get("position"), sent.get("value"), sent.get("seconds"))
 
     st.progress(position / length, f"Step {position + 1} of {length}")
     data = {"id": f"{owner}/{position}", "position": position, **_content(study, step)}
-    mount("step", key=KEY, data=data, on_answer_change=answered)
+    mount(SCRIPT, "study-step", data, answered, isolated=True)
 
 
 def _content(study: Study, step: Step) -> dict[str, Any]:
@@ -86,6 +87,8 @@ def _content(study: Study, step: Step) -> dict[str, Any]:
             for name in step.concepts
         ],
     }
+    if step.weights and design.shown == Shown.MARGIN:
+        content["contrast"] = f"Why {item.label} rather than {item.rival}:"
     if step.task == Task.RATE:
         content |= {"weights": step.weights, "ratings": RATINGS}
     elif step.task == Task.JUDGE:

@@ -37,7 +37,11 @@ def _add_create(parser: argparse.ArgumentParser) -> None:
         choices=("agreement", "usefulness"),
         help="rank parts and rate explanations (the default), or judge verdicts with and without them",
     )
-    option("--shown", choices=("weight", "share"), help="what the bars show (default: weight; for usefulness, share)")
+    option(
+        "--shown",
+        choices=("weight", "share", "margin"),
+        help="what the bars show (default: weight; for usefulness, share)",
+    )
     option("--data", type=Path, metavar="DIR", help="sample the images from this data set's test split")
     option("--images", type=int, metavar="N", help="how many to sample (default: 60)")
     option("--per-person", type=int, metavar="N", help="how many each person sees (default: 60)")
@@ -47,7 +51,7 @@ def _add_create(parser: argparse.ArgumentParser) -> None:
     option("--rate-question", metavar="TEXT", help="default: after the paper's Q1")
     option("--judge-question", metavar="TEXT", help="the question of a study of usefulness")
     option("--consent", type=Path, metavar="FILE", help="the consent text, as plain UTF-8")
-    option("--completion", metavar="CODE|URL", help="what participants get at the end")
+    option("--completion", metavar="CODE|URL", help="what participants get at the end; Prolific requires one")
     option("--shared-computer", action="store_true", help="let each participant hand the browser to the next")
     option("--people", type=int, metavar="N", help="how many you plan for, to estimate the intervals (default: 30)")
     parser.set_defaults(run=create)
@@ -80,6 +84,7 @@ def create(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
     from partwise.checkpoint.splits import open_as_trained
+    from partwise.disk import cache_size
     from partwise.study.design import PAPER_IMAGES, PAPER_PEOPLE
     from partwise.study.forecast import sentences
     from partwise.study.freezing import freeze, own_photos, sample_of
@@ -95,13 +100,14 @@ def create(args: argparse.Namespace) -> int:
     if args.people is not None and args.people < 1:
         raise PartwiseError("--people must be 1 or more.")
     design, database, model = _design(args), connect(), partwise.load(args.model)
-    if args.data:
-        count = PAPER_IMAGES if args.images is None else args.images
-        source = sample_of(open_as_trained(args.data, model.folder, model.card), count, design.seed)
-    else:
-        source = own_photos([(path.name, path) for path in args.photos])
-    with tqdm(total=1, disable=None, leave=False, bar_format="Freezing {bar} {percentage:.0f}%") as bar:
-        frozen, skipped = freeze(model, source, design, lambda share: bar.update(share - bar.n))
+    with cache_size.in_use():  # a zip is read from its copy there
+        if args.data:
+            count = PAPER_IMAGES if args.images is None else args.images
+            source = sample_of(open_as_trained(args.data, model.folder, model.card), count, design.seed)
+        else:
+            source = own_photos([(path.name, path) for path in args.photos])
+        with tqdm(total=1, disable=None, leave=False, bar_format="Freezing {bar} {percentage:.0f}%") as bar:
+            frozen, skipped = freeze(model, source, design, lambda share: bar.update(share - bar.n))
     for sentence in skipped:
         print(f"Left out {sentence}", file=sys.stderr)
     study = studies.save(database, frozen)

@@ -7,11 +7,14 @@ import plotly.graph_objects as go
 
 from partwise.charts.theme import ACCENT, CONTRAST, MUTED, concept_colour, listing, plain, styled
 from partwise.study.intervals import Estimate
-from partwise.study.report import Report
+from partwise.study.report import Agreement, Report
+from partwise.study.summary import ALTERNATIVES
 from partwise.study.usefulness import Usefulness
 
-GATE, EVIDENCE, OTHERS, FIXED = "Gate", "Evidence", "Other people", "Fixed ranking"
-COLOURS = {GATE: ACCENT, EVIDENCE: concept_colour(2), OTHERS: CONTRAST, FIXED: MUTED}
+GATE, OTHERS, FIXED = "Gate", "Other people", "Fixed ranking"
+EVIDENCE, MARGIN = map(str.capitalize, ALTERNATIVES.values())
+COLOURS = {GATE: ACCENT, EVIDENCE: concept_colour(2), MARGIN: concept_colour(3), OTHERS: CONTRAST, FIXED: MUTED}
+SYMBOLS = {EVIDENCE: "square", MARGIN: "triangle-up"}
 
 
 def ratings(report: Report) -> go.Figure:
@@ -27,8 +30,8 @@ def ratings(report: Report) -> go.Figure:
 
 
 def rank_agreement(report: Report) -> go.Figure:
-    evidence = {EVIDENCE: report.share.tau} if report.share else {}
-    taus = {OTHERS: report.people_tau, **evidence, GATE: report.tau, FIXED: report.fixed_tau}
+    others = {name: agreement.tau for name, agreement in _alternatives(report).items()}
+    taus = {OTHERS: report.people_tau, **others, GATE: report.tau, FIXED: report.fixed_tau}
     figure = go.Figure([_dots_in_rows([name], [tau], COLOURS[name]) for name, tau in taus.items()])
     figure = styled(figure, "What best predicts a person's order?", height=260)
     figure.add_vline(0, line={"color": MUTED, "dash": "dot", "width": 1})
@@ -44,7 +47,7 @@ def recall(report: Report) -> go.Figure:
     )
     series = {
         OTHERS: [each.people for each in report.recalls],
-        **({EVIDENCE: [each.model for each in report.share.recalls]} if report.share else {}),
+        **{name: [each.model for each in agreement.recalls] for name, agreement in _alternatives(report).items()},
         GATE: [each.model for each in report.recalls],
         FIXED: [each.fixed for each in report.recalls],
     }
@@ -67,11 +70,11 @@ def by_concept(report: Report) -> go.Figure:
     figure = go.Figure(people.update(name="People"))
     model_ranks = [result.model_rank for result in report.concepts]
     figure.add_scatter(x=model_ranks, y=names, hovertemplate="%{y}: %{x:.2f}", **_dots(GATE, ACCENT, "diamond"))
-    if report.share:
-        ranks = {result.concept: result.model_rank for result in report.share.concepts}
-        by_share = [ranks[result.concept] for result in report.concepts]
-        marks = _dots(EVIDENCE, COLOURS[EVIDENCE], "square")
-        figure.add_scatter(x=by_share, y=names, hovertemplate="%{y}: %{x:.2f}", **marks)
+    for name, agreement in _alternatives(report).items():
+        ranks = {result.concept: result.model_rank for result in agreement.concepts}
+        by_this = [ranks[result.concept] for result in report.concepts]
+        marks = _dots(name, COLOURS[name], SYMBOLS[name])
+        figure.add_scatter(x=by_this, y=names, hovertemplate="%{y}: %{x:.2f}", **marks)
     figure = styled(figure, "Which concepts come first, and for whom?", height=380)
     figure.update_xaxes(title="Mean rank (1 is first)", range=[0.8, len(names) + 0.2], dtick=1)
     return figure.update_yaxes(type="category", range=[len(names) - 0.5, -0.5])
@@ -117,6 +120,10 @@ def acceptance(report: Usefulness) -> go.Figure:
     figure = styled(figure, "How often is a verdict accepted?", height=300)
     figure.update_xaxes(title="Accepted", tickformat=".0%", range=[-0.03, 1.03])
     return figure.update_yaxes(listing(["Right verdicts", "Wrong verdicts"]))
+
+
+def _alternatives(report: Report) -> dict[str, Agreement]:
+    return {ALTERNATIVES[shown].capitalize(): agreement for shown, agreement in report.alternatives.items()}
 
 
 def _dots(name: str, colour: str, symbol: str = "circle") -> dict[str, Any]:

@@ -14,6 +14,8 @@ PRACTICE = 0
 PAPER_IMAGES = 60
 PAPER_PEOPLE = 30
 MAX_IMAGES = 500
+DIGITS = 6  # of a frozen figure: few enough for a spreadsheet to save unchanged
+CHANGEABLE = ("completion", "shared_computer")  # once a study has opened, since no answer depends on them
 
 
 class Kind(StrEnum):
@@ -22,10 +24,11 @@ class Kind(StrEnum):
 
 
 class Shown(StrEnum):
-    """Which of a concept's two figures the bars of an explanation show."""
+    """Which of a concept's figures the bars of an explanation show."""
 
     WEIGHT = "weight"
     SHARE = "share"
+    MARGIN = "margin"
 
 
 RANK_QUESTION = "In what order do these parts matter for recognising it?"
@@ -121,8 +124,9 @@ class Design(BaseModel):
         return Design.of(**{**self.model_dump(), **choices})
 
     def fitted_to(self, images: int) -> "Design":
-        """If the study has fewer images than each person is to see, everyone sees them all."""
-        return self.changed(images_per_person=min(self.images_per_person, images))
+        """If the study has fewer images than each person is to see, everyone sees them all. Each check follows one."""
+        seen = min(self.images_per_person, images)
+        return self.changed(images_per_person=seen, attention_checks=min(self.attention_checks, seen))
 
     @property
     def unused(self) -> set[str]:
@@ -149,22 +153,33 @@ class Protocol(BaseModel):
 
 @dataclass(frozen=True)
 class Item:
-    """One image, as the model saw it. Each dictionary has the concepts that the image shows."""
+    """One image, as the model saw it. Each dictionary has the concepts that the image shows.
+
+    A stored study may lack shares and margins.
+    """
 
     number: int
     name: str
     label: str  # the model's verdict, which is the class being judged
     weights: dict[str, float]  # the gate's
-    shares: dict[str, float] | None = None  # of the evidence, below zero if against; the first release froze none
+    shares: dict[str, float] | None = None  # of the evidence, below zero if against
     guesses: dict[str, str] | None = None  # each expert's own verdict, in a study of usefulness
     truth: str | None = None  # the data set's label, in a study of usefulness
+    margins: dict[str, float] | None = None  # log-odds for the verdict against the rival
+    rival: str | None = None  # the runner-up
 
     @property
     def right(self) -> bool:
         return self.label == self.truth
 
-    def figures(self, shown: Shown) -> dict[str, float]:
-        return self.shares if shown == Shown.SHARE and self.shares else self.weights
+    @property
+    def bars(self) -> dict[Shown, dict[str, float]]:
+        """Each kind of bars that it can show. Their lengths sum to one."""
+        margins = self.margins or {}
+        total = sum(map(abs, margins.values())) or 1
+        pulls = {concept: round(margin / total, DIGITS) for concept, margin in margins.items()}
+        every = {Shown.WEIGHT: self.weights, Shown.SHARE: self.shares, Shown.MARGIN: pulls}
+        return {shown: figures for shown, figures in every.items() if figures}
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """A study as files that can be published, and one that cannot: the Prolific IDs."""
 
-import csv
-import io
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
@@ -11,6 +9,7 @@ from typing import Any
 
 from partwise.disk.cells import defuse
 from partwise.disk.files import write_whole
+from partwise.disk.tables import csv_file
 from partwise.errors import PartwiseError
 from partwise.study.design import PRACTICE, Kind, Shown
 from partwise.study.document import render_report
@@ -18,6 +17,7 @@ from partwise.study.reader import EXPORT_VERSION, JUDGED, RANKED
 from partwise.study.responses import RecordedJudgement, RecordedResponse
 from partwise.study.storage.records import Participant, Records, counts
 from partwise.study.storage.studies import Study
+from partwise.study.storage.tokens import digest
 from partwise.study.storage.visits import PROLIFIC_PARAMETERS
 
 # The version comes first, so that a program that trips over the byte-order mark still finds the rest.
@@ -36,6 +36,7 @@ RANKING_COLUMNS = (
     "rate_seconds",
 )
 SHARE_COLUMNS = ("model_share", "shown")
+MARGIN_COLUMNS = ("model_margin", "rival")
 JUDGEMENT_COLUMNS = ("version", *JUDGED.required, "excluded", "completed", "label", "truth", "screen", "seconds")
 PROLIFIC_COLUMNS = (
     "version",
@@ -47,6 +48,7 @@ PROLIFIC_COLUMNS = (
     "minutes",
     "note",
 )
+PROTOCOL_FILE = "protocol.json"
 PROLIFIC_FILE = "prolific-ids.csv"
 STILL_PAID = (
     "People who are excluded from the results are still paid. Prolific allows a rejection only after two "
@@ -66,22 +68,39 @@ def file_names(people: Sequence[Participant]) -> list[str]:
 
 
 def write_files(files: dict[str, bytes], folder: Path) -> None:
-    """Replaces an earlier export, whose Prolific IDs may be those of people who have withdrawn since."""
+    """Replaces an earlier export of the same study, and nothing else.
+
+    Its Prolific IDs go too, since they may be those of people who have withdrawn.
+    """
     try:
+        taken = [name for name in FILES if (folder / name).exists()]
+        if taken and not _holds_export(folder, json.loads(files[PROTOCOL_FILE])):
+            raise PartwiseError(f"{folder / taken[0]} is not from an export of this study. Give another folder.")
         if PROLIFIC_FILE not in files:
             (folder / PROLIFIC_FILE).unlink(missing_ok=True)
-        for name, contents in files.items():
-            write_whole(folder / name, contents)
+        for name in dict.fromkeys([PROTOCOL_FILE, *files]):  # that first, so that half an export can be done again
+            write_whole(folder / name, files[name])
     except OSError as error:
         raise PartwiseError(f"Cannot write the export to {folder}: {error.strerror}.") from None
+
+
+def _holds_export(folder: Path, protocol: dict[str, Any]) -> bool:
+    """An earlier export may lack the fingerprint, and is then known by when the study was made, and from what."""
+    try:
+        earlier = json.loads((folder / PROTOCOL_FILE).read_bytes())
+        marks = ["fingerprint"] if "fingerprint" in earlier else ["created", "checkpoint_sha256", "images"]
+        return all(earlier[mark] == protocol[mark] for mark in marks)
+    except (FileNotFoundError, ValueError, LookupError, TypeError):
+        return False
 
 
 def _answers(study: Study, records: Records) -> tuple[Sequence[str], list[Row]]:
     design = study.protocol.design
     if design.kind == Kind.USEFULNESS:
-        return JUDGEMENT_COLUMNS, [_defused(_judgement_row(recorded)) for recorded in records.judgements]
-    columns = RANKING_COLUMNS + (SHARE_COLUMNS if records.items[PRACTICE].shares else ())
-    return columns, [_defused(row) for recorded in records.responses for row in _ranking_rows(recorded, design.shown)]
+        return JUDGEMENT_COLUMNS, [_judgement_row(recorded) for recorded in records.judgements]
+    frozen = records.items[PRACTICE]
+    columns = RANKING_COLUMNS + (SHARE_COLUMNS if frozen.shares else ()) + (MARGIN_COLUMNS if frozen.margins else ())
+    return columns, [row for recorded in records.responses for row in _ranking_rows(recorded, design.shown)]
 
 
 def _ranking_rows(recorded: RecordedResponse, shown: Shown) -> Iterator[Row]:
@@ -105,6 +124,7 @@ def _ranking_rows(recorded: RecordedResponse, shown: Shown) -> Iterator[Row]:
             "rank_seconds": recorded.rank_seconds,
             "rate_seconds": recorded.rate_seconds,
             **({"model_share": response.shares[index], "shown": shown} if response.shares else {}),
+            **({"model_margin": response.margins[index], "rival": recorded.rival} if response.margins else {}),
         }
 
 
@@ -139,13 +159,14 @@ def _prolific_ids(study: Study, records: Records) -> bytes:
         for person in records.participants
         if person.prolific
     ]
-    return _csv(PROLIFIC_COLUMNS, [_defused(row) for row in rows])
+    return _csv(PROLIFIC_COLUMNS, rows)
 
 
 def _protocol(study: Study, records: Records) -> dict[str, Any]:
     """Leaves out the link and the completion code, with which a reader could take part or claim pay."""
     return {
         **study.protocol.model_dump(mode="json", exclude={"design": {"completion", *study.protocol.design.unused}}),
+        "fingerprint": digest(study.token)[:16],
         "created": datetime.fromtimestamp(study.created_at, UTC).isoformat(timespec="seconds"),
         "status": study.status,
         "counts": counts(records.participants),
@@ -167,18 +188,21 @@ def _protocol(study: Study, records: Records) -> dict[str, Any]:
     }
 
 
-def _defused(row: Row) -> Row:
-    return {name: defuse(value) if isinstance(value, str) else value for name, value in row.items()}
-
-
 def _csv(columns: Sequence[str], rows: Sequence[Row]) -> bytes:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, columns)
-    writer.writeheader()
-    for row in rows:
-        words = {name: "yes" if value else "no" for name, value in row.items() if isinstance(value, bool)}
-        writer.writerow({"version": EXPORT_VERSION, **row, **words})
-    return text.getvalue().encode("utf-8-sig")  # Excel reads UTF-8 only after a byte-order mark
+    def cell(value: object) -> object:
+        return ("yes" if value else "no") if isinstance(value, bool) else value
+
+    versioned = ({"version": EXPORT_VERSION, **row} for row in rows)
+    return csv_file([columns, *([cell(row.get(name)) for name in columns] for row in versioned)])
+
+
+def _answers_json(study: Study, records: Records) -> bytes:
+    """Defused like the CSV, since it too may end up in a spreadsheet."""
+    rows = [
+        {name: defuse(value) if isinstance(value, str) else value for name, value in row.items()}
+        for row in _answers(study, records)[1]
+    ]
+    return _json({"version": EXPORT_VERSION, "answers": rows})
 
 
 def _json(value: object) -> bytes:
@@ -187,8 +211,8 @@ def _json(value: object) -> bytes:
 
 FILES: dict[str, Callable[[Study, Records], bytes]] = {
     "answers.csv": lambda study, records: _csv(*_answers(study, records)),
-    "answers.json": lambda study, records: _json({"version": EXPORT_VERSION, "answers": _answers(study, records)[1]}),
-    "protocol.json": lambda study, records: _json(_protocol(study, records)),
+    "answers.json": _answers_json,
+    PROTOCOL_FILE: lambda study, records: _json(_protocol(study, records)),
     "report.html": lambda study, records: render_report(study, records).encode(),
     PROLIFIC_FILE: _prolific_ids,
 }

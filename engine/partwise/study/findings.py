@@ -34,8 +34,8 @@ def _of_agreement(result: report.Report, design: Design) -> Findings:
         (line(f"Top-{result.top.k} recall, gate", result.top.model, ".1%"), f"Chance: {result.top.chance:.1%}"),
         (line("Kendall's τ, gate", result.tau), ceiling),
     ]
-    if result.share:
-        headlines.append((line("Kendall's τ, evidence", result.share.tau), ceiling))
+    for shown, agreement in result.alternatives.items():
+        headlines.append((line(f"Kendall's τ, {summary.ALTERNATIVES[shown]}", agreement.tau), ceiling))
     drawings = (charts.ratings, charts.rank_agreement, charts.recall, charts.by_concept, charts.by_image)
     return Findings(
         summary.sample_size(result), headlines, [draw(result) for draw in drawings], summary.as_lines(result)

@@ -15,7 +15,7 @@ from PIL import Image
 from partwise.disk.cells import fold
 from partwise.errors import PartwiseError
 from partwise.images import Photo, encode, load_photo
-from partwise.study.design import MAX_IMAGES, Design, FrozenStudy, Item, Kind, Pictures, Protocol
+from partwise.study.design import DIGITS, MAX_IMAGES, Design, FrozenStudy, Item, Kind, Pictures, Protocol
 
 if TYPE_CHECKING:
     from partwise import Explanation, Model
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 PHOTO_PIXELS = 560
 CUTOUT_PIXELS = 280
 EXAMPLES = 3
-WEIGHT_DIGITS = 6  # few enough for a spreadsheet to save unchanged
 
 
 @dataclass(frozen=True)
@@ -156,9 +155,11 @@ def _half_wrong(
 
 def _item(candidate: Candidate, explanation: Explanation) -> Item:
     present = [concept for concept in explanation.concepts if concept.present]
-    weights = {concept.name: round(concept.weight, WEIGHT_DIGITS) for concept in present}
-    shares = {concept.name: round(concept.share, WEIGHT_DIGITS) for concept in present}
-    return Item(0, candidate.name, explanation.label, weights, shares)
+    weights = {concept.name: round(concept.weight, DIGITS) for concept in present}
+    shares = {concept.name: round(concept.share, DIGITS) for concept in present}
+    margins = {concept.name: round(concept.margin, DIGITS) for concept in present}
+    story = explanation.story
+    return Item(0, candidate.name, story.label, weights, shares, margins=margins, rival=story.rival)
 
 
 def _pictures(explanation: Explanation) -> Pictures:

@@ -89,11 +89,16 @@ def _ranking_then_rating(
 
 def _judging(design: Design, practice: Item, trials: Sequence[Item], load: Load, random: Random) -> list[Step]:
     """Half of the verdicts are wrong, and half of each sort come with their explanation. No image comes twice."""
-    half, odd_one = design.images_per_person // 2, random.random() < 0.5
+    half = design.images_per_person // 2
+
+    def explained_so_far(right: bool) -> int:
+        return sum(load.get((item.number, True), 0) for item in trials if item.right == right)
+
+    behind = min(_shuffled((True, False), random), key=explained_so_far)
     steps = []
     for right in (True, False):
         left = [item for item in trials if item.right == right]
-        explained = (half + (right == odd_one)) // 2  # if `half` is odd, one sort gets one more
+        explained = (half + (right == behind)) // 2  # if `half` is odd, the sort that is behind gets one more
         for shown, count in ((design.shown, explained), (None, half - explained)):
             chosen = _least_seen(left, count, shown is not None, load, random)
             left = [item for item in left if item not in chosen]
@@ -128,9 +133,11 @@ def _deranged(values: Sequence[T], random: Random) -> list[T]:
 
 
 def _spread(trials: list[Step], checks: list[Step], random: Random) -> list[Step]:
+    """Each check follows a trial of its own, so no two come together."""
     steps = list(trials)
-    for check in checks:
-        steps.insert(random.randint(1, len(steps)), check)
+    places = random.sample(range(1, len(trials) + 1), min(len(checks), len(trials)))
+    for place, check in zip(sorted(places, reverse=True), checks, strict=False):
+        steps.insert(place, check)
     return steps
 
 
@@ -172,6 +179,6 @@ def _judgement(item: Item, role: Role, shown: Shown | None) -> Step:
 
 
 def _bars(item: Item, shown: Shown) -> tuple[list[str], list[float]]:
-    figures = item.figures(shown)
+    figures = item.bars[shown]
     concepts = sorted(figures, key=lambda concept: (-figures[concept], concept))
     return concepts, [figures[concept] for concept in concepts]

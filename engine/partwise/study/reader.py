@@ -15,7 +15,7 @@ from partwise.study.sheet import Cells, Layout, RowError, read_sheet
 EXPORT_VERSION = 1
 RANKED = Layout(
     ("participant", "image", "concept", "rank", "model_weight", "rating"),
-    optional=("version", "condition", "excluded", "model_share"),
+    optional=("version", "condition", "excluded", "model_share", "model_margin"),
 )
 JUDGED = Layout(("participant", "image", "verdict_right", "explained", "judgement"), optional=("version", "excluded"))
 
@@ -34,6 +34,7 @@ class Row:
     rank: int
     model_weight: float
     model_share: float | None
+    model_margin: float | None
     rating: float | None
     condition: bool
     excluded: bool
@@ -90,7 +91,7 @@ def _judgements(rows: Sequence[Cells]) -> list[Judgement]:
 
 
 def _ranking_rows(rows: Sequence[Cells]) -> list[Row]:
-    has_shares = any(cells.texts.get("model_share") for cells in rows)
+    has_shares, has_margins = (any(cells.texts.get(name) for cells in rows) for name in ("model_share", "model_margin"))
     return [
         Row(
             cells.row,
@@ -100,6 +101,7 @@ def _ranking_rows(rows: Sequence[Cells]) -> list[Row]:
             int(cells.number("rank", 1, math.inf, "a whole number from 1 up", whole=True)),
             cells.number("model_weight", 0, math.inf, "a number from 0 up"),
             cells.number("model_share", -1, 1, "a number from -1 to 1") if has_shares else None,
+            cells.number("model_margin", -math.inf, math.inf, "a number") if has_margins else None,
             cells.number("rating", 1, 5, "a number from 1 to 5") if cells.texts["rating"] else None,
             cells.choice("condition", SHUFFLED),
             cells.choice("excluded", EXCLUDED),
@@ -134,6 +136,7 @@ def _response(rows: list[Row], concepts: set[str]) -> Response:
         first.condition,
         first.excluded,
         tuple(row.model_share for row in ranked if row.model_share is not None),
+        tuple(row.model_margin for row in ranked if row.model_margin is not None),
     )
 
 

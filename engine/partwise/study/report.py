@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from partwise.errors import PartwiseError
 from partwise.study.agreement import kendall_tau, ranks, top_k_recall
+from partwise.study.design import Shown
 from partwise.study.intervals import Estimate, Panel, tidy
 from partwise.study.responses import Response, included
 
@@ -47,8 +48,8 @@ class ImageResult:
 
 
 @dataclass(frozen=True)
-class ShareAgreement:
-    """Agreement with each concept's share of the evidence, in place of the gate's weight."""
+class Agreement:
+    """Agreement with another figure of each concept, in place of the gate's weight."""
 
     top: Recall
     recalls: list[Recall]
@@ -75,7 +76,7 @@ class Report:
     gain_over_fixed: Estimate
     concepts: list[ConceptResult]  # heaviest first, which is the fixed ranking
     images: list[ImageResult]
-    share: ShareAgreement | None = None  # None if the study froze no shares
+    alternatives: dict[Shown, Agreement] = field(default_factory=dict)  # shares and margins, if the study froze them
 
 
 def analyse(responses: Sequence[Response], top: int | None = None) -> Report:
@@ -83,16 +84,17 @@ def analyse(responses: Sequence[Response], top: int | None = None) -> Report:
     kept = included(responses)
     panel = Panel([r.participant for r in kept], [r.image for r in kept])
     gate = _against_weights(kept, panel, top, excluded=len({r.participant for r in responses if r.excluded}))
-    if not all(r.shares for r in kept):
-        return gate
-    share = _against_weights([replace(r, weights=r.shares) for r in kept], panel, top, gate.excluded)
-    gain = panel.mean(_taus([r.shares for r in kept]) - _taus([r.weights for r in kept]), (-2, 2))
-    return replace(
-        gate,
-        share=ShareAgreement(
-            share.top, share.recalls, share.tau, share.fixed_tau, share.gain_over_fixed, gain, share.concepts
-        ),
-    )
+
+    def against(scores: list[tuple[float, ...]]) -> Agreement:
+        swapped = [replace(r, weights=each) for r, each in zip(kept, scores, strict=True)]
+        other = _against_weights(swapped, panel, top, gate.excluded)
+        gain = panel.mean(_taus(scores) - _taus([r.weights for r in kept]), (-2, 2))
+        return Agreement(
+            other.top, other.recalls, other.tau, other.fixed_tau, other.gain_over_fixed, gain, other.concepts
+        )
+
+    figures = {Shown.SHARE: [r.shares for r in kept], Shown.MARGIN: [r.margins for r in kept]}
+    return replace(gate, alternatives={shown: against(scores) for shown, scores in figures.items() if all(scores)})
 
 
 def _against_weights(kept: Sequence[Response], panel: Panel, top: int | None, excluded: int) -> Report:

@@ -27,6 +27,7 @@ class Response:
     shuffled: bool = False  # whether the rated explanation was the blind control
     excluded: bool = False
     shares: tuple[float, ...] = ()  # of the evidence, one for each concept, if the study froze them
+    margins: tuple[float, ...] = ()  # against the runner-up, likewise
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class RecordedResponse:
 
     response: Response
     label: str
+    rival: str | None
     shown_order: list[str]  # while ranking
     shown_weights: dict[str, float]  # while rating
     rank_position: int  # among the person's screens

@@ -1,16 +1,18 @@
 """A report as JSON, and as the lines of a table that the terminal and the page both show."""
 
 from dataclasses import asdict
+from itertools import chain
 from typing import Any, NamedTuple
 
-from partwise.study.design import Kind
+from partwise.study.design import Kind, Shown
 from partwise.study.intervals import Estimate
-from partwise.study.report import Recall, Report, ShareAgreement
+from partwise.study.report import Agreement, Recall, Report
 from partwise.study.usefulness import Effect, Usefulness
 
 REPORT_VERSION = 1
 MISSING = "n/a"
 POINTS = "+.1%"
+ALTERNATIVES = {Shown.SHARE: "evidence", Shown.MARGIN: "margin"}  # as tables and charts call them
 EFFECTS = {
     "accuracy": "Accuracy",
     "trust": "Trust",
@@ -43,7 +45,11 @@ def _images(report: Report | Usefulness) -> int:
 
 def _usefulness_keys(report: Usefulness) -> dict[str, Any]:
     parts = ("explained", "unexplained", "gain")
-    return _keys(**{f"{name}_{part}": getattr(getattr(report, name), part) for name in EFFECTS for part in parts})
+    return {
+        **_keys(**{f"{name}_{part}": getattr(getattr(report, name), part) for name in EFFECTS for part in parts}),
+        "right_verdicts": asdict(report.right_verdicts),
+        "wrong_verdicts": asdict(report.wrong_verdicts),
+    }
 
 
 def _agreement_keys(report: Report) -> dict[str, Any]:
@@ -69,23 +75,24 @@ def _agreement_keys(report: Report) -> dict[str, Any]:
             for result in report.concepts
         ],
         "by_image": [asdict(result) for result in report.images],
-        "share": report.share and _share_keys(report.share),
+        **dict.fromkeys(ALTERNATIVES),
+        **{shown: _alternative_keys(shown, agreement) for shown, agreement in report.alternatives.items()},
     }
 
 
-def _share_keys(share: ShareAgreement) -> dict[str, Any]:
+def _alternative_keys(shown: Shown, agreement: Agreement) -> dict[str, Any]:
     return {
-        **_recall_keys(share.top),
+        **_recall_keys(agreement.top),
         **_keys(
-            kendall_tau=share.tau,
-            fixed_tau=share.fixed_tau,
-            gain_over_fixed=share.gain_over_fixed,
-            gain_over_gate=share.gain_over_gate,
+            kendall_tau=agreement.tau,
+            fixed_tau=agreement.fixed_tau,
+            gain_over_fixed=agreement.gain_over_fixed,
+            gain_over_gate=agreement.gain_over_gate,
         ),
-        "by_k": [_recall_keys(recall) for recall in share.recalls],
+        "by_k": [_recall_keys(recall) for recall in agreement.recalls],
         "by_concept": [
-            {"concept": result.concept, "model_rank": result.model_rank, "model_share": result.model_weight}
-            for result in share.concepts
+            {"concept": result.concept, "model_rank": result.model_rank, f"model_{shown}": result.model_weight}
+            for result in agreement.concepts
         ],
     }
 
@@ -106,10 +113,13 @@ def _recall_keys(recall: Recall) -> dict[str, Any]:
 
 
 def sample_size(report: Report | Usefulness) -> str:
-    answers = "Judgements" if isinstance(report, Usefulness) else "Rankings"
+    sample = f"Participants: {report.participants}, and {report.excluded} excluded. Images: {_images(report)}."
+    if isinstance(report, Report):
+        return f"{sample} Rankings: {report.responses}."
+    right, wrong = report.right_verdicts, report.wrong_verdicts
     return (
-        f"Participants: {report.participants}, and {report.excluded} excluded. "
-        f"Images: {_images(report)}. {answers}: {report.responses}."
+        f"{sample} Judgements: {report.responses}. Shown with their explanation: {right.explained} of {right.judged} "
+        f"right verdicts, and {wrong.explained} of {wrong.judged} wrong ones."
     )
 
 
@@ -122,7 +132,8 @@ def line(measure: str, estimate: Estimate, style: str = ".2f") -> Line:
 def as_lines(report: Report | Usefulness) -> list[Line]:
     if isinstance(report, Usefulness):
         return [each for name, measure in EFFECTS.items() for each in _effect_lines(measure, getattr(report, name))]
-    return _gate_lines(report) + (_share_lines(report.share) if report.share else [])
+    others = [_alternative_lines(ALTERNATIVES[shown], agreement) for shown, agreement in report.alternatives.items()]
+    return list(chain(_gate_lines(report), *others))
 
 
 def _effect_lines(measure: str, effect: Effect) -> list[Line]:
@@ -133,12 +144,12 @@ def _effect_lines(measure: str, effect: Effect) -> list[Line]:
     ]
 
 
-def _share_lines(share: ShareAgreement) -> list[Line]:
+def _alternative_lines(name: str, agreement: Agreement) -> list[Line]:
     return [
-        *(line(f"Top-{r.k} recall, evidence (chance {r.chance:.1%})", r.model, ".1%") for r in share.recalls),
-        line("Kendall's tau, evidence", share.tau),
-        line("Evidence less its own fixed ranking", share.gain_over_fixed, "+.2f"),
-        line("Evidence less gate", share.gain_over_gate, "+.2f"),
+        *(line(f"Top-{r.k} recall, {name} (chance {r.chance:.1%})", r.model, ".1%") for r in agreement.recalls),
+        line(f"Kendall's tau, {name}", agreement.tau),
+        line(f"{name.capitalize()} less its own fixed ranking", agreement.gain_over_fixed, "+.2f"),
+        line(f"{name.capitalize()} less gate", agreement.gain_over_gate, "+.2f"),
     ]
 
 

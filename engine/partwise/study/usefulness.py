@@ -23,11 +23,19 @@ class Effect:
 
 
 @dataclass(frozen=True)
+class Verdicts:
+    judged: int
+    explained: int  # of those
+
+
+@dataclass(frozen=True)
 class Usefulness:
     participants: int
     excluded: int
     images: int
     responses: int
+    right_verdicts: Verdicts
+    wrong_verdicts: Verdicts
     accuracy: Effect  # right verdicts accepted and wrong ones rejected; chance is a half
     trust: Effect  # verdicts accepted, right or wrong
     right_accepted: Effect
@@ -61,6 +69,8 @@ def analyse(judgements: Sequence[Judgement]) -> Usefulness:
         excluded=len({each.participant for each in judgements if each.excluded}),
         images=len({each.image for each in kept}),
         responses=len(kept),
+        right_verdicts=Verdicts(int(right.sum()), int(explained[right].sum())),
+        wrong_verdicts=Verdicts(int((~right).sum()), int(explained[~right].sum())),
         accuracy=effect(0.5, -0.5, constant=0.5),
         trust=effect(0.5, 0.5),
         right_accepted=effect(1, 0),

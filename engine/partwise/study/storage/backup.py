@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from partwise.errors import PartwiseError
 from partwise.study.storage import schema, studies
-from partwise.study.storage.database import Database
+from partwise.study.storage.database import Database, inserted
 from partwise.study.storage.password import IS_PASSWORD
 from partwise.study.storage.studies import Study
 
@@ -86,7 +86,7 @@ def _add_study(source: sa.Connection, study: Study, target: sa.Connection) -> No
 
 def _insert_anew(target: sa.Connection, table: sa.Table, row: sa.Row[Any], **changes: object) -> int:
     values = {name: value for name, value in row._asdict().items() if name != "id"} | changes
-    return target.execute(table.insert().values(values).returning(table.c.id)).scalar_one()
+    return inserted(target, table, **values).id
 
 
 def _copy(

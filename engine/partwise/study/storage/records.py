@@ -124,10 +124,12 @@ def _recorded(person: Participant, item: Item, ranking: sa.Row[Any], rating: sa.
         shuffled=rating.shuffled if rating else False,
         excluded=person.excluded,
         shares=tuple(item.shares[concept] for concept in ranking.answer) if item.shares else (),
+        margins=tuple(item.margins[concept] for concept in ranking.answer) if item.margins else (),
     )
     return RecordedResponse(
         response,
         item.label,
+        item.rival,
         shown_order=ranking.concepts,
         shown_weights=dict(zip(rating.concepts, rating.weights, strict=True)) if rating else {},
         rank_position=ranking.position,

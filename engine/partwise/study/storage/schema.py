@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0002"
+REVISION = "0003"
 
 metadata = sa.MetaData()
 
@@ -42,6 +42,8 @@ items = sa.Table(
     sa.Column("shares", sa.JSON(none_as_null=True)),
     sa.Column("guesses", sa.JSON(none_as_null=True)),
     sa.Column("truth", sa.Text),
+    sa.Column("margins", sa.JSON(none_as_null=True)),
+    sa.Column("rival", sa.Text),
 )
 
 pictures = sa.Table(

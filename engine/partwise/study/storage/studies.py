@@ -9,9 +9,9 @@ import sqlalchemy as sa
 from pydantic import ValidationError
 
 from partwise.errors import PartwiseError
-from partwise.study.design import PRACTICE, FrozenStudy, Item, Pictures, Protocol, Shown
+from partwise.study.design import CHANGEABLE, PRACTICE, FrozenStudy, Item, Pictures, Protocol
 from partwise.study.storage import schema
-from partwise.study.storage.database import Database, StorageError
+from partwise.study.storage.database import Database, StorageError, inserted
 from partwise.study.storage.password import stored_hash
 from partwise.study.storage.schema import studies
 from partwise.study.storage.tokens import is_token, new_token
@@ -70,18 +70,20 @@ def copy(database: Database, study: Study) -> Study:
 
 
 def edit(database: Database, study: Study, **choices: Any) -> Study:
-    """Changes a draft's design. Once a study has opened, only `shared_computer` can change."""
+    """Changes a draft's design. Once a study has opened, only what is `CHANGEABLE` can change."""
     with database.write() as connection:
         study = locked(connection, study)
         items = read_items(connection, study)
         old = study.protocol.design
-        new = old.changed(**choices).fitted_to(len(items) - 1)
-        if study.status != Status.DRAFT and new != old.changed(shared_computer=new.shared_computer):
+        new = old.changed(**choices)
+        if study.status == Status.DRAFT:
+            new = new.fitted_to(len(items) - 1)
+        elif new != old.changed(**new.model_dump(include={*CHANGEABLE})):
             raise PartwiseError("This study has been opened, so it cannot change. Copy it, and edit the copy.")
         if (new.kind, new.seed) != (old.kind, old.seed):
             raise PartwiseError("The kind and the seed chose this study's images. Make a new study to change them.")
-        if new.shown == Shown.SHARE and not items[PRACTICE].shares:
-            raise PartwiseError("This study froze no shares of the evidence. Make a new study to show them.")
+        if new.shown not in items[PRACTICE].bars:
+            raise PartwiseError(f"This study froze no {new.shown}s. Make a new study to show them.")
         protocol = study.protocol.model_copy(update={"design": new})
         connection.execute(
             studies.update().where(studies.c.id == study.id).values(protocol=protocol.model_dump(mode="json"))
@@ -114,8 +116,7 @@ def locked(connection: sa.Connection, study: Study) -> Study:
 
 def _new_draft(connection: sa.Connection, protocol: Protocol) -> Study:
     values = {"status": Status.DRAFT, "protocol": protocol.model_dump(mode="json"), "arrivals": 0}
-    insert = studies.insert().values(token=new_token(), created_at=time.time(), **values)
-    return _study(connection.execute(insert.returning(studies)).one())
+    return _study(inserted(connection, studies, token=new_token(), created_at=time.time(), **values))
 
 
 def every(database: Database) -> list[Study]:
@@ -166,7 +167,9 @@ def stimulus(database: Database, study: Study, number: int) -> tuple[Item, Pictu
 
 
 def _item(row: sa.Row[Any]) -> Item:
-    return Item(row.number, row.name, row.label, row.weights, row.shares, row.guesses, row.truth)
+    return Item(
+        row.number, row.name, row.label, row.weights, row.shares, row.guesses, row.truth, row.margins, row.rival
+    )
 
 
 def _study(row: sa.Row[Any]) -> Study:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from partwise.errors import PartwiseError
 from partwise.study.plan import Load, Role, Step, Task, make_plan
-from partwise.study.storage.database import Database
+from partwise.study.storage.database import Database, inserted
 from partwise.study.storage.schema import participants, steps, studies
 from partwise.study.storage.studies import Status, Study, locked, read_items
 from partwise.study.storage.tokens import digest, is_token, new_code, typed_code
@@ -58,10 +58,13 @@ def enrol(database: Database, study: Study, token: str, prolific: Mapping[str, s
         if visit := _find(connection, study, token, prolific):
             return visit
         _require_open(study.status)
-        count = studies.update().where(studies.c.id == study.id).values(arrivals=studies.c.arrivals + 1)
-        arrival = connection.execute(count.returning(studies.c.arrivals)).scalar_one()
+        this_study = studies.c.id == study.id
+        arrival = connection.execute(sa.select(studies.c.arrivals + 1).where(this_study)).scalar_one()
+        connection.execute(studies.update().where(this_study).values(arrivals=arrival))
         plan = make_plan(study.protocol.design, read_items(connection, study), arrival, _load(connection, study))
-        insert = participants.insert().values(
+        person = inserted(
+            connection,
+            participants,
             study_id=study.id,
             arrival=arrival,
             token=token,
@@ -73,7 +76,6 @@ def enrol(database: Database, study: Study, token: str, prolific: Mapping[str, s
             active_at=time.time(),
             withdrawal_code=new_code(),
         )
-        person = connection.execute(insert.returning(participants)).one()
         rows = [{"participant_id": person.id, "position": index, **asdict(step)} for index, step in enumerate(plan)]
         connection.execute(steps.insert(), rows)
         return _visit(connection, person)
