@@ -5,6 +5,7 @@ first need, so a dashboard without studies never loads them.
 """
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from enum import Enum
 from typing import ParamSpec, TypeVar
 from urllib.parse import urlsplit
@@ -13,12 +14,13 @@ import streamlit as st
 
 from partwise.disk.folders import shipped_models
 from partwise.errors import PartwiseError
-from partwise.study.storage.location import may_hold_studies
+from partwise.study.storage.location import StorageError, may_hold_studies
 from partwise_dashboard.settings import is_loopback, settings
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
+RECHECK_SECONDS = 3
 PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip", "x-original-", "cf-connecting-ip", "true-client-ip")
 
 
@@ -55,6 +57,14 @@ def is_local() -> bool:
     return addressed_locally(st.context.headers, settings().host)
 
 
+def has_password() -> bool:
+    if not may_hold_studies():
+        return False
+    from partwise_dashboard import sign_in
+
+    return sign_in.stored_hash() is not None
+
+
 def is_owner() -> bool:
     return _role_later()() is Role.OWNER
 
@@ -83,21 +93,35 @@ def require_owner(reason: str) -> bool:
 
 def admit() -> bool:
     """Whether this visitor may see the dashboard's pages. If not, the way in has been drawn."""
-    current = _role_later()()
+    current, model = _role_later()(), st.query_params.get("model")
     if current is Role.OWNER:
-        if may_hold_studies():
-            from partwise_dashboard import sign_in
-
-            sign_in.remember()
+        _stay_signed_in()
         return True
-    if current is Role.PARTICIPANT:
-        reason = "A study is running here. To take part, use the link that you were sent."
-    elif (model := st.query_params.get("model")) and model not in shipped_models():
-        reason = "This link asks for a model that Partwise does not ship. [See those that it does.](./)"
-    else:
+    if current is Role.GUEST and (model is None or model in shipped_models()):
         return True
     _keep_address()
-    return require_owner(reason)
+    if current is Role.PARTICIPANT:
+        return require_owner("A study is running here. To take part, use the link that you were sent.")
+    require_owner("Any model but the shipped ones needs the password.")
+    with st.container(horizontal_alignment="center"):
+        st.button("See the shipped models", type="tertiary", on_click=st.query_params.clear)
+    return False
+
+
+def _stay_signed_in() -> None:
+    """And clear the page when that ends, in whichever tab or browser it is ended."""
+
+    @st.fragment(run_every=RECHECK_SECONDS)
+    def recheck() -> None:
+        with suppress(StorageError):  # the next click says so
+            if not is_owner():
+                st.rerun()
+
+    if has_password():
+        from partwise_dashboard import sign_in
+
+        sign_in.remember()
+        recheck()
 
 
 def _role_later() -> Callable[[], Role]:

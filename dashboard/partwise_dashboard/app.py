@@ -4,15 +4,16 @@ import pandas  # noqa: F401  # Plotly uses it as soon as any thread starts to im
 import streamlit as st
 
 from partwise.errors import PartwiseError
-from partwise_dashboard import access, navigation, turns
+from partwise_dashboard import access, components, navigation, turns
 from partwise_dashboard.visitor import LINK_PARAMETER, explain_failure
 
 st.set_page_config(page_title="Partwise", page_icon=navigation.ICON, layout="wide")
+components.survive_translation()
 try:
     if LINK_PARAMETER in st.query_params:
         from partwise_dashboard.study import participant
 
-        participant.render(st.query_params[LINK_PARAMETER])
+        participant.render()
     elif access.admit():
         with turns.drawing_a_page():
             navigation.run()

@@ -64,7 +64,8 @@ def _photo(model_key: str, data_key: Hashable, key: str) -> Photo:
         return photos.read(model, key, entry["title"], Path(entry["file"]), credit, links)
     sample = test_images(model_key)[key]
     credit = f"A test image, labelled {model.card.labels[sample.label]}."
-    return photos.read(model, key, sample.name, sample.image(), credit)
+    source = sample.source if isinstance(sample.source, Path) else sample.image()
+    return photos.read(model, key, sample.name, source, credit)
 
 
 @cache

@@ -11,8 +11,9 @@ from partwise.checkpoint import library
 from partwise.checkpoint.card import CARD, Card, CheckpointError, read_card
 from partwise.checkpoint.names import in_new_names, named_card, names_file
 from partwise.checkpoint.samples import read_samples
-from partwise.checkpoint.splits import open_as_trained
-from partwise.data import DataError, Dataset
+from partwise.checkpoint.splits import OtherClasses, open_as_trained
+from partwise.data import SPLITS, DataError, Dataset
+from partwise.data.listing import some_of
 from partwise.disk.downloads import downloaded
 from partwise.disk.folders import shipped_models
 from partwise.evaluation.report import REPORT, Report, read_report
@@ -94,10 +95,11 @@ def data_path(model: "Model") -> Path | None:
 
 
 def why_no_data(model: "Model") -> str | None:
-    """For the owner: why --data does not serve a model that has no other photos."""
+    """For the owner: why --data does not serve a model that has no other photos, if it may have been meant to."""
     if (given := settings().data) is None or not access.is_owner() or dataset(model):
         return None
-    return cast(str, _opened(given, model.folder, model.fingerprint, model.card))
+    error = _opened(given, model.folder, model.fingerprint, model.card)
+    return None if isinstance(error, OtherClasses) and model.folder in shipped_models().values() else str(error)
 
 
 def _source(folder: Path, card: Card) -> Path | None:
@@ -168,13 +170,18 @@ def _report(folder: Path, stamp: Stamp, original: tuple[str, ...], renamed: tupl
 
 
 @st.cache_resource(show_spinner="Opening the data set…", max_entries=4 * LOADED)
-def _opened(data: Path, folder: Path, weights_sha256: str, _card: Card) -> Dataset | str:
-    """Or why it does not suit the model."""
+def _opened(data: Path, folder: Path, weights_sha256: str, _card: Card) -> Dataset | DataError:
+    """Or why it does not suit the model. A data set is another model's unless this one knows most of its classes."""
     try:
         found = open_as_trained(data, folder, _card)
     except DataError as error:
-        return str(error)
-    return found if found.test else f"{data} holds no test images for this model."
+        return error.with_traceback(None)  # whose frames hold the whole data set
+    known = {sample.label for split in SPLITS for sample in found.split(split)}
+    if found.unknown and len(found.unknown) >= len(known):
+        return OtherClasses(
+            f"{data} is mostly of classes that this model does not know: {some_of(list(found.unknown))}."
+        )
+    return found if found.test else DataError(f"{data} holds no test images for this model.")
 
 
 @st.cache_resource(show_spinner=False, max_entries=LOADED)

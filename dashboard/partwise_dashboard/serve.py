@@ -26,8 +26,9 @@ async def lifespan(_: st.App) -> AsyncIterator[None]:
     with contextlib.suppress(PartwiseError):  # the Train page says what is wrong
         await asyncio.to_thread(runs.carry_on)
     sweeper = asyncio.create_task(sweep_forever())
+    url = server_util.get_url(server_util.get_display_address(st.get_option("server.address")))
+    print(f"Partwise is at {url} (Ctrl-C stops it)", flush=True)
     if not st.get_option("server.headless"):
-        url = server_util.get_url(server_util.get_display_address(st.get_option("server.address")))
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
     yield
     sweeper.cancel()
@@ -41,7 +42,9 @@ def main(options: dict[str, object]) -> None:
         middleware=[Middleware(UploadBudget, held=held_sizes)],
     )
     with contextlib.suppress(KeyboardInterrupt):
-        app.run(config={"server.maxUploadSize": MAX_UPLOAD_BYTES // 1_000_000, **options})
+        # Streamlit's welcome comes with adverts, in the terminal and on the page.
+        own = {"logger.hideWelcomeMessage": True, "server.maxUploadSize": MAX_UPLOAD_BYTES // 1_000_000}
+        app.run(config=own | options)
 
 
 if __name__ == "__main__":

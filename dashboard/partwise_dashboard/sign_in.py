@@ -1,7 +1,8 @@
-"""The researcher's password: asking for it, and setting it."""
+"""The researcher's password: asking for it, setting it, and the sign-in that it gives a browser."""
 
 import threading
 import time
+from functools import partial
 from urllib.parse import urlsplit
 
 import streamlit as st
@@ -19,20 +20,16 @@ PAUSE_SECONDS = 1.0
 _one_guess_at_a_time = threading.Lock()
 
 
-def has_password() -> bool:
-    return _stored_hash() is not None
-
-
 def show_form(reason: str) -> None:
-    """`reason` is Markdown."""
     with st.container(horizontal_alignment="center"), st.container(width=440):
         st.header("Researchers only", anchor=False)
-        if (stored := _stored_hash()) is None:
+        if (stored := stored_hash()) is None:
             st.write("Others can reach this server, so this page needs a password. Set one in its terminal:")
             st.code("partwise study password", language=None)
         else:
             st.write(reason)
             _ask_password(stored)
+            cookies.reload_on_change(_cookie_name())  # one browser has one sign-in, so one sign-out ends it
 
 
 def choose_password(action: str) -> bool:
@@ -56,14 +53,19 @@ def choose_password(action: str) -> bool:
 
 def sign_out() -> None:
     """In every tab of this browser."""
-    for each in {token(), cookies.read(cookie_name())}:
+    for each in {token(), cookies.read(_cookie_name())} - {""}:
         sign_ins.end(connect(), each)
 
 
+def keep_signed_out() -> None:
+    """Now, and whenever someone comes back to this tab after a sign-in in another."""
+    sign_out()
+    cookies.on_change(_cookie_name(), partial(sign_ins.end, connect()))
+
+
 def remember() -> None:
-    """Puts a sign-in that was made on this page into a cookie, so that a reload keeps it."""
-    if TOKEN in st.session_state:
-        cookies.keep(cookie_name(), token())
+    """Puts the sign-in into a cookie, so that a reload keeps it."""
+    cookies.keep(_cookie_name(), token())
 
 
 def _begin() -> None:
@@ -71,15 +73,15 @@ def _begin() -> None:
 
 
 def token() -> str:
-    return st.session_state.get(TOKEN) or cookies.read(cookie_name())
+    return st.session_state.get(TOKEN) or cookies.read(_cookie_name())
 
 
-def cookie_name() -> str:
+def _cookie_name() -> str:
     """Browsers share cookies among the ports of one host."""
     return f"partwise-researcher-{urlsplit(st.context.url or '').port or 'default'}"
 
 
-def _stored_hash() -> str | None:
+def stored_hash() -> str | None:
     return password.stored_hash(connect()) if may_hold_studies() else None
 
 

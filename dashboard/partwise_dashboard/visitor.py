@@ -2,13 +2,13 @@
 
 import ipaddress
 import logging
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urlsplit
 
 import streamlit as st
 
 from partwise.errors import PartwiseError
 from partwise.study.storage.location import StorageError
-from partwise_dashboard import access
+from partwise_dashboard import access, navigation
 from partwise_dashboard.text import plain
 
 LINK_PARAMETER = "study"
@@ -21,8 +21,12 @@ def may_be_remote() -> bool:
 
 
 def link_to(study_token: str) -> str:
-    """At the address by which this visitor reached the server."""
-    return urljoin(st.context.url or "/", f"./?{LINK_PARAMETER}={study_token}")
+    """At the address by which this visitor reached the server, with its base path."""
+    url = (st.context.url or "").rstrip("/")
+    parent, _, last = url.rpartition("/")
+    is_base = urlsplit(url).path.strip("/") in ("", st.get_option("server.baseUrlPath").strip("/"))
+    is_page = not is_base and last in map(str.lower, navigation.MODULES)
+    return f"{parent if is_page else url}/?{LINK_PARAMETER}={study_token}"
 
 
 def link_problem(link: str) -> str | None:

@@ -1,7 +1,6 @@
 """The manual's set-up for the internet, whole: nginx with HTTPS on a port other than 443, and PostgreSQL."""
 
 import json
-import shutil
 from contextlib import closing
 
 import pytest
@@ -13,7 +12,7 @@ from partwise.study.storage.database import Database
 from support.pages import downloaded
 from support.studies import PASSWORD, synthetic_study
 from support.study_pages import agree, answer_steps, at_step, button, sign_in
-from support.study_servers import HOST, nginx, postgres_schema
+from support.study_servers import browser_for_host, nginx, postgres_schema
 
 
 @pytest.fixture
@@ -24,10 +23,7 @@ def database_url():
 
 @pytest.fixture
 def visitor(browser):
-    """Opens a page in a browser for which the manual's host name is this machine, and no other exists."""
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    options = ["--disable-gpu", "--no-proxy-server", f"--host-resolver-rules=MAP {HOST} 127.0.0.1, MAP * ~NOTFOUND"]
-    with closing(browser.browser_type.launch(executable_path=program, args=options)) as own:
+    with closing(browser_for_host(browser)) as own:
 
         def new_page():
             page = own.new_page(ignore_https_errors=True)

@@ -237,28 +237,82 @@ def test_exclusions_are_saved_while_people_join_and_results_follow(begin, databa
     assert [person.excluded for person in records.people(database, study)] == [False, True, True, False]
 
 
-def test_a_study_is_copied_edited_and_deleted(begin, database, manage, page):
+def test_a_copy_keeps_what_is_typed_and_two_clicks_delete_only_it(begin, database, manage, page):
     study, _ = begin()
+    bystander = studies.copy(database, study)
     manage(study, "Edit")
+    page.get_by_label("Completion code or URL").fill("LATE")
+    button(page, "Save the code").click()
+    expect(page.get_by_text("The code is saved.")).to_be_visible()
+    assert studies.by_token(database, study.token).protocol.design.completion == "LATE"
+
     button(page, "Copy as a new draft").click()
     page.get_by_label("Title").fill(" ")
     button(page, "Save the draft").click()
     expect(page.get_by_text("The study's title cannot be empty.")).to_be_visible()
     page.get_by_label("Title").fill("Second try")
+    page.get_by_label("Consent text").fill("Typed with care.")
+    page.get_by_role("tab", name="Preview").click()
+    expect(page.get_by_text("are not saved yet")).to_be_visible()
+    page.get_by_role("tab", name="Edit").click()
+    expect(page.get_by_label("Consent text")).to_have_value("Typed with care.")
     button(page, "Save the draft").click()
     expect(page.get_by_text("The draft is saved.")).to_be_visible()
     draft = studies.every(database)[0]
-    assert (draft.status, draft.protocol.design.title) == (Status.DRAFT, "Second try")
-    page.get_by_role("tab", name="Run").click()
-    expect(page.get_by_text("Each person will need about")).to_be_visible()
-    page.get_by_role("tab", name="Edit").click()
+    assert (draft.protocol.design.title, draft.protocol.design.consent) == ("Second try", "Typed with care.")
+
     page.get_by_role("button", name="Delete").click()
-    button(page, f"Delete study {draft.id}").click()
+    delete = button(page, f"Delete study {draft.id}")
+    delete.hover()
+    page.mouse.down(), page.mouse.up()
     expect(page.get_by_text(f"Study {draft.id} is deleted.")).to_be_visible()
-    assert studies.every(database)[0].token == study.token
+    settle(page)
+    expect(page.get_by_role("button", name="Delete study")).to_have_count(0)
+    page.mouse.down(), page.mouse.up()
+
+    choose(page, "Study", "New study")
+    page.get_by_label("Consent text").fill("For either kind.")
+    page.get_by_text("Usefulness", exact=True).click()
+    expect(page.get_by_label("Title")).to_have_value("Is the computer right?")
+    expect(page.get_by_label("Consent text")).to_have_value("For either kind.")
+    assert studies.every(database)[0].token == bystander.token
 
 
-def test_a_lab_study_of_usefulness_hides_the_truth_and_signs_the_researcher_out(begin, database, manage, page):
+def test_back_from_a_shared_computers_consent_page_finds_the_researcher_signed_out(begin, database, manage, page):
+    study, link = begin(shared_computer=True)
+    manage(study, "Preview")
+    other_tab = page.context.new_page()
+    other_tab.goto(page.url)
+    expect(heading(other_tab, "Studies")).to_be_visible()
+    page.goto(link)
+    expect(button(page, "I agree")).to_be_visible()
+    expect(heading(other_tab, "Researchers only")).to_be_visible()
+    page.go_back()
+    expect(heading(page, "Researchers only")).to_be_visible()
+
+    # The researcher signs in again beside a study's page, and then someone turns to that.
+    page.go_forward()
+    expect(button(page, "I agree")).to_be_visible()
+    before = page.evaluate("document.cookie")
+    sign_in(other_tab)
+    page.wait_for_function("before => document.cookie !== before", arg=before)
+    button(page, "I do not agree").click()
+    expect(heading(page, "You are not taking part")).to_be_visible()
+    expect(heading(other_tab, "Researchers only")).to_be_visible()
+
+
+def test_a_phone_reads_margins_and_the_four_answers_in_order(begin, new_page):
+    _, link = begin(2, kind="usefulness", shown="margin")
+    page = new_page(viewport={"width": 360, "height": 640}, is_mobile=True, has_touch=True)
+    page.goto(link)
+    agree(page)
+    answer_steps(page, range(1))
+    expect(page.get_by_text("Why Mallard rather than Wigeon")).to_be_visible()
+    places = [(box["y"], box["x"]) for box in (radio.bounding_box() for radio in page.get_by_role("radio").all())]
+    assert (len(places), places) == (4, sorted(places))
+
+
+def test_a_lab_study_of_usefulness_hides_the_truth_and_gives_its_results(begin, database, manage, page):
     study, link = begin(4, kind="usefulness", attention_checks=1, shared_computer=True)
     manage(study, "Results")
     tab, received = page.context.new_page(), []

@@ -1,4 +1,4 @@
-"""Who gets which page. tests/browser proves the same from outside."""
+"""Who may see what. tests/browser proves the same from outside."""
 
 import json
 
@@ -6,10 +6,55 @@ import pytest
 import sqlalchemy as sa
 from streamlit.testing.v1 import AppTest
 
-from partwise.study.storage import password, records, studies
+from partwise.study.storage import password, records, sign_ins, studies, visits
 from partwise.study.storage.studies import Status
-from partwise_dashboard.visitor import link_problem
+from partwise_dashboard.access import Role, addressed_locally, role
+from partwise_dashboard.visitor import link_problem, link_to
 from support.studies import PASSWORD, careless, open_study, synthetic_study, take_part
+
+OWNER, GUEST, PARTICIPANT = Role
+HERE = {"Host": "localhost:8501", "Origin": "http://localhost:8501"}
+TUNNEL = {"Host": "demo.example.org", "Origin": "https://demo.example.org"}
+
+# The request's headers, the address that the server listens on, and whether that counts as local.
+REQUESTS = {
+    "localhost": (HERE, "localhost", True),
+    "IPv4": ({"Host": "127.0.0.1:8501", "Origin": "http://127.0.0.1:8501"}, "127.0.0.1", True),
+    "IPv6": ({"host": "[::1]:8501", "origin": "http://[::1]:8501"}, "::1", True),
+    "another port, forwarded by ssh": ({"Host": "LOCALHOST:9000"}, "localhost", True),
+    "a tunnel": (TUNNEL, "localhost", False),
+    "a tunnel that rewrites Host": (TUNNEL | {"Host": "localhost:8501"}, "localhost", False),
+    "a name that only starts alike": ({"Host": "localhost.example.org"}, "localhost", False),
+    "the manual's proxy": (TUNNEL | {"X-Forwarded-For": "127.0.0.1"}, "localhost", False),
+    "a proxy that rewrites both": (HERE | {"X-Forwarded-For": "127.0.0.1"}, "localhost", False),
+    "one that only names the scheme": (HERE | {"x-forwarded-proto": "https"}, "localhost", False),
+    "one that follows the standard": (HERE | {"Forwarded": "for=unknown"}, "localhost", False),
+    "a server on the network": (HERE, "0.0.0.0", False),
+    "a server started some other way": (HERE, "", False),
+    "no Host": ({}, "localhost", False),
+    "a broken Host": ({"Host": "[::1"}, "localhost", False),
+}
+# Local, password set, signed in; the role with no study open, and with one.
+ROLES = [
+    (True, False, False, OWNER, OWNER),
+    (False, False, False, GUEST, PARTICIPANT),
+    (False, False, True, GUEST, PARTICIPANT),
+    (True, True, False, GUEST, PARTICIPANT),
+    (False, True, False, GUEST, PARTICIPANT),
+    (True, True, True, OWNER, OWNER),
+    (False, True, True, OWNER, OWNER),
+]
+
+
+@pytest.mark.parametrize(("headers", "listening_on", "local"), REQUESTS.values(), ids=REQUESTS)
+def test_which_requests_are_local(headers, listening_on, local):
+    assert addressed_locally(headers, listening_on) is local
+
+
+@pytest.mark.parametrize(("local", "has_password", "signed_in", "quiet", "during_a_study"), ROLES)
+def test_who_has_which_role(local, has_password, signed_in, quiet, during_a_study):
+    facts = {"local": local, "has_password": has_password, "signed_in": signed_in}
+    assert [role(**facts, study_open=is_open) for is_open in (False, True)] == [quiet, during_a_study]
 
 
 def dashboard():
@@ -18,15 +63,18 @@ def dashboard():
 
     import streamlit as st
 
+    from partwise_dashboard import state
     from partwise_dashboard.study import researcher
 
-    with mock.patch("partwise_dashboard.navigation.run", lambda: (st.title("Admitted"), researcher.render())):
+    with mock.patch(
+        "partwise_dashboard.navigation.run", lambda: (state.begin(), st.title("Admitted"), researcher.render())
+    ):
         runpy.run_module("partwise_dashboard.app")
 
 
 @pytest.fixture
 def visit(monkeypatch):
-    monkeypatch.setattr("streamlit.runtime.context.ContextProxy.headers", {"Host": "localhost:8501"})
+    monkeypatch.setattr("streamlit.runtime.context.ContextProxy.headers", HERE)
 
     def open_page(host: str = "localhost", **query: str) -> AppTest:
         monkeypatch.setenv("PARTWISE_DASHBOARD", json.dumps({"host": host}))
@@ -61,11 +109,6 @@ def test_a_public_server_without_a_password_lets_nobody_manage_studies_or_set_on
     page = visit(host="0.0.0.0")
     assert titles(page) == ["Admitted", "Researchers only"]
     assert (page.code[0].value, len(page.text_input)) == ("partwise study password", 0)
-
-
-def test_a_proxy_that_announces_itself_counts_as_public(visit, monkeypatch):
-    monkeypatch.setattr("streamlit.runtime.context.ContextProxy.headers", {"X-Forwarded-For": "127.0.0.1"})
-    assert titles(visit()) == ["Admitted", "Researchers only"]
 
 
 def test_opening_a_study_sets_a_password_and_locks_everyone_else_out(visit, local):
@@ -130,6 +173,37 @@ def test_an_exclusion_can_be_reversed_on_the_results_tab(visit, local):
     page.session_state["study-tab"] = "Results"
     press(page, "Save exclusions")
     assert not records.people(local, study)[0].excluded
+
+
+@pytest.mark.parametrize("status", list(Status))
+def test_any_page_of_a_shared_computers_study_signs_the_researcher_out(visit, local, status):
+    study = open_study(local, synthetic_study(shared_computer=True))
+    resumed, handed_over = take_part(local, study, steps=2), take_part(local, study)
+    visits.hand_over(local, handed_over)
+    studies.set_status(local, study, status)
+    for resume in ("", resumed.token, handed_over.token):
+        page, token = visit(study=study.token, resume=resume), sign_ins.begin(local)
+        page.session_state["researcher-token"] = token
+        assert not page.run().exception
+        assert not sign_ins.standing(local, token).signed_in
+
+
+@pytest.mark.parametrize(
+    ("url", "base_path", "home"),
+    [
+        ("http://localhost:8501", "", "http://localhost:8501"),
+        ("http://studies", "", "http://studies"),
+        ("https://example.org/studies", "", "https://example.org"),
+        ("https://example.org/lab", "lab", "https://example.org/lab"),
+        ("https://example.org/lab", "", "https://example.org/lab"),  # a proxy strips it
+        ("https://example.org/lab/studies", "lab", "https://example.org/lab"),
+        ("https://example.org/studies", "/studies", "https://example.org/studies"),
+    ],
+)
+def test_a_link_keeps_the_base_path_and_drops_the_page(url, base_path, home, monkeypatch):
+    monkeypatch.setattr("streamlit.runtime.context.ContextProxy.url", url)
+    monkeypatch.setattr("streamlit.get_option", {"server.baseUrlPath": base_path}.get)
+    assert link_to("t") == f"{home}/?study=t"
 
 
 @pytest.mark.parametrize(

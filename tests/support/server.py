@@ -23,16 +23,20 @@ def free_port() -> int:
 class Server:
     """Keeps its port and its data folder from one start to the next."""
 
-    def __init__(self, *cli_args: str | Path, home: Path, env: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, *cli_args: str | Path, home: Path, env: Mapping[str, str] | None = None, base_path: str = ""
+    ) -> None:
         self.home = home
         self.port = free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
+        self._base = f"/{base_path}" if base_path else ""
+        self.url = f"http://127.0.0.1:{self.port}{self._base}"
         self._log = home / f"server-{self.port}.log"
         self._command = [sys.executable, "-m", "partwise", "dashboard", "--port", str(self.port)]
         self._command += map(str, cli_args)
         # The developer's own studies must stay out of reach.
         inherited = {name: value for name, value in os.environ.items() if name != "PARTWISE_DATABASE_URL"}
         self._env = {**inherited, "PARTWISE_HOME": str(home), "BROWSER": "true", **(env or {})}
+        self._env["STREAMLIT_SERVER_BASE_URL_PATH"] = base_path
         self._process: subprocess.Popen[bytes] | None = None
 
     @property
@@ -87,7 +91,7 @@ class Server:
     def _healthy(self) -> bool:
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=2)) as connection:
             try:
-                connection.request("GET", "/_stcore/health")
+                connection.request("GET", f"{self._base}/_stcore/health")
                 return connection.getresponse().status == 200
             except OSError:
                 return False

@@ -4,6 +4,7 @@ A cookie holds it too, so that the bare link starts no second session in the sam
 """
 
 from functools import partial
+from urllib.parse import parse_qsl
 
 import streamlit as st
 
@@ -34,11 +35,14 @@ BARE_PAGE = """<style>
 </style>"""
 
 
-def render(link_token: str) -> None:
+def render() -> None:
     st.html(BARE_PAGE)
+    link_token = _parameters()[LINK_PARAMETER]
     study = studies.by_token(connect(), link_token) if may_hold_studies() else None
     if study is None:
         return show_notice("This link leads to no study", "Check that you copied all of it.")
+    if study.protocol.design.shared_computer:
+        sign_in.keep_signed_out()  # or Back would lead a participant to the researcher's pages
     visit = visits.find(connect(), study, st.query_params.get(RESUME_PARAMETER, ""), _prolific_ids())
     if visit is None:
         _receive(study)
@@ -48,8 +52,15 @@ def render(link_token: str) -> None:
         _show_visit(study, visit)
 
 
+def _parameters() -> dict[str, str]:
+    """With those that follow a second "?", as Prolific's do when they are pasted on to the link."""
+    given = st.query_params.to_dict()
+    token, _, pasted = given[LINK_PARAMETER].partition("?")
+    return dict(parse_qsl(pasted)) | given | {LINK_PARAMETER: token}
+
+
 def _prolific_ids() -> dict[str, str]:
-    return visits.prolific_ids(st.query_params.to_dict())
+    return visits.prolific_ids(_parameters())
 
 
 def _cookie(study: Study) -> str:
@@ -75,8 +86,6 @@ def _receive(study: Study) -> None:
     if study.status != Status.DRAFT:
         withdrawal.offer_by_code(study)
     cookies.reload_on_change(_cookie(study))
-    if study.protocol.design.shared_computer:
-        cookies.reload_on_change(sign_in.cookie_name())
 
 
 def _invite(study: Study, token: str) -> None:
@@ -84,8 +93,6 @@ def _invite(study: Study, token: str) -> None:
         show_declined(bool(_prolific_ids()))
         st.button("Back to the study", on_click=st.session_state.pop, args=(DECLINED, None))
     elif show_consent(study.protocol.design, on_decline=partial(st.session_state.update, {DECLINED: True})):
-        if study.protocol.design.shared_computer:
-            sign_in.sign_out()  # or the participant could open the researcher's pages in this browser
         _enter(visits.enrol(connect(), study, token, _prolific_ids()).token)
 
 

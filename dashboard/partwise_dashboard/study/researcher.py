@@ -40,7 +40,7 @@ def render() -> None:
 
 
 def _show_account(study: Study | None) -> None:
-    if not sign_in.has_password():
+    if not access.has_password():
         return
     with st.popover("Password"):
         if sign_in.choose_password("Change the password"):
@@ -55,4 +55,7 @@ def _show_study(study: Study) -> None:
     for tab, show in zip(tabs, TABS.values(), strict=True):
         if tab.open:
             with tab:
+                with st.container():
+                    if show is not editing.render and editing.form_of(study).changes:
+                        st.warning("Your changes on the Edit tab are not saved yet, so they do not show here.")
                 show(study)

@@ -10,7 +10,7 @@ from partwise.study.storage import records, studies
 from partwise.study.storage.database import connect
 from partwise.study.storage.records import Participant
 from partwise.study.storage.studies import Status, Study
-from partwise_dashboard import sign_in
+from partwise_dashboard import access, sign_in
 from partwise_dashboard.study import withdrawal
 from partwise_dashboard.study.design_form import SHARED_COMPUTER, SHARED_COMPUTER_HELP
 from partwise_dashboard.study.watching import follow
@@ -57,7 +57,7 @@ def _show_switch(study: Study) -> None:
     key = f"switch-{study.status}-{study.token}"
     if study.status == Status.OPEN:
         clicked, status = st.button("Close the study", key=key), Status.CLOSED
-    elif sign_in.has_password():
+    elif access.has_password():
         clicked, status = st.button("Open the study", type="primary", key=key), Status.OPEN
     else:
         st.write("Choose a password first. It keeps participants out of every other page.")
@@ -75,6 +75,8 @@ def _show_link(study: Study) -> None:
         st.warning(problem)
     else:
         st.caption("On Prolific, give this link and choose URL parameters. Prolific adds its own to it.")
+    if not (study.protocol.design.completion or shared):
+        st.warning("Prolific requires a completion code, and this study has none. Add one on the Edit tab.")
     if st.toggle(SHARED_COMPUTER, shared, f"shared-{shared}-{study.token}", SHARED_COMPUTER_HELP) != shared:
         studies.edit(connect(), study, shared_computer=not shared)
         st.rerun()
