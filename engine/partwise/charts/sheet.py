@@ -1,7 +1,7 @@
-"""A model's sheet of partitions, whose key follows the concepts' names. Needs no torch."""
+"""Sheets of photos: a model's partitions, whose key follows the concepts' names, and its shortcuts. Needs no torch."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
@@ -19,7 +19,7 @@ def sheet(pictures: Sequence[Image.Image], names: Sequence[str]) -> bytes:
     page = Image.new("RGB", (COLUMNS * SIDE, math.ceil(len(pictures) / COLUMNS) * SIDE + KEY_HEIGHT), "white")
     for index, picture in enumerate(pictures):
         row, column = divmod(index, COLUMNS)
-        page.paste(ImageOps.pad(picture, (SIDE - 4, SIDE - 4), color="white"), (column * SIDE, row * SIDE))
+        page.paste(_padded(picture), (column * SIDE, row * SIDE))
     return _with_key(page, names)
 
 
@@ -38,3 +38,18 @@ def _with_key(page: Image.Image, names: Sequence[str]) -> bytes:
         draw.text((left + 22, top + 9), name, "black", font)
         left += 46 + draw.textlength(name, font)
     return encode(page)
+
+
+def captioned_rows(rows: Mapping[str, Sequence[Image.Image]]) -> bytes:
+    """A JPEG: each row of pictures under its caption."""
+    height = KEY_HEIGHT + SIDE
+    page = Image.new("RGB", (max(4, *map(len, rows.values())) * SIDE, len(rows) * height), "white")
+    for row, (caption, pictures) in enumerate(rows.items()):
+        ImageDraw.Draw(page).text((2, row * height + 12), caption, "black", ImageFont.load_default(16))
+        for column, picture in enumerate(pictures):
+            page.paste(_padded(picture), (column * SIDE, row * height + KEY_HEIGHT))
+    return encode(page)
+
+
+def _padded(picture: Image.Image) -> Image.Image:
+    return ImageOps.pad(picture, (SIDE - 4, SIDE - 4), color="white")

@@ -31,7 +31,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 def run(args: argparse.Namespace) -> int:
     from partwise.checkpoint.card import find_model
-    from partwise.checkpoint.folder import SHEET
+    from partwise.checkpoint.folder import SHEET, SHORTCUT_SHEET
     from partwise.cli.bars import progress_bars
     from partwise.data import open_dataset
     from partwise.data.listing import some_of
@@ -51,8 +51,15 @@ def run(args: argparse.Namespace) -> int:
     if trained is None:
         return 0  # under torchrun, the main process reports
     card, report = trained
+    shortcuts = [shortcut.sentence for shortcut in report.shortcuts]
     print(describe(card, report))
     print(*_certainty(card, report), report.black_box.sentence, sep="\n")
+    for sentence in filter(None, [report.foreground, *(each for each in report.cautions if each not in shortcuts)]):
+        print(sentence)
+    for sentence in shortcuts:
+        print(f"Shortcut: {sentence}")
+    if shortcuts:
+        print(f"The photos that show it: {args.out / SHORTCUT_SHEET}")
     for line in [f"Skipped {file}" for file in report.skipped] + [f"Warning: {text}" for text in report.warnings]:
         print(line)
     print(f"Partitions of random test images: {args.out / SHEET}")

@@ -78,16 +78,20 @@ class Extractor:
         copies = inference_copy(nn.ModuleList([network.partitioner, network.encoder]))  # they may share a backbone
         self.partitioner, self.encoder = cast(tuple[Partitioner, Encoder], tuple(copies))
         self.preparation, self.framing = network.recipe.preparation, network.framing
+        settings = self.partitioner.settings
+        self.tokens_key = cache.key("tokens", self.partitioner.backbone, self.preparation, settings.size)
+
+    @property
+    def _key(self) -> str:
         settings, partition = self.partitioner.settings, self.partitioner.partition
-        self._tokens_key = cache.key("tokens", self.partitioner.backbone, self.preparation, settings.size)
-        self._key = cache.key("partition", self._tokens_key, partition, settings.seeded, settings.concepts)
+        return cache.key("partition", self.tokens_key, partition, settings.seeded, settings.concepts, settings.blur)
 
     def extract(self, samples: Sequence[Sample], what: str) -> SplitFeatures:
         """`what` names the images in progress events."""
         locations = self.locate(samples, what)
         return SplitFeatures(locations, self.encode(samples, locations, f"Reading {what}", self.encoder, self.framing))
 
-    def tokens(self, samples: Sequence[Sample], stage: str) -> Tensor:
+    def tokens(self, samples: Sequence[Sample], stage: str) -> Tokens:
         """The partition backbone's. They are kept, so that `locate` and other seedings need not run it again."""
 
         def passed(batch: tuple[Tensor, Tensor]) -> Tokens:
@@ -97,13 +101,13 @@ class Extractor:
         def compute(indices: list[int]) -> Iterator[tuple[list[int], Tokens]]:
             return _run(passed, self._squares(samples), self._square_batches(indices))
 
-        return cache.per_image(stage, self._tokens_key, samples, Tokens, compute).tokens
+        return cache.per_image(stage, self.tokens_key, samples, Tokens, compute)
 
     def locate(self, samples: Sequence[Sample], what: str) -> Locations:
         def compute(indices: list[int]) -> Iterator[tuple[list[int], Locations]]:
             unseen = []
             for index in indices:
-                if kept := cache.read(cache.image_entry(self._tokens_key, samples[index])):
+                if kept := cache.read(cache.image_entry(self.tokens_key, samples[index])):
                     yield [index], self._located(Tokens(**{field: value[None] for field, value in kept.items()}))
                 else:
                     unseen.append(index)
@@ -128,7 +132,8 @@ class Extractor:
             return _run(halved, framed, framed.batches(indices))
 
         settings = self.partitioner.settings
-        visibility = (settings.visibility * self.partitioner.usual_peak, *["one object"] * settings.one_object)
+        usual = self.partitioner.usual_peak if settings.visibility else None
+        visibility = (settings.visibility, usual, settings.one_object, settings.least_foreground)
         name = cache.key("features", self._key, *visibility, framing, encoder, encoder.extra_repr())
         return FeatureTable(*cache.per_image(stage, name, samples, Encoded, compute), labels_of(samples))
 

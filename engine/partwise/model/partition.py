@@ -46,6 +46,16 @@ def with_background(parts: Tensor) -> Tensor:
     return torch.cat([parts, 1 - parts.sum(dim=-3, keepdim=True)], dim=-3)
 
 
+def at_least(occurrence: Tensor, share: float) -> Tensor:
+    """Where an image has less foreground than that share, the foreground's odds are raised all over it until it has."""
+    parts = occurrence[:, :-1]
+    foreground = parts.sum(dim=1, keepdim=True).clamp(1e-30, 1 - 1e-6)  # (batch, 1, rows, columns)
+    odds = foreground / (1 - foreground)
+    last_in = odds.flatten(1).quantile(1 - share, dim=1)[:, None, None, None]
+    raised = odds / last_in.clamp(max=1)
+    return with_background(parts / foreground * (1 - 1 / (1 + raised)))
+
+
 class Parts(NamedTuple):
     occurrence: Tensor  # (batch, concepts + 1, rows, columns)
     peak: Tensor  # (batch, concepts): the cosine between each centre and the foreground token most like it
@@ -55,17 +65,28 @@ class Parts(NamedTuple):
 class Partition(nn.Module):
     """Tokens to concepts. In every occurrence map that it returns, the last channel is the background."""
 
+    position: Tensor | None
+
     def __init__(self, width: int, settings: PartitionSettings) -> None:
         super().__init__()
         self.settings = settings
         clusters = settings.concepts + (settings.background == "cluster")
         self.centres = nn.Parameter(torch.randn(clusters, width) * (2 / width) ** 0.5)
         self.smoothing_logit = nn.Parameter(torch.zeros(clusters))
-        self.probe = nn.Linear(width, 1).requires_grad_(False) if settings.background == "probe" else None
+        has_probe = settings.background in ("probe", "salient")
+        self.probe = nn.Linear(width, 1).requires_grad_(False) if has_probe else None
+        directions = settings.position_directions
+        self.register_buffer("position", torch.zeros(directions, width) if directions else None)  # orthonormal rows
 
     @property
     def smoothing(self) -> Tensor:
         return self.smoothing_logit.sigmoid()  # the paper keeps α between 0 and 1
+
+    def blurred(self, tokens: Tensor) -> Tensor:
+        """What the probe and Eq. 1 are given."""
+        if not self.settings.blur:
+            return tokens
+        return tokens.lerp(gaussian_blur(tokens.permute(0, 3, 1, 2)).permute(0, 2, 3, 1), self.settings.blur)
 
     def foreground(self, tokens: Tensor) -> Tensor:
         """(batch, rows, columns, 1): how likely each token is to lie on the object."""
@@ -77,9 +98,13 @@ class Partition(nn.Module):
             return tokens
         share = self.foreground(tokens)
         mean = (tokens * share).sum((1, 2), keepdim=True) / share.sum((1, 2), keepdim=True).clamp(min=DELTA)
-        return F.normalize(tokens - mean, dim=-1)
+        offsets = tokens - mean
+        if self.position is not None:
+            offsets = offsets - offsets @ self.position.T @ self.position
+        return F.normalize(offsets, dim=-1)
 
     def forward(self, tokens: Tensor) -> Parts:
+        tokens = self.blurred(tokens)
         concepts, described, foreground = self.settings.concepts, self.describe(tokens), self.foreground(tokens)
         clusters = occurrence_map(described, self.centres, self.smoothing)
         parts = clusters[:, :concepts] * foreground.permute(0, 3, 1, 2)

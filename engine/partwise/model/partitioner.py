@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from partwise.model.backbone import Backbone
 from partwise.model.objects import without_other_objects
-from partwise.model.partition import Partition, with_background
+from partwise.model.partition import Partition, at_least, with_background
 from partwise.model.pixels import normalise
 from partwise.recipes.schema import PartitionSettings
 
@@ -50,6 +50,8 @@ class Partitioner(nn.Module):
         its peak, beside its usual one, is nearly as high as that of the image's clearest concept.
         """
         occurrence = locations.occurrence
+        if self.settings.least_foreground:
+            occurrence = at_least(occurrence, self.settings.least_foreground)
         if self.settings.one_object:
             occurrence = torch.stack([without_other_objects(one) for one in occurrence])
         if self.settings.visibility:

@@ -84,6 +84,7 @@ class PartitionSettings(Schedule):
     occurrence_weight: Weight = 1.0
     # A concept is not visible if it shows less than this share as clearly as the image's clearest. 0: it always is.
     visibility: Probability = 0
+    least_foreground: Probability = 0  # where the probe finds less, its likeliest tokens fill this share of the image
     one_object: bool = False  # a second object, or a reflection, becomes background
     names: tuple[str, ...] = ()  # empty: from keypoints, or else from where each concept lies
     named_by: str = "given in the recipe"

@@ -31,7 +31,7 @@ def _unused(recipe: Recipe) -> Iterator[tuple[str, Iterable[str], str]]:
     if recipe.expert_kind == "pooled":
         yield "experts", ["size", "reach", "margin", "fewest_patches"], "the experts are not isolated"
         yield "black_box", ["drop_path"], "the experts are not isolated"
-        yield "partition", ["visibility", "one_object"], "the experts are not isolated"
+        yield "partition", ["visibility", "one_object", "least_foreground"], "the experts are not isolated"
     elif not experts.crop:
         yield "experts", ["margin"], "experts.crop is false"
     if recipe.expert_kind == "convolutional":

@@ -1,34 +1,86 @@
-"""The yardstick: one unrestricted classifier on the same backbone, crops and images."""
+"""The yardstick: one plain classifier, with no isolation, on the same backbone, crops and images."""
 
 import copy
 import dataclasses
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
+from partwise.checkpoint.card import read_card
 from partwise.checkpoint.network import Network, untuned_backbone
 from partwise.data import Dataset, Sample
-from partwise.evaluation.accuracy import compare
-from partwise.evaluation.report import Comparison
+from partwise.errors import PartwiseError
+from partwise.evaluation.accuracy import compare, compare_unpaired
+from partwise.evaluation.report import Comparison, image_key, read_report
 from partwise.features.extraction import Extractor
 from partwise.features.tables import FeatureTable, labels_of
 from partwise.model.encoders import PlainEncoder
+from partwise.model.experts import Experts
 from partwise.model.inference import for_inference
-from partwise.training.loop import Curves
-from partwise.training.pipeline import TrainingSet
-from partwise.training.plain import fine_tune, probe
+from partwise.recipes.schema import ExpertSettings, FineTuning, Recipe
+from partwise.runtime import hardware
+from partwise.training.continuing import first_difference
+from partwise.training.experts import fit_experts, standardise_on, standardise_on_views
+from partwise.training.loop import Curves, Objective, chained, optimise
+from partwise.training.pipeline import Batch, TrainingSet, Views
+
+# What a black box that starts from the pretrained backbone depends on.
+_FIXED = {
+    "preparation": True,
+    "partition": {"size", "visibility", "one_object"},
+    "experts": True,
+    "black_box": True,
+}
 
 
 class BlackBox(NamedTuple):
-    right: Tensor  # for each test image
+    answers: Tensor  # its class for each test image
     method: str
     equal_training: bool  # whether it was trained as long, and from the same start, as the model beside it
     curves: Curves
 
-    def compared_with(self, ours: Tensor) -> Comparison:
-        return compare(ours, self.right, self.method, self.equal_training)
+    def compared_with(self, ours: Tensor, labels: Tensor) -> Comparison:
+        return compare(ours == labels, self.answers == labels, self.method, self.equal_training)
+
+
+class KeptBlackBox(NamedTuple):
+    """From a report that holds its score, but not its answers, so that nothing can be paired."""
+
+    earlier: Comparison
+    curves: Curves
+    answers: None = None
+
+    def compared_with(self, ours: Tensor, labels: Tensor) -> Comparison:
+        return compare_unpaired(ours == labels, self.earlier)
+
+
+class Classifier(NamedTuple):
+    last_layer: Experts  # with one expert
+    curves: Curves
+
+    @torch.no_grad()
+    def logits(self, table: FeatureTable) -> Tensor:
+        return torch.cat([self.last_layer(some.float())[:, 0] for some in table.features.split(512)])
+
+
+class PlainLoss(Objective):
+    terms = ("loss", "accuracy")
+
+    def __init__(self, encoder: PlainEncoder, last_layer: Experts, schedule: FineTuning) -> None:
+        super().__init__()
+        self.backbone = encoder.backbone.unfreeze(schedule.frozen_blocks)
+        self.encoder, self.last_layer, self.drop_path = encoder, last_layer, schedule.drop_path
+
+    def forward(self, batch: Batch, elapsed: float) -> Tensor:
+        drop_path = batch.drop_path(self.drop_path, len(self.backbone.blocks))
+        with hardware.mixed_precision():
+            features = self.encoder.read(batch.pixels, batch.owner, drop_path).features
+        logits = self.last_layer(features)[:, 0]
+        return torch.stack([F.cross_entropy(logits, batch.target), batch.accuracy(logits)])
 
 
 def train_black_box(network: Network, extractor: Extractor, dataset: Dataset, images: TrainingSet) -> BlackBox:
@@ -61,9 +113,8 @@ def train_black_box(network: Network, extractor: Extractor, dataset: Dataset, im
         start = "the experts' trained network with its mask lifted" if from_experts else "the same pretrained backbone"
         epochs = sum(schedule.epochs for schedule in schedules)
         method = f"a plain classifier on {start}, fine-tuned for {epochs:g} epoch{'s' * (epochs != 1)}"
-    test = read(dataset.test, "test")
-    right = classifier.logits(test).argmax(dim=1) == test.label
-    return BlackBox(right, method, like_experts or not recipe.tuned, classifier.curves)
+    answers = classifier.logits(read(dataset.test, "test")).argmax(dim=1)
+    return BlackBox(answers, method, like_experts or not recipe.tuned, classifier.curves)
 
 
 def _probe_summaries(network: Network, extractor: Extractor, dataset: Dataset) -> BlackBox:
@@ -75,4 +126,48 @@ def _probe_summaries(network: Network, extractor: Extractor, dataset: Dataset) -
     table = read(dataset.train + dataset.val * settings.refit, "train")
     classifier, test = probe(table, len(dataset.classes), settings, network.recipe.seed), read(dataset.test, "test")
     method = "a linear probe on the same backbone's summary of the whole image, with no crop"
-    return BlackBox(classifier.logits(test).argmax(dim=1) == test.label, method, not network.recipe.tuned, {})
+    return BlackBox(classifier.logits(test).argmax(dim=1), method, not network.recipe.tuned, {})
+
+
+def kept_black_box(folder: Path | None, recipe: Recipe, dataset: Dataset) -> BlackBox | KeptBlackBox:
+    """An earlier model's, for a run that continues from it and would only train the same one again."""
+    if folder is None:
+        raise PartwiseError("--keep-black-box needs --from, to name the model whose black box is kept.")
+    if recipe.black_box.like_experts or not recipe.black_box.pretrained:
+        raise PartwiseError(
+            "This black box changes with the experts' tuning, so it cannot be kept. Only one with "
+            "black_box.pretrained, and without black_box.like_experts, can."
+        )
+    earlier, report = read_card(folder).recipe, read_report(folder)
+    if key := "seed" if earlier.seed != recipe.seed else first_difference(earlier, recipe, _FIXED):
+        raise PartwiseError(f"The black box of {folder} cannot be kept with this recipe, which has another {key}.")
+    keys = [image_key(sample.name) for sample in dataset.test]
+    if report.predictions.keys() != set(keys):
+        raise PartwiseError(f"The black box of {folder} cannot be kept, as it was scored on other test images.")
+    score, curves = report.black_box, report.training_curves.get("Black box", {})
+    if not report.black_box_predictions:
+        return KeptBlackBox(score, curves)
+    answers = torch.tensor([report.black_box_predictions[key] for key in keys])
+    return BlackBox(answers, score.method, score.equal_training, curves)
+
+
+def probe(table: FeatureTable, classes: int, settings: ExpertSettings, seed: int) -> Classifier:
+    """A last layer on frozen features, fitted as frozen experts are."""
+    last_layer = Experts(1, table.features.shape[-1], classes)
+    standardise_on(last_layer, table)
+    torch.manual_seed(seed)
+    fit_experts(last_layer, table, settings)
+    return Classifier(last_layer, {})
+
+
+def fine_tune(
+    stage: str, encoder: PlainEncoder, images: TrainingSet, schedules: Sequence[FineTuning], seed: int
+) -> Classifier:
+    """Trains the encoder in place, by each schedule in turn."""
+    last_layer = Experts(1, encoder.width, images.classes)
+    standardise_on_views(last_layer, encoder, Views(images, schedules[0]))
+    curves = [
+        optimise(stage, PlainLoss(encoder, last_layer, schedule), images, schedule, seed + number)
+        for number, schedule in enumerate(schedules)
+    ]
+    return Classifier(last_layer, chained(curves))

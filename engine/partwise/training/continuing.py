@@ -10,11 +10,13 @@ from partwise.data import Dataset
 from partwise.errors import PartwiseError
 from partwise.hierarchy.tree import Tree
 from partwise.recipes.schema import Recipe, TuningSettings
+from partwise.training.concepts import Concepts
+from partwise.training.foreground import with_way
 
 # What a model's weights mean depends on these.
 _FIXED = {
     "backbone": True,
-    "partition": {"concepts", "background", "seeded"},
+    "partition": {"concepts", "background", "seeded", "blur", "position_directions"},
     "experts": {"isolated", "layers"},
     "tuning": {"network", "depth"},
 }
@@ -26,9 +28,11 @@ class Earlier(NamedTuple):
     refitted: bool  # whether its head has learnt from the validation images too
 
 
-def continue_from(folder: Path, network: Network, dataset: Dataset) -> Earlier:
-    """Loads that model's weights into `network`. Its stretches must be the first ones of the network's recipe."""
-    card, recipe = read_card(folder), network.recipe
+def continue_from(folder: Path, recipe: Recipe, dataset: Dataset) -> tuple[Concepts, Earlier]:
+    """A network with that model's weights. Its stretches must be the first ones of the recipe."""
+    card = read_card(folder)
+    if recipe.partition.background == "auto":
+        recipe = with_way(recipe, card.recipe.partition.background)
     if not (card.recipe.tuned and recipe.tuned):
         raise PartwiseError("Only a tuned model can be continued, and only with a recipe that tunes.")
     if card.classes != dataset.classes:
@@ -42,11 +46,12 @@ def continue_from(folder: Path, network: Network, dataset: Dataset) -> Earlier:
             "are in that model's card.json, and add stretches after them. If you change experts.size, give the old "
             "size as `sizes` in each stretch that had none."
         )
-    load_weights(network, read_weights(folder, card))
+    load_weights(network := Network(recipe, len(dataset.classes)), read_weights(folder, card))
     network.head.subset_log_temperatures = network.head.tree_layer = None  # they are fitted anew after tuning
     refitted = card.recipe.experts.refit  # which also grew its tree anew
     supervised = not refitted and any(schedule.tree_weight for schedule in done)
-    return Earlier(len(done), Tree(card.merges) if supervised else None, refitted)
+    earlier = Earlier(len(done), Tree(card.merges) if supervised else None, refitted)
+    return Concepts(network, {}, kept_from=card.weights_sha256), earlier
 
 
 def _stretches(recipe: Recipe) -> list[TuningSettings]:

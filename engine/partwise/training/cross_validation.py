@@ -6,15 +6,17 @@ from collections.abc import Sequence
 import torch
 
 from partwise.data import Sample
+from partwise.data.copies import copy_groups
 from partwise.evaluation.accuracy import confusion
 from partwise.evaluation.confidence import FEW_IN_CLASS, FEW_TESTS
 from partwise.evaluation.report import CrossValidation
 from partwise.features.tables import FeatureTable
+from partwise.model.experts import Experts
 from partwise.model.gate import Gate
 from partwise.model.head import Head
-from partwise.recipes.schema import Recipe
+from partwise.recipes.schema import ExpertSettings, Recipe
 from partwise.runtime import progress
-from partwise.training.experts import deal_folds
+from partwise.training.experts import best_scales, deal_folds, out_of_fold_logits, standardise_on
 from partwise.training.head import fit_scaled_experts
 
 FOLDS = 5
@@ -32,8 +34,7 @@ def cross_validate(head: Head, recipe: Recipe, samples: Sequence[Sample], table:
 
     A gate for each fold would take five times as long, and it seldom changes a verdict.
     """
-    distinct = {sample.digest(): row for row, sample in enumerate(samples)}  # a copy would give its twin away
-    table = table.rows(torch.tensor(sorted(distinct.values())))
+    table = table.rows(torch.from_numpy(copy_groups(samples)).unique())  # a copy would give its twin away
     fold_of, guesses = deal_folds(table.label, FOLDS), torch.empty_like(table.label)
     torch.manual_seed(recipe.seed)
     for fold in range(FOLDS):
@@ -46,3 +47,11 @@ def cross_validate(head: Head, recipe: Recipe, samples: Sequence[Sample], table:
         guesses[held_out] = blind.judge(features, present).logits.argmax(dim=1)
     progress.report(STAGE, FOLDS, FOLDS)
     return CrossValidation(folds=FOLDS, confusion=confusion(table.label, guesses))
+
+
+def blind_logits(experts: Experts, settings: ExpertSettings, table: FeatureTable) -> torch.Tensor:
+    """(images, classes): the sum of the experts' logits, out of fold. A quick way to compare features."""
+    standardise_on(experts := copy.deepcopy(experts), table)
+    with progress.listening(lambda event: None):
+        logits = out_of_fold_logits(experts, table, settings, FOLDS)
+    return (logits * best_scales(logits, table.label, table.present) * table.present[..., None]).sum(dim=1)

@@ -21,7 +21,8 @@ def name_concepts(
     if known is not None and dataset.annotations is not None:
         names = from_keypoints(known.counts, dataset.annotations.keypoint_names)
         return tuple(names), "derived from the CUB keypoints that fall in each concept"
-    return tuple(from_places(occurrence[:, :-1].mean(dim=0).numpy())), "derived from where each concept usually lies"
+    noun = "region" if recipe.partition.background == "none" else "part"
+    return tuple(from_places(occurrence[:, :-1].mean(dim=0).numpy(), noun)), "derived from where each concept usually lies"
 
 
 def from_keypoints(counts: np.ndarray, keypoint_names: Sequence[str]) -> list[str]:
@@ -36,7 +37,7 @@ def from_keypoints(counts: np.ndarray, keypoint_names: Sequence[str]) -> list[st
     return _numbered(names)
 
 
-def from_places(usual: np.ndarray) -> list[str]:
+def from_places(usual: np.ndarray, noun: str = "part") -> list[str]:
     """usual: (concepts, side, side), the mean occurrence maps. Places are relative to all concepts together."""
     along = np.linspace(-1, 1, usual.shape[-1])
     grid = np.stack(np.meshgrid(along, along, indexing="ij"), axis=-1).reshape(-1, 2)
@@ -48,7 +49,7 @@ def from_places(usual: np.ndarray) -> list[str]:
     for mass in each / each.sum(axis=1, keepdims=True):
         down, across = np.digitize(mass @ offsets, (-0.35, 0.35))
         place = f"{('upper', '', 'lower')[down]} {('left', '', 'right')[across]}".strip()
-        names.append(f"{place or ('outer' if (mass @ offsets**2).mean() > 1 else 'middle')} part")
+        names.append(f"{place or ('outer' if (mass @ offsets**2).mean() > 1 else 'middle')} {noun}")
     return _numbered(names)
 
 

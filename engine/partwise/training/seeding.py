@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 import torch.nn.functional as F
+from PIL import Image
 from torch import Tensor
 
 from partwise.checkpoint.network import Network
 from partwise.data import Dataset, Sample
 from partwise.features import cache
 from partwise.features.extraction import Extractor
-from partwise.model.partition import Partition
+from partwise.model.partition import Partition, gaussian_blur
 from partwise.recipes.schema import PartitionSettings, Recipe
 
 POINTS = 20_000  # tokens given to k-means
@@ -20,31 +22,31 @@ WIDEST = 0.99  # the paper keeps α under 1
 LIKE_THE_BORDER = 0.65  # cosine to some border token, above which a token is perch or scenery
 PROBE_SHARPNESS = 10.0
 PROBE_MARGIN = 0.05  # leans to the foreground, to keep thin bills and tails
-SMALLEST_OBJECT = 0.02  # of an image
-
-NO_OBJECTS = (
-    "No parts were found, as most images show no object against a ground. "
-    'Try partition.background = "none", which gives the experts all of each image.'
-)
+TWO_MEANS_ROUNDS = 8
+NOISE_GRAINS, NOISE_IMAGES = (1, 56, 112, 224), 4  # random pixels along a side, and images of each kind
+_SEEDING_KEYS = {"concepts", "background", "seed_images", "blur", "position_directions", "smoothing", "tightness"}
 
 
-def seed_partition(network: Network, dataset: Dataset) -> cache.Tensors:
-    """The partition's weights, from the cache where possible."""
+def seed_partition(network: Network, extractor: Extractor, dataset: Dataset) -> None:
+    """In place, in the network and in its extractor, and from the cache where possible."""
     recipe, settings = network.recipe, network.recipe.partition
-    choices = (recipe.seed, recipe.preparation, settings.concepts, settings.size, settings.background)
-    borders = (settings.smoothing, settings.tightness)
-    method = cache.key("seeding", network.partitioner.backbone, settings.seed_images, *choices, borders)
-    name = cache.key(method, cache.contents(dataset.train))
-    if (done := cache.read(name)) is not None:
-        return done
-    tokens = Extractor(network).tokens(seeding_samples(recipe, dataset.train), "Seeding concepts")
+    choices = settings.model_dump(include=_SEEDING_KEYS)
+    name = cache.key("seeding", extractor.tokens_key, recipe.seed, choices, cache.contents(dataset.train))
+    if (weights := cache.read(name)) is None:
+        tokens, summaries, _ = extractor.tokens(seeding_samples(recipe, dataset.train), "Seeding concepts")
+        partition = Partition(tokens.shape[-1], settings)
+        if partition.position is not None:
+            noise = extractor.tokens(_noise_samples(), "Finding what tells position").tokens
+            partition.position[:] = position_directions(noise)[: len(partition.position)]
 
-    def fitted() -> cache.Tensors:
-        generator = torch.Generator().manual_seed(recipe.seed)
-        torch.randperm(len(dataset.train), generator=generator)  # the draw that chose the images
-        return fit_partition(Partition(tokens.shape[-1], settings), tokens, generator).state_dict()
+        def fitted() -> cache.Tensors:
+            generator = torch.Generator().manual_seed(recipe.seed)
+            torch.randperm(len(dataset.train), generator=generator)  # the draw that chose the images
+            return fit_partition(partition, tokens, summaries, generator).state_dict()
 
-    return cache.remembered(name, fitted)
+        weights = cache.remembered(name, fitted)
+    for partitioner in (network.partitioner, extractor.partitioner):
+        partitioner.partition.load_state_dict(weights)
 
 
 def seeding_samples(recipe: Recipe, samples: Sequence[Sample]) -> list[Sample]:
@@ -52,19 +54,27 @@ def seeding_samples(recipe: Recipe, samples: Sequence[Sample]) -> list[Sample]:
     return [samples[index] for index in order[: recipe.partition.seed_images]]
 
 
-def shows_objects(occurrence: Tensor) -> bool:
-    """Whether most images have any foreground to speak of. In textures and scenery, the probe finds none."""
-    shares = (occurrence[:, -1] < 0.5).float().mean(dim=(1, 2))
-    return bool(shares.median() >= SMALLEST_OBJECT)
+def position_directions(noise: Tensor) -> Tensor:
+    """(width, width), the strongest first. In images of noise, tokens differ by nothing but their position."""
+    offsets = (noise - noise.mean(dim=(1, 2), keepdim=True)).unflatten(0, (-1, NOISE_IMAGES)).mean(dim=1).flatten(0, 2)
+    return torch.linalg.eigh((offsets.T @ offsets).double()).eigenvectors.T.flip(0).float()
+
+
+def _noise_samples() -> list[Sample]:
+    rng = np.random.default_rng(0)
+    pictures = (rng.integers(256, size=(n, n, 3), dtype=np.uint8) for n in NOISE_GRAINS for _ in range(NOISE_IMAGES))
+    return [Sample("noise", 0, np.array(Image.fromarray(each).resize((224, 224)))) for each in pictures]
 
 
 @torch.no_grad()
-def fit_partition(partition: Partition, tokens: Tensor, generator: torch.Generator) -> Partition:
-    """tokens: (images, rows, columns, width)."""
+def fit_partition(partition: Partition, tokens: Tensor, summaries: Tensor, generator: torch.Generator) -> Partition:
+    """tokens: (images, rows, columns, width). summaries: (images, width)."""
     if partition.probe is not None:
-        weight, bias = foreground_probe(tokens)
+        is_salient = partition.settings.background == "salient"
+        weight, bias = salient_probe(tokens, summaries) if is_salient else centre_probe(tokens)
         partition.probe.weight[0] = PROBE_SHARPNESS * weight
         partition.probe.bias[0] = PROBE_SHARPNESS * (bias + PROBE_MARGIN)
+    tokens = partition.blurred(tokens)
     share = partition.foreground(tokens).flatten()
     order = torch.randperm(len(share), generator=generator)
     surest = order[share[order] >= min(0.9, float(share.topk(len(share) // 20 + 1).values[-1]))][:POINTS]
@@ -81,7 +91,7 @@ def smoothings(centres: Tensor, settings: PartitionSettings) -> Tensor:
     return (settings.smoothing * spread / spread.mean()).clamp(max=WIDEST)
 
 
-def foreground_probe(tokens: Tensor) -> tuple[Tensor, Tensor]:
+def centre_probe(tokens: Tensor) -> tuple[Tensor, Tensor]:
     """A linear test for "on the object", grown from the guess that objects lie in the middle."""
     side = tokens.shape[1]
     middle = slice(side * 3 // 8, side - side * 3 // 8)
@@ -91,6 +101,20 @@ def foreground_probe(tokens: Tensor) -> tuple[Tensor, Tensor]:
     # That probe has learnt position too. Each image's own look corrects it, and a second probe learns that.
     labels = [_grow(image, image @ weight + bias > 0) for image in tokens]
     return _ridge(tokens.flatten(0, 2), torch.stack(labels).flatten())
+
+
+def salient_probe(tokens: Tensor, summaries: Tensor) -> tuple[Tensor, Tensor]:
+    """A linear test for "what the image is about": the tokens that are most like their image's summary.
+
+    Those are told from the rest by 2-means, in each image. The probe keeps what these splits have in common.
+    """
+    cosines = torch.einsum("nhwd,nd->nhw", tokens, F.normalize(summaries, dim=-1)) / tokens.norm(dim=-1)
+    likeness = gaussian_blur(cosines[:, None]).flatten(1)
+    like = likeness > likeness.mean(dim=1, keepdim=True)
+    for _ in range(TWO_MEANS_ROUNDS):
+        high, low = (likeness.where(side, torch.nan).nanmean(dim=1, keepdim=True) for side in (like, ~like))
+        like = likeness > (high + low) / 2
+    return _ridge(tokens.flatten(0, 2), like.flatten())
 
 
 def _grow(tokens: Tensor, inside: Tensor) -> Tensor:

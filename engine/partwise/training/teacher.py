@@ -1,23 +1,34 @@
-"""Distillation: an unrestricted classifier's beliefs about each training image, computed once, soften its label."""
+"""Teachers, whose beliefs about each image an expert learns from. A recipe's is a plain classifier, trained here."""
 
 import dataclasses
+from collections.abc import Callable, Sequence
 
 import torch.nn.functional as F
+from torch import Tensor
 
+from partwise.data import Sample
 from partwise.features.extraction import Extractor
+from partwise.features.tables import labels_of
 from partwise.model.encoders import PlainEncoder
+from partwise.model.experts import Experts
 from partwise.model.inference import for_inference
 from partwise.model.pretrained import load_backbone
 from partwise.recipes.schema import ExpertSettings, Recipe
-from partwise.training.experts import best_scales, out_of_fold_logits
+from partwise.training.black_box import fine_tune
+from partwise.training.cross_validation import blind_logits
 from partwise.training.pipeline import TrainingSet
-from partwise.training.plain import fine_tune, probe
 
-FOLDS = 5
+Teacher = Callable[[Sequence[Sample]], Tensor]  # gives probabilities: (images, classes)
 
 
-def with_teacher(images: TrainingSet, extractor: Extractor, recipe: Recipe) -> TrainingSet:
-    """The same images, with taught targets. A frozen teacher judges each image with a last layer that never saw it."""
+def taught(images: TrainingSet, teacher: Teacher, share: float) -> TrainingSet:
+    """The same images, with that share of each target taken from the teacher, and the rest from the label."""
+    labels = F.one_hot(labels_of(images.samples), images.classes).float()
+    return dataclasses.replace(images, taught=labels.lerp(teacher(images.samples), share))
+
+
+def trained_teacher(images: TrainingSet, extractor: Extractor, recipe: Recipe) -> Teacher:
+    """A frozen one judges each image with a last layer that is fitted on the others that it is asked about."""
     settings, layers = recipe.teacher, recipe.experts.layers
     encoder = PlainEncoder(load_backbone(settings), layers, mirror=False, foreground_only=settings.foreground_only)
     framing = dataclasses.replace(images.framing, patch=encoder.backbone.patch).resized(settings.size)
@@ -25,14 +36,14 @@ def with_teacher(images: TrainingSet, extractor: Extractor, recipe: Recipe) -> T
     if settings.epochs:
         own_size = dataclasses.replace(images, framing=framing)
         tuned = fine_tune("Training the teacher", encoder, own_size, [settings], recipe.seed)
-    locations = extractor.locate(images.samples, "train")
-    table = extractor.encode(images.samples, locations, "Asking the teacher", for_inference(encoder), framing)
-    if tuned:
-        logits = tuned.logits(table)
-    else:
-        solver = ExpertSettings(layers=layers)
-        blind = out_of_fold_logits(probe(table, images.classes, solver, recipe.seed).last_layer, table, solver, FOLDS)
-        logits = (blind * best_scales(blind, table.label, table.present))[:, 0]
-    beliefs = (logits / settings.temperature).softmax(dim=1)
-    taught = F.one_hot(table.label, images.classes).float().lerp(beliefs, settings.share)
-    return dataclasses.replace(images, taught=taught)
+    for_inference(encoder)
+
+    def beliefs(samples: Sequence[Sample]) -> Tensor:
+        table = extractor.encode(samples, extractor.locate(samples, "train"), "Asking the teacher", encoder, framing)
+        if tuned:
+            logits = tuned.logits(table)
+        else:
+            logits = blind_logits(Experts(1, encoder.width, images.classes), ExpertSettings(layers=layers), table)
+        return (logits / settings.temperature).softmax(dim=1)
+
+    return beliefs

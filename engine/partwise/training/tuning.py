@@ -1,12 +1,15 @@
 """Training the backbone that isolated experts read with, together with the experts and the gate."""
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from partwise.checkpoint.network import Network
 from partwise.checkpoint.weights import round_as_stored
+from partwise.data import Dataset, Sample
 from partwise.features import cache
 from partwise.features.extraction import Extractor
 from partwise.hierarchy import losses
@@ -14,13 +17,21 @@ from partwise.hierarchy.tree import Tree
 from partwise.model.encoders import IsolatedEncoder
 from partwise.model.experts import expert_loss
 from partwise.model.gate import drop_concepts, gate_loss
-from partwise.recipes.schema import TuningSettings
+from partwise.recipes.schema import Recipe, TuningSettings
 from partwise.runtime import hardware
+from partwise.training.continuing import Earlier
 from partwise.training.experts import standardise_on_views
 from partwise.training.head import fit_mixture, grow_tree
-from partwise.training.lookalikes import as_scheduled
+from partwise.training.lookalikes import as_scheduled, borrowed_masks, sample_stride
 from partwise.training.loop import Curves, Objective, chained, optimise
 from partwise.training.pipeline import Batch, TrainingSet, Views
+from partwise.training.teacher import taught, trained_teacher
+
+
+class Tuned(NamedTuple):
+    images: TrainingSet  # with the teacher's targets
+    tree: Tree | None  # that the head was tuned with, if that head is kept
+    curves: Curves
 
 
 class MixtureLoss(Objective):
@@ -54,7 +65,48 @@ class MixtureLoss(Objective):
         return torch.stack([loss, batch.accuracy(verdict.logits)])
 
 
-def tune_experts(network: Network, images: TrainingSet, done: int, tree: Tree | None) -> tuple[Curves, Tree | None]:
+def tune(network: Network, images: TrainingSet, earlier: Earlier | None = None) -> Tuned:
+    """In place, from the training split alone. `earlier` is the model that the run continues from."""
+    recipe = network.recipe
+    if not recipe.tuned:
+        return Tuned(images, None, {})
+    if recipe.teacher.name:
+        images = taught(images, trained_teacher(images, Extractor(network), recipe), recipe.teacher.share)
+    if earlier is None:
+        _start_head(network, images)
+    elif earlier.refitted:  # or tuning would learn the validation labels through the head
+        _fit_starting_head(network, images)
+    done, tree = (earlier.stretches, earlier.tree) if earlier else (0, None)
+    curves, tree = _tune_experts(network, images, done, tree)
+    return Tuned(images, tree if recipe.keeps_tuned_head else None, curves)
+
+
+def training_set(network: Network, dataset: Dataset) -> TrainingSet:
+    """Partitions the training images, and learns from a sample how clearly each concept usually shows."""
+    samples, partitioner, recipe = dataset.train, network.partitioner, network.recipe
+    only_borrowed = all(schedule.borrow_masks for schedule in recipe.tuning.schedules())
+    stride = _stride(recipe, dataset) if only_borrowed else 1
+    partitioner.usual_peak.zero_()
+    locations = Extractor(network).locate(partitioned := samples[::stride], "train")
+    partitioner.usual_peak.copy_(locations.peak[:: sample_stride(partitioned)].median(dim=0).values)
+    occurrence = partitioner.visible_occurrence(locations)
+    if stride > 1:
+        occurrence = borrowed_masks(samples, occurrence, stride)
+    aspect = locations.aspect.repeat_interleave(stride)[: len(samples)]
+    return TrainingSet(samples, len(dataset.classes), recipe.preparation, network.framing, occurrence, aspect)
+
+
+def feature_samples(recipe: Recipe, dataset: Dataset) -> list[tuple[Sequence[Sample], str]]:
+    """The images whose features the later stages need, with each split's name."""
+    return [(dataset.train[:: _stride(recipe, dataset)], "train"), (dataset.val, "val"), (dataset.test, "test")]
+
+
+def _stride(recipe: Recipe, dataset: Dataset) -> int:
+    """A head that is kept as it was tuned needs the features of only a sample of the training images."""
+    return sample_stride(dataset.train) if recipe.keeps_tuned_head else 1
+
+
+def _tune_experts(network: Network, images: TrainingSet, done: int, tree: Tree | None) -> tuple[Curves, Tree | None]:
     """Trains the encoder and the head in place, through all but the first `done` stretches.
 
     Returns their curves, and the tree that they were supervised with, if any. `tree` is that of the stretches done.
@@ -71,11 +123,11 @@ def tune_experts(network: Network, images: TrainingSet, done: int, tree: Tree | 
     return chained(curves), tree
 
 
-def start_head(network: Network, images: TrainingSet) -> None:
+def _start_head(network: Network, images: TrainingSet) -> None:
     """Makes a new head ready for tuning."""
     recipe, head = network.recipe, network.head
     if recipe.tuning.start == "fitted":
-        fit_starting_head(network, images)
+        _fit_starting_head(network, images)
     else:
         assert isinstance(network.encoder, IsolatedEncoder)
         first = recipe.tuning.schedules()[0]
@@ -83,7 +135,7 @@ def start_head(network: Network, images: TrainingSet) -> None:
         head.log_temperature.data.fill_(-0.5 * math.log(recipe.partition.concepts))  # a mean is flatter than its terms
 
 
-def fit_starting_head(network: Network, images: TrainingSet) -> None:
+def _fit_starting_head(network: Network, images: TrainingSet) -> None:
     """Fits experts and gate afresh, on the features that the encoder now gives."""
     recipe, head = network.recipe, network.head
     train = Extractor(network).extract(images.samples, "train").table

@@ -3,25 +3,25 @@
 import time
 
 from partwise.checkpoint.folder import SAMPLES
-from partwise.checkpoint.network import Network
+from partwise.checkpoint.names import named_card
 from partwise.checkpoint.samples import sample_file
 from partwise.data import Dataset
-from partwise.disk import cache_size
 from partwise.errors import PartwiseError
 from partwise.evaluation.health import partition_warnings
+from partwise.evaluation.report import read_report
 from partwise.features.extraction import Extractor
 from partwise.images import data_url
 from partwise.recipes.loading import load_recipe
 from partwise.recipes.schema import Recipe
 from partwise.runtime.progress import Progress, listening
 from partwise.training import sheets
-from partwise.training.concepts import find_concepts
+from partwise.training.concepts import Concepts
 from partwise.training.naming import name_concepts
 from partwise.training.projects import project, runs
 from partwise.training.projects.estimate import Estimator
 from partwise.training.projects.runs import Parts, Request, Status
 from partwise.training.run import train
-from partwise.training.seeding import seeding_samples, shows_objects
+from partwise.training.seeding import seeding_samples
 
 SHEET_IMAGES = 18
 REPORT_SECONDS = 0.5
@@ -37,10 +37,8 @@ def work() -> None:
         try:
             recipe = _recipe(asked)
             dataset = dataset or project.current().open(recipe.seed)
-            with cache_size.in_use(), listening(_Reporter(asked, recipe, dataset)):
-                if runs.parts(asked) is None:
-                    _show_parts(asked, recipe, dataset)
-                train(recipe, dataset, runs.model(asked), extras={SAMPLES: sample_file(dataset)})
+            with listening(_Reporter(asked, recipe, dataset)):
+                _train(asked, recipe, dataset)
         except _Superseded:
             continue
         except (PartwiseError, OSError) as error:
@@ -51,23 +49,37 @@ def work() -> None:
 def _recipe(asked: Request) -> Recipe:
     recipe = load_recipe(runs.RECIPE)
     about = recipe.about.model_copy(update={"title": project.current().title.strip() or project.UNTITLED})
-    choices = {"concepts": asked.concepts, "background": "none" if asked.whole else "probe"}
-    return recipe.model_copy(update={"about": about, "partition": recipe.partition.model_copy(update=choices)})
+    partition = recipe.partition.model_copy(update={"concepts": asked.concepts})
+    return recipe.model_copy(update={"about": about, "partition": partition})
 
 
-def _show_parts(asked: Request, recipe: Recipe, dataset: Dataset) -> None:
-    """On the images that seeded them, whose tokens are at hand. Training then finds all of this in the cache."""
-    network, samples = Network(recipe, len(dataset.classes)), seeding_samples(recipe, dataset.train)
-    find_concepts(network, dataset)
+def _train(asked: Request, recipe: Recipe, dataset: Dataset) -> None:
+    """Adding photos keeps the last model's parts, unless its foreground was never chosen, and may not suit them."""
+    earlier = runs.earlier_model(asked, dataset)
+    kept = earlier if earlier and read_report(earlier).foreground else None
+    train(
+        recipe,
+        dataset,
+        runs.model(asked),
+        concepts_from=kept,
+        on_concepts=lambda concepts: _show_parts(asked, concepts, dataset, named_card(kept).concepts if kept else ()),
+        amend=lambda results: results.other_files.update({SAMPLES: sample_file(dataset)}),
+    )
+
+
+def _show_parts(asked: Request, concepts: Concepts, dataset: Dataset, names: tuple[str, ...]) -> None:
+    """On the images that seeded them, whose tokens are at hand."""
+    if runs.parts(asked) is not None:
+        return
+    network, recipe = concepts.network, concepts.network.recipe
+    samples = seeding_samples(recipe, dataset.train)
     locations = Extractor(network).locate(samples, "train")
     rows = sorted(sheets.draw(samples, SHEET_IMAGES, recipe.seed), key=lambda row: samples[row].label)
     pictures = [data_url(picture) for picture in sheets.painted(network, samples, locations, rows)]
-    names, _ = name_concepts(recipe, dataset, locations.occurrence, None)
-    has_objects = shows_objects(locations.occurrence)
-    numbers = [str(number) for number in range(1, len(names) + 1)]
-    findings = partition_warnings(locations.occurrence, numbers) if has_objects else []
+    names = names or name_concepts(recipe, dataset, locations.occurrence, None)[0]
+    findings = partition_warnings(locations.occurrence, [str(number + 1) for number in range(len(names))])
     warnings = [text.partition(" Try ")[0].replace("The concept", "Part") for text in findings]  # without recipe keys
-    parts = Parts(names=list(names), pictures=pictures, warnings=warnings, has_objects=has_objects)
+    parts = Parts(names=list(names), pictures=pictures, warnings=warnings, foreground=concepts.sentence)
     parts.write(runs.results(asked) / "parts.json")
 
 
