@@ -16,9 +16,9 @@ SAMPLES = Path(__file__).parents[1] / "dashboard" / "partwise_dashboard" / "samp
 missed: list[str] = []
 
 
-def parser(description: str | None) -> argparse.ArgumentParser:
+def parser(description: str | None, data: str = "a folder that holds CUB-200-2011") -> argparse.ArgumentParser:
     options = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
-    options.add_argument("--data", type=Path, required=True, help="a folder that holds CUB-200-2011")
+    options.add_argument("--data", type=Path, required=True, help=data)
     return options
 
 

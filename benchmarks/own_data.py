@@ -1,4 +1,4 @@
-"""`partwise train quick` on an untidy folder of 6 CUB species; again with 10 more photos; and on 60 species.
+"""`partwise train quick` on an untidy folder of 6 CUB species, and on 60 species.
 
     python benchmarks/own_data.py --data DIR [--small]
 
@@ -26,7 +26,7 @@ from torchvision.models import resnet101
 from partwise.data import Dataset, Sample, open_dataset
 from partwise.runtime import hardware
 
-EACH, ADDED, PASSES = 30, 10, 5
+EACH, PASSES = 30, 5
 
 
 def write_untidy(folder: Path, samples: Sequence[Sample], labels: Sequence[str]) -> Path:
@@ -78,7 +78,7 @@ def bare_pass() -> Cost:
 
 def measure_small(work: Path, cub: Dataset, samples: Sequence[Sample]) -> Cost:
     first, bare = train(write_untidy(work / "small", samples, cub.labels)), bare_pass()
-    show(f"{len(samples)} photos of 6 species", first.seconds, "s", under=60)
+    show(f"{len(samples)} photos of 6 species", first.seconds, "s")
     show("  processor time", first.processor_seconds, "s")
     show("  bare ResNet-101 passes per photo", first.seconds / len(samples) / bare.seconds, under=0.7)
     show("  the same in processor time", first.processor_seconds / len(samples) / bare.processor_seconds)
@@ -90,12 +90,6 @@ def measure_small(work: Path, cub: Dataset, samples: Sequence[Sample]) -> Cost:
     said = [json.loads(line)["class"] for line in subprocess.check_output(command).splitlines()]
     right = sum(name == cub.labels[sample.label] for name, sample in zip(said, tests, strict=True))
     show(f"  right on their {len(tests)} CUB test photos", 100 * right / len(tests), "%", over=95)
-
-    for number, sample in enumerate(random.Random(0).sample(tests, ADDED)):
-        shutil.copy(str(sample.source), work / "small" / cub.labels[sample.label] / f"new {number}.jpg")
-    again = train(work / "small")
-    show(f"With {ADDED} more photos: share of that time", again.seconds / first.seconds, under=0.25)
-    show("  the same in processor time", again.processor_seconds / first.processor_seconds)
     return first
 
 

@@ -1,6 +1,7 @@
 """--keep-black-box."""
 
 import dataclasses
+import shutil
 
 import pytest
 
@@ -10,7 +11,7 @@ from partwise.data import open_dataset
 from partwise.evaluation.report import read_report
 from partwise.recipes.loading import load_recipe
 from partwise.runtime.progress import listening
-from partwise.training import backbones as stages
+from partwise.training import run
 from partwise.training.run import train
 from support import tiny
 
@@ -23,8 +24,14 @@ def earlier(backbones, toys, tmp_path_factory):
     return tiny.trained(SHORTER, backbones, toys, tmp_path_factory.mktemp("earlier") / "model")
 
 
-def test_the_new_model_is_compared_with_the_earlier_score(earlier, backbones, toys, tmp_path, monkeypatch, capsys):
-    monkeypatch.delattr(stages, "train_black_box")
+@pytest.mark.parametrize("has_answers", [True, False])
+def test_the_new_model_is_compared_with_the_earlier_black_box(
+    has_answers, earlier, backbones, toys, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.delattr(run, "train_black_box")
+    if not has_answers:  # as in the reports of earlier releases
+        report = read_report(earlier := shutil.copytree(earlier, tmp_path / "earlier"))
+        (earlier / "report.json").write_text(report.model_dump_json(exclude={"black_box_predictions"}))
     recipe, out = tiny.write_recipe(LONGER, backbones, tmp_path / "recipe.toml"), tmp_path / "later"
     assert (
         main([*map(str, ["train", recipe, "--data", toys, "--out", out, "--from", earlier]), "--keep-black-box"]) == 0
@@ -33,7 +40,8 @@ def test_the_new_model_is_compared_with_the_earlier_score(earlier, backbones, to
     assert (after.black_box.accuracy, after.black_box.method) == (before.black_box.accuracy, before.black_box.method)
     assert after.black_box.difference == pytest.approx(after.accuracy - before.black_box.accuracy)
     assert after.training_curves["Black box"] == before.training_curves["Black box"]
-    assert before.black_box.paired and "an unpaired 95% interval" in capsys.readouterr().out
+    assert after.black_box.paired == has_answers and after.black_box_predictions == before.black_box_predictions
+    assert after.black_box.sentence in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

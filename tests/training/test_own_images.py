@@ -7,8 +7,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+import partwise
+from partwise.checkpoint.card import read_card
 from partwise.cli import main
-from partwise.data import Sample
+from partwise.data import Sample, open_dataset
 from partwise.evaluation.confidence import overall
 from partwise.evaluation.report import read_report
 from partwise.features.tables import FeatureTable, SplitFeatures
@@ -16,17 +18,17 @@ from partwise.model.experts import Experts
 from partwise.model.familiarity import Familiarity
 from partwise.model.head import Head
 from partwise.model.partitioner import Locations, Partitioner
+from partwise.recipes.loading import load_recipe
 from partwise.recipes.schema import Recipe
-from partwise.runtime.progress import listening
 from partwise.training.calibration import fit_familiarity
 from partwise.training.cross_validation import cross_validate
 from partwise.training.discriminant import fisher_from_moments, fisher_from_rows
-from partwise.training.head import fit_mixture
-from partwise.training.seeding import shows_objects
+from partwise.training.head import fit_mixture, fit_scaled_experts
+from partwise.training.run import train
 from support import tiny
 
 QUICK = """
-version = 2
+version = 3
 base = "quick"
 [backbone]
 name = '{backbones}/vit'
@@ -59,9 +61,9 @@ def test_both_ways_to_fisher_s_weights_agree(images, seed):
 def test_a_rare_class_is_named_about_as_often_as_a_common_one():
     def recalls(balanced, seed):
         torch.manual_seed(seed)
-        train, (features, present, labels) = noisy([45, 5], apart=5), noisy([200, 200], apart=5)
+        table, (features, present, labels) = noisy([45, 5], apart=5), noisy([200, 200], apart=5)
         recipe = Recipe(partition={"concepts": 2}, experts={"layers": 1, "balanced": balanced})
-        fit_mixture(head := Head(2, 300, 2), recipe, train)
+        fit_mixture(head := Head(2, 300, 2), recipe, table)
         return (head.judge(features, present).logits.argmax(dim=1) == labels).float().view(2, -1).mean(dim=1)
 
     plain, fair = (torch.stack([recalls(each, seed) for seed in range(5)]).mean(dim=0) for each in (False, True))
@@ -91,12 +93,12 @@ def test_two_validation_photos_do_not_make_ordinary_ones_unfamiliar():
     assert ordinary < 0.05 and strange > 0.95
 
 
-def test_images_without_a_foreground_show_no_parts():
-    occurrence = torch.ones(3, 1, 10, 10)
-    occurrence[0, 0, :5] = 0
-    assert not shows_objects(occurrence)
-    occurrence[1, 0, 4, 3:6] = 0
-    assert shows_objects(occurrence)
+def test_two_hundred_classes_of_one_photo_each_can_be_solved():
+    torch.manual_seed(0)
+    present = torch.rand(200, 2) > torch.tensor([0.5, 0.9])
+    table = FeatureTable(torch.randn(200, 2, 300), present, torch.arange(200))
+    fit_scaled_experts(experts := Experts(2, 300, 200), Recipe(partition={"concepts": 2}, experts={"layers": 1}), table)
+    assert (experts(table.features).argmax(dim=-1) == table.label[:, None])[present].all()
 
 
 @pytest.fixture
@@ -108,20 +110,37 @@ def passes(tmp_path, monkeypatch):
     return counts
 
 
-def test_each_image_is_read_once_and_only_new_ones_are_read_again(backbones, toys, tmp_path, passes, capsys):
-    data = shutil.copytree(toys, tmp_path / "toys")
+def test_a_run_says_what_it_chose_and_reads_each_image_once(backbones, toys, tmp_path, passes, capsys):
     recipe = tiny.write_recipe(QUICK, backbones, tmp_path / "quick.toml")
-    assert main(["train", str(recipe), "--data", str(data), "--out", str(tmp_path / "first")]) == 0
-    said = capsys.readouterr().out
+    assert main(["train", str(recipe), "--data", str(toys), "--out", str(tmp_path / "first")]) == 0
+    said, report = capsys.readouterr().out, read_report(tmp_path / "first")
     assert "8 test images prove nothing" in said and "too few to tell it from the black box" in said
     assert "cross-validation on 48 images" in said and "Gold doll" in said and "12 of 12 right" in said
-    assert sum(passes) == 48
+    assert report.foreground and report.foreground in said
+    assert report.black_box_predictions.keys() == report.predictions.keys()
+    passes.clear()
+    tiny.trained(QUICK, backbones, toys, tmp_path / "second")
+    assert not passes
 
-    for seed in (50, 51):
+
+def test_the_same_photos_give_the_same_model_whatever_the_cache_holds(backbones, toys, tmp_path, monkeypatch):
+    data = shutil.copytree(toys, tmp_path / "toys")
+    first = read_card(tiny.trained(QUICK, backbones, data, tmp_path / "first"))
+    for seed in range(50, 54):
         tiny.toy("red toy", seed).save(data / "red toy" / f"{seed}.png")
-    events = []
-    with listening(events.append):
-        tiny.trained(QUICK, backbones, data, tmp_path / "second")
-    assert sum(passes) == 50
-    assert sum(event.total for event in events if event.stage.startswith("Reading") and not event.done) == 2
-    assert overall(read_report(tmp_path / "second").cross_validation.confusion).images == 50
+    warm = read_card(tiny.trained(QUICK, backbones, data, tmp_path / "warm"))
+    monkeypatch.setenv("PARTWISE_CACHE", str(tmp_path / "empty"))
+    cold = read_card(tiny.trained(QUICK, backbones, data, tmp_path / "cold"))
+    assert warm.weights_sha256 == cold.weights_sha256 != first.weights_sha256 and warm.concepts_from is None
+
+    kept, _ = train(
+        load_recipe(str(tmp_path / "first.toml")),
+        open_dataset(data),
+        tmp_path / "kept",
+        concepts_from=tmp_path / "first",
+    )
+    centres = [
+        partwise.load(tmp_path / name).network.partitioner.partition.centres for name in ("first", "kept", "cold")
+    ]
+    assert kept.concepts_from == first.weights_sha256
+    assert torch.equal(centres[0], centres[1]) and not torch.equal(centres[0], centres[2])

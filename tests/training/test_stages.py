@@ -19,13 +19,15 @@ from partwise.training.seeding import fit_partition, smoothings
 from support import tiny
 
 
-def test_seeding_finds_the_planted_parts_from_top_to_bottom_whatever_each_object_s_own_look():
+@pytest.mark.parametrize("background", ["probe", "salient"])
+def test_seeding_finds_the_planted_parts_from_top_to_bottom_whatever_each_object_s_own_look(background):
     torch.manual_seed(0)
     layout = torch.full((16, 16), -1)
     layout[3:7, 4:12], layout[7:10, 4:12], layout[10:13, 4:12] = 0, 1, 2
     looks, inside = 3 * torch.randn(4, 64), (layout >= 0)[..., None]
     tokens = looks[layout] + inside * 3 * (torch.randn(64) + torch.randn(40, 1, 1, 64)) + torch.randn(40, 16, 16, 64)
-    partition = fit_partition(Partition(64, PartitionSettings(concepts=3)), tokens, torch.Generator().manual_seed(0))
+    partition = Partition(64, PartitionSettings(concepts=3, background=background))
+    fit_partition(partition, tokens, tokens[:, 3:13, 4:12].mean(dim=(1, 2)), torch.Generator().manual_seed(0))
     assert (owners(partition(tokens).occurrence) == layout).float().mean() > 0.99
 
 

@@ -21,11 +21,11 @@ from partwise.recipes.loading import load_recipe
 from partwise.recipes.schema import Schedule
 from partwise.runtime.progress import listening
 from partwise.training import lookalikes, tuning
-from partwise.training.backbones import learn_from_images
+from partwise.training.continuing import continue_from
 from partwise.training.optimisers import make_optimisers
 from partwise.training.pipeline import TrainingSet
 from partwise.training.run import train
-from partwise.training.teacher import with_teacher
+from partwise.training.teacher import taught, trained_teacher
 from support import tiny
 
 FIRST_STRETCH = tiny.STRETCHES.rpartition("[[tuning.stretches]]")[0]
@@ -74,7 +74,8 @@ def test_tuning_on_from_a_refitted_model_learns_nothing_from_the_validation_labe
     longer = recipe_of(REFITTED + "[[tuning.stretches]]\nepochs = 1\n", backbones, tmp_path)
     for name, data in {"right": dataset, "wrong": mislabelled}.items():
         train(recipe_of(REFITTED, backbones, tmp_path), data, tmp_path / name)
-        learn_from_images(network := Network(longer, 4), dataset, tmp_path / name)
+        (network, *_), earlier = continue_from(tmp_path / name, longer, dataset)
+        tuning.tune(network, tuning.training_set(network, dataset), earlier)
         tuned.append(network.encoder.backbone.blocks[1].qkv.weight)
     assert torch.equal(*tuned)
 
@@ -157,6 +158,6 @@ def test_the_teacher_doubts_a_wrong_label(backbones, toys, tmp_path):
     network = Network(recipe, 4)
     located = (extractor := Extractor(network)).locate(samples, "train")
     images = TrainingSet(samples, 4, recipe.preparation, network.framing, located.occurrence, located.aspect)
-    taught = with_teacher(images, extractor, recipe).taught
-    assert taught[0, wrong] >= 0.5 and taught[0, truth] > 0.2
-    assert taught.sum(dim=1).tolist() == pytest.approx([1] * len(samples))
+    targets = taught(images, trained_teacher(images, extractor, recipe), recipe.teacher.share).taught
+    assert targets[0, wrong] >= 0.5 and targets[0, truth] > 0.2
+    assert targets.sum(dim=1).tolist() == pytest.approx([1] * len(samples))

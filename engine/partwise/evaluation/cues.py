@@ -21,13 +21,16 @@ class Cue(NamedTuple):
 
 
 def cast(photo: Image.Image) -> np.ndarray:
-    """The tint of the shadows, the highlights and the edges, and whether there is colour at all.
+    """The tint of the darkest and the lightest pixels and of the strongest edges, and whether there is colour at all.
 
     In neutral light these three are close to grey, whatever colours the subject has. The mean colour is not.
     """
     pixels = _pixels(photo)
-    shadows, highlights = np.quantile(pixels[::2, ::2], (0.01, 0.99), axis=(0, 1))
-    edges = 100 * np.log(np.abs(np.diff(pixels, axis=0)).mean(axis=(0, 1)) + 0.01)
+    shadows, highlights = np.quantile(pixels[::2, ::2], (0.002, 0.998), axis=(0, 1))
+    steps = np.abs(np.diff(pixels, axis=0)).reshape(-1, 3)
+    strength = steps.sum(axis=1)
+    strongest = np.log(steps[strength >= np.quantile(strength, 0.9)] + 0.5)
+    edges = 100 * np.median(strongest - strongest.mean(axis=1, keepdims=True), axis=0)
     tints = [levels - levels.mean() for levels in (shadows, highlights, edges)]
     return np.concatenate([*tints, [np.ptp(pixels, axis=-1).mean() > 1]])
 

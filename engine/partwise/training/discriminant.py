@@ -100,17 +100,19 @@ def fisher_from_rows(experts: Experts, table: FeatureTable, rows: Tensor, group:
 def refined(fisher: Fisher, shrinkage: float) -> tuple[Tensor, Tensor]:
     """Weights (classes, width), and the point (width,) where all logits are 0."""
     weights, means, centre, counts = fisher
-    seen, total = counts[:, None] > 0, counts.sum().clamp(min=1)
+    seen, total = counts > 0, counts.sum().clamp(min=1)
+    # Classes without images would repeat an eigenvalue, and in single precision the solver then may not converge.
+    rows, means = weights[seen].double(), means[seen].double()
 
     # 1. A mean of few images is noisy: keep each direction by the share of its variance that is signal.
-    variance, directions = torch.linalg.eigh(weights @ means.T)  # (classes,), (classes, classes)
+    variance, directions = torch.linalg.eigh(rows @ means.T)  # (classes,), (classes, classes)
     variance, noise = variance.clamp(min=0), shrinkage * len(counts) ** 2 / total
     shrink = directions * (variance / (variance + noise)) @ directions.T
-    weights, means = shrink @ weights, shrink @ means
+    rows, means = shrink @ rows, shrink @ means
 
     # 2. A part seen badly lies near the centre. With rows of equal length, it does not favour the plainest class.
-    lengths = (weights * means).sum(dim=1, keepdim=True).clamp(min=1e-12).sqrt()
-    return weights / lengths * seen, centre
+    lengths = (rows * means).sum(dim=1, keepdim=True).clamp(min=1e-12).sqrt()
+    return torch.zeros_like(weights).index_put_((seen,), (rows / lengths).float()), centre
 
 
 def _side_by_side(experts: Experts, table: FeatureTable, rows: Tensor, group: list[int]) -> tuple[Tensor, Tensor]:

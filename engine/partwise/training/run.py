@@ -14,7 +14,8 @@ from partwise.evaluation.report import Report
 from partwise.features.extraction import Extractor
 from partwise.model.pretrained import pinned
 from partwise.recipes.schema import Recipe
-from partwise.runtime import distributed, hardware
+from partwise.runtime import distributed, hardware, progress
+from partwise.runtime.progress import Phase
 from partwise.training.black_box import kept_black_box, train_black_box
 from partwise.training.calibration import fit_familiarity
 from partwise.training.concepts import Concepts, find_concepts, keep_concepts
@@ -51,6 +52,7 @@ def train(
             kept = kept_black_box(start, recipe, dataset) if keep_black_box else None
 
             # 1. The foreground and the concepts.
+            progress.begin(Phase.CONCEPTS)
             torch.manual_seed(recipe.seed)
             if start:
                 concepts, earlier = continue_from(start, recipe, dataset)
@@ -62,6 +64,7 @@ def train(
             network, recipe = concepts.network, concepts.network.recipe
 
             # 2. Tuning the experts' backbone, if the recipe asks for it.
+            progress.begin(Phase.FEATURES)
             tuned = tune(network, training_set(network, dataset), earlier)
 
             # 3. What each expert is given, for every image.
@@ -74,6 +77,7 @@ def train(
                 return None
 
         # 5. The experts and the gate.
+        progress.begin(Phase.HEAD)
         torch.manual_seed(recipe.seed)
         mixture = (tuned_mixture if recipe.keeps_tuned_head else fit_mixture)(network.head, recipe, train.table)
         by_gamma = weights_by_gamma(network.head, train.table, mixture.logits, test.table, recipe.gate)
@@ -84,9 +88,11 @@ def train(
         fit_familiarity(network.familiarity, train, val)
 
         # 7. Whether the classes of a user's photos can be told by something other than their subject.
+        progress.begin(Phase.SHORTCUTS)
         shortcuts = find_shortcuts(concepts, extractor, dataset) if dataset.kind == "folders" else []
 
         # 8. Measuring, and saving.
+        progress.begin(Phase.SAVING)
         curves = {"Concepts": concepts.curves, "Tuning": tuned.curves, "Black box": black_box.curves} | mixture.curves
         stages = Stages(concepts, train, val, test, black_box, tree, supervision, by_gamma, shortcuts, curves)
         amend(results := measure(stages, dataset, out.name))

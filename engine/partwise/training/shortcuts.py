@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 from scipy.special import ndtr
+from scipy.stats import rankdata
 
 from partwise.charts.sheet import captioned_rows
 from partwise.data import Dataset, Sample
@@ -31,7 +32,9 @@ MEASURED, FEWEST_MEASURED = 150, 10  # photos in all, and at least of each class
 SWAPPED = 10  # photos on each side
 SHOWN = 4
 # A separation is the share of pairs, one photo of the class and one of the rest, that the cue puts in the right order.
-SUSPICIOUS, GIVEAWAY = 0.8, 0.99
+SUSPICIOUS = 0.8  # the model is then asked
+# Above this, the cue is reported whatever the model does. Each photo's own colours blur even a strong cast.
+GIVEAWAY, COLOUR_GIVEAWAY = 0.99, 0.9
 BY_CHANCE = 0.01  # the most that chance may explain, for any class
 MISLED = 1 / 3  # of the verdicts that could have followed the cue
 
@@ -85,8 +88,9 @@ def shortcut_sheet(findings: Sequence[Finding]) -> bytes:
 
 
 def separations(measures: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """(classes,): the area under the ROC curve of a ridge regression for each class, left one out."""
-    standard = (measures - measures.mean(axis=0)) / (measures.std(axis=0) + 1e-6)
+    """(classes,): the area under the ROC curve of a ridge regression on ranks for each class, left one out."""
+    ranks = rankdata(measures, axis=0)
+    standard = (ranks - ranks.mean(axis=0)) / (ranks.std(axis=0) + 1e-6)
     members = labels[:, None] == np.arange(labels.max() + 1)  # (photos, classes)
     targets, (left, singular, _) = members - members.mean(axis=0), np.linalg.svd(standard, full_matrices=False)
     shrunk = left * singular**2 / (singular**2 + measures.shape[1])
@@ -118,7 +122,7 @@ class _Check:
         own, rest = ([s for s in self.to_swap if (s.label == label) == side][:SWAPPED] for side in (True, False))
         sides = [self._swapped(rest, own, label, swap, shift), self._swapped(own, rest, label, swap, -shift)]
         misleads = any(side.misleads for side in sides)
-        if not (misleads or separation >= GIVEAWAY):
+        if not (misleads or separation >= (COLOUR_GIVEAWAY if kind == "colour" else GIVEAWAY)):
             return None
 
         (cue, advice), name = WORDS[kind], self.dataset.labels[label]

@@ -1,35 +1,45 @@
 """From the stages' progress events to one bar, and the time left. Work is counted in backbone passes."""
 
-from partwise.data import SPLITS, Dataset
-from partwise.runtime.progress import Progress
+from partwise.data import Dataset
+from partwise.runtime.progress import Phase, Progress
 from partwise.training.projects.runs import Status
 
-FITTING = 25  # all that follows the backbone takes about as long as this many passes
+TITLES = {
+    Phase.CONCEPTS: "Looking for parts",
+    Phase.FEATURES: "Reading the photos",
+    Phase.HEAD: "Fitting the experts",
+    Phase.SHORTCUTS: "Checking for shortcuts",
+    Phase.SAVING: "Measuring the model",
+}
+FITTING = 15  # fitting the head, or measuring it, takes about as long as this many passes
 ENOUGH = 6  # passes to time, before any time left is told
 
 
 class Estimator:
     def __init__(self, dataset: Dataset, seed_images: int) -> None:
-        seeded = min(len(dataset.train), seed_images)
-        self.passes = {"Seeding concepts": seeded}  # of each stage, in order, with an empty cache
-        for split in SPLITS:
-            images = len(dataset.split(split))
-            self.passes |= {f"Partitioning {split}": images - seeded * (split == "train"), f"Reading {split}": images}
+        images, tried = len(dataset.train + dataset.val + dataset.test), min(len(dataset.train), seed_images)
+        # With an empty cache. A photo that is tried is partitioned once, and usually read with two foregrounds.
+        passes = (3 * tried, 2 * (images - tried), FITTING, tried, FITTING)
+        self.passes = dict(zip(Phase, passes, strict=True))
         self.last: tuple[Progress, float] | None = None
-        self.timed, self.seconds, self.fitting_began = 0, 0.0, 0.0
+        self.done, self.timed, self.seconds = 0.0, 0, 0.0  # `done` is of the present phase
+
+    @property
+    def pace(self) -> float | None:
+        return self.seconds / self.timed if self.timed >= ENOUGH else None
 
     def update(self, event: Progress, now: float) -> Status:
-        stages, planned = list(self.passes), self.passes.get(event.stage)
-        if planned and self.last and self.last[0].stage == event.stage and event.done > self.last[0].done:
-            self.timed += event.done - self.last[0].done
-            self.seconds += now - self.last[1]
-        self.last, pace = (event, now), self.seconds / self.timed if self.timed >= ENOUGH else None
-        if planned is None:
-            self.fitting_began = self.fitting_began or now
-            title, left = "Fitting the experts", max(FITTING - (now - self.fitting_began) / (pace or 0.2), 1)
-        else:
-            later = sum(self.passes[stage] for stage in stages[stages.index(event.stage) + 1 :])
-            title = "Looking for parts" if event.stage == stages[0] else "Reading the photos"
-            left = min(event.total - event.done, planned) + later + FITTING
-        share = 1 - left / (sum(self.passes.values()) + FITTING)
-        return Status(stage=title, share=share, seconds_left=None if pace is None else left * pace)
+        phase, (last, then) = event.phase or Phase.CONCEPTS, self.last or (event, now)
+        self.last = event, now
+        if event.phase != last.phase:
+            self.done = 0
+        elif phase not in (Phase.CONCEPTS, Phase.FEATURES):
+            self.done += (now - then) / (self.pace or 0.2)
+        elif event.total == last.total and event.done > last.done:
+            self.done += event.done - last.done
+            self.timed += event.done - last.done
+            self.seconds += now - then
+        later = sum(passes for each, passes in self.passes.items() if each.value > phase.value)
+        left, pace = max(self.passes[phase] - self.done, 1) + later, self.pace
+        share = 1 - left / sum(self.passes.values())
+        return Status(stage=TITLES[phase], share=share, seconds_left=None if pace is None else left * pace)
