@@ -11,6 +11,8 @@ import partwise
 from partwise.checkpoint.card import read_card
 from partwise.cli import main
 from partwise.data import Sample, open_dataset
+from partwise.data.copies import distinct
+from partwise.data.dataset import SPLITS
 from partwise.evaluation.confidence import overall
 from partwise.evaluation.report import read_report
 from partwise.features.tables import FeatureTable, SplitFeatures
@@ -73,7 +75,7 @@ def test_a_rare_class_is_named_about_as_often_as_a_common_one():
 def test_cross_validation_is_fooled_neither_by_noise_nor_by_copies():
     torch.manual_seed(0)
     table, recipe = noisy([20, 20], apart=0), Recipe(partition={"concepts": 2}, experts={"layers": 1})
-    samples = [Sample(str(row), 0, bytes([row])) for row in range(40)]
+    samples = [Sample(str(row), 0, torch.rand(16, 16, 3).numpy()) for row in range(40)]
     right, images = overall(cross_validate(Head(2, 300, 2), recipe, samples * 2, table.joined(table)).confusion)
     assert images == 40 and right < 28
 
@@ -115,7 +117,9 @@ def test_a_run_says_what_it_chose_and_reads_each_image_once(backbones, toys, tmp
     assert main(["train", str(recipe), "--data", str(toys), "--out", str(tmp_path / "first")]) == 0
     said, report = capsys.readouterr().out, read_report(tmp_path / "first")
     assert "8 test images prove nothing" in said and "too few to tell it from the black box" in said
-    assert "cross-validation on 48 images" in said and "Gold doll" in said and "12 of 12 right" in said
+    originals = distinct([sample for split in SPLITS for sample in open_dataset(toys).split(split)])
+    assert f"cross-validation on {len(originals)} images" in said and "Gold doll" in said
+    assert overall(report.cross_validation.confusion).right == len(originals)
     assert report.foreground and report.foreground in said
     assert report.black_box_predictions.keys() == report.predictions.keys()
     passes.clear()
