@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from partwise.disk.tables import read_rows
 
-cells = st.sampled_from(["oak", "a.jpg", "red, dark", "1,5", "x;y", "a|b", "Anna's", '5" nail', "é", "two\nlines"])
+LISTS = ['["elm", "oak"]', "['elm', 'oak']", "elm|oak", "elm;oak"]
+cells = st.sampled_from(["oak", "a.jpg", "red, dark", "1,5", "Anna's", '5" nail', "é", "two\nlines", *LISTS])
 
 
 @settings(max_examples=150)

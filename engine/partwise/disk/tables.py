@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from partwise.disk.cells import defuse, fold
 from partwise.errors import PartwiseError
 
 TOP_ROWS = 50  # within which the header lies
-_AGREEING_LINES, _SNIFFED_CHARACTERS = 5, 10_000
+_SEPARATORS = "\t;,|"  # the first wins a tie
 
 
 class TableError(PartwiseError):
@@ -45,15 +46,13 @@ def top_rows(path: Path) -> list[list[str]]:
 
 
 def _separator(top: Sequence[str]) -> str:
-    """That of the first few lines that share one, since a title may come before them."""
-    sniffer, lines = csv.Sniffer(), [line.rstrip("\r\n")[:_SNIFFED_CHARACTERS] for line in top if line.strip()]
-    sniffer.preferred = ["\t", ";", ",", "|"]
-    for start in range(len(lines)):
-        try:
-            return sniffer.sniff("\n".join(lines[start : start + _AGREEING_LINES]), "\t;,|").delimiter
-        except csv.Error:
-            continue
-    return ","
+    """The one that cuts most lines into equally many cells. Titles, and lists in cells, mislead `csv.Sniffer`."""
+
+    def agreeing_rows(separator: str) -> int:
+        widths = Counter(len(row) for row in csv.reader(top, delimiter=separator) if len(row) > 1)
+        return max(widths.values(), default=0)
+
+    return max(_SEPARATORS, key=agreeing_rows)
 
 
 def written_by(path: Path) -> str | None:
