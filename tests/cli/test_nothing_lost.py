@@ -15,6 +15,7 @@ from partwise.data import DataError, open_dataset
 from partwise.evaluation import measuring
 from partwise.evaluation.stored import table_paths
 from partwise.explain import table
+from partwise.model.encoders import Encoded, IsolatedEncoder
 from support import tiny
 from support.datasets import save
 
@@ -70,6 +71,22 @@ def test_other_labels_are_a_question_and_do_not_replace_the_gallery_s_table(run,
     assert "50.00% right" in run("evaluate --data photos --classes-from outer")[1]
     assert "from the column label in fixed.csv" in run("evaluate --data photos --classes-from label")[1]
     assert len(table_paths(toy_model.folder, toy_model.card)) == 3
+
+
+def test_a_photo_in_which_no_concept_is_seen_has_no_verdict_anywhere_and_is_never_right(run, toy_model, monkeypatch):
+    def blind(encoder, crops):
+        features, present = forward(encoder, crops)
+        return Encoded(features, present & False)
+
+    first, forward = toy_model.card.classes[0], IsolatedEncoder.forward
+    save(tiny.toy(first, 99), Path("blind", first, "0.png"))
+    monkeypatch.setattr(IsolatedEncoder, "forward", blind)
+    line = json.loads(run("explain blind --json --csv explained.csv")[1])
+    scores = json.loads(run("evaluate --data blind --json --csv scored.csv")[1])
+    (explained,), (scored,) = rows("explained.csv"), rows("scored.csv")
+    for column in ("class", "label", "probability", "rival"):
+        assert (line[column], explained[column], scored[column]) == (None, "", "")
+    assert "No verdict" in run("explain blind")[1] and (scored["right"], scores["accuracy"]) == ("False", 0)
 
 
 def test_a_near_copy_of_a_training_photo_is_counted_without_the_training_photos(run, toys):

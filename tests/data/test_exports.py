@@ -142,6 +142,15 @@ def test_a_list_gives_its_one_label_and_a_photo_with_none_or_several_is_skipped(
     )
 
 
+@pytest.mark.parametrize("gap", ["", "NA", "NaN", "#N/A", "#REF!"])
+@pytest.mark.parametrize("style", ["{}", "{:.1f}", "{:.18e}"])
+def test_numbers_are_classes_however_they_are_written_and_a_gap_is_none(root, gap, style):
+    gaps = [(write_photo(root / "shots" / f"{n}.jpg").name, gap) for n in range(5)]
+    write_table(root / "r.csv", [(name, style.format(12 * (kind == "jay"))) for name, kind in BIRDS.items()] + gaps)
+    listing = list_images(root)
+    assert (listing.classes, len(listing.entries), len(listing.skipped)) == (("0", "12"), 12, 5)
+
+
 INDICES = {name[:-4]: ["tit", "jay"].index(kind) for name, kind in BIRDS.items()}
 
 
@@ -150,6 +159,7 @@ INDICES = {name[:-4]: ["tit", "jay"].index(kind) for name, kind in BIRDS.items()
     [
         {"classes": ["tit", "jay"], "labels": INDICES},
         {"classes": ["tit", "jay"], "labels": {stem: {"label": n, "confidence": 1} for stem, n in INDICES.items()}},
+        {"classes": ["tit", "jay"], "labels": {stem: str(n) for stem, n in INDICES.items()}},
         {"classes": None, "labels": BIRDS},
         BIRDS,
         [{"image": name, "choice": kind} for name, kind in BIRDS.items()],

@@ -12,6 +12,7 @@ from partwise.checkpoint import library
 from partwise.checkpoint.folder import check_destination
 from partwise.cli import outputs
 from partwise.disk import files
+from partwise.training.projects.runs import Status
 
 
 @pytest.mark.parametrize(("refusals", "expected"), [(3, b"new"), (100, b"old")])
@@ -31,6 +32,23 @@ def test_a_rename_waits_for_a_reader_but_not_for_ever(tmp_path, monkeypatch, ref
     except PermissionError:
         assert expected == b"old"
     assert path.read_bytes() == expected and list(tmp_path.iterdir()) == [path] and sum(pauses) < 5
+
+
+def test_the_trainer_and_the_page_take_turns_on_the_status(tmp_path, monkeypatch):
+    def refused_once(method):
+        refusals = [PermissionError(13, "Access is denied")]
+
+        def attempt(*arguments):
+            if refusals:
+                raise refusals.pop()
+            return method(*arguments)
+
+        return attempt
+
+    for name in ("replace", "read_bytes"):
+        monkeypatch.setattr(Path, name, refused_once(getattr(Path, name)))
+    Status(error="Stopped.").write(tmp_path / "status.json")
+    assert Status.read(tmp_path / "status.json").error == "Stopped."
 
 
 @pytest.mark.parametrize(

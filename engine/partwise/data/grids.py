@@ -56,12 +56,14 @@ def _records(document: Any) -> list[Any]:
     classes, labels = document.get("classes"), document.get("labels", document)
     if not isinstance(labels, dict):
         return []
-    names = dict(enumerate(classes)) if isinstance(classes, list) else {}
+    names = {str(index): name for index, name in enumerate(classes)} if isinstance(classes, list) else {}
     records = []
     for image, value in labels.items():
-        own = _flattened(value)
+        own = list(map(str, _flattened(value)))
         if names and (strays := [label for label in own if label not in names and label not in names.values()]):
-            raise TableError(f"The label of {image!r} is {strays[0]!r}, which is none of the {len(names):,} classes.")
+            raise TableError(
+                f"The label of {image!r} is {strays[0][:40]}, which is none of the {len(names):,} classes."
+            )
         records.append({"image": image, "label": [names.get(label, label) for label in own]})
     return records
 

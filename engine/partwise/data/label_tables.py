@@ -31,6 +31,7 @@ PROBE_ROWS = 200  # that decide which column names the images
 ONE_HOT = "one-hot"
 _SPLIT_HEADERS = {"split", "set", "subset", "usage", "partition", "dataset", "data set"}
 _LABEL_HEADERS = re.compile(r"(labels?|class(es)?|category|choice|target|species|breed|diagnosis|dx|emotion)(name|id)?")
+_GAPS = re.compile(r"NA|NaN|nan|null|NULL|#?N/A|n/a|#[A-Z/0]+[!?]")  # as R, pandas, databases and spreadsheets write
 
 Labels = tuple[str, ...]  # of one cell, which may be empty or hold a list
 
@@ -228,5 +229,8 @@ def _labels(cells: Sequence[str]) -> list[Labels]:
 
 
 def _label(value: str) -> str:
-    """A column of whole numbers with a gap comes out of pandas as 1.0, 2.0."""
-    return re.sub(r"^(\d+)\.0+$", r"\1", " ".join(tidy(value).split()))
+    """Empty for a gap. Whole numbers come out of pandas as 1.0, and out of NumPy as 1.0e+00."""
+    text = " ".join(tidy(value).split())
+    if re.fullmatch(r"\d+(\.0+|(\.\d+)?[eE]\+0\d)", text) and float(text).is_integer():
+        return str(int(float(text)))
+    return "" if _GAPS.fullmatch(text) else text

@@ -17,6 +17,7 @@ from partwise.checkpoint.upgrade import equivalent_hashes
 from partwise.disk.tables import csv_file
 
 VERSION = 1
+_SAID_OF_VERDICT = ("label", "class", "probability", "true probability", "rival", "rival probability", "margin")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,15 @@ class ImageTable(Verdicts):
     digest: np.ndarray  # (images, bytes): these two know an image again, see `matching`
     perceptual_hash: np.ndarray  # (images, bytes)
 
+    @property
+    def decided(self) -> np.ndarray:
+        """False where no concept was read. There is no verdict then, whatever that column holds."""
+        return self.weight.any(axis=1)
+
+    @property
+    def wrong(self) -> np.ndarray:
+        return super().wrong | ~self.decided
+
     def to_csv(self, card: Card, rows: np.ndarray | None = None) -> bytes:
         rows = np.arange(len(self.names)) if rows is None else rows
         classes, labels = np.array(card.classes, object), np.array(card.labels, object)
@@ -63,6 +73,9 @@ class ImageTable(Verdicts):
         for measure, values in {"weight": self.weight, "share": self.share, "blame": self.blame}.items():
             columns |= {f"{concept} {measure}": values[:, k] for k, concept in enumerate(card.concepts)}
         columns |= {"unfamiliar": self.unfamiliar, "true class": classes[self.true], "class": classes[self.verdict]}
+        for name in _SAID_OF_VERDICT:
+            columns[name] = np.array([*columns[name]], object)
+            columns[name][~self.decided] = None
         return csv_file([columns, *zip(*(values[rows] for values in columns.values()), strict=True)])
 
 
