@@ -98,6 +98,13 @@ def test_a_list_without_thumbnails_opens_and_knows_a_changed_file_by_its_name(to
     assert all(sorted(again[split]) == sorted(saved[split]) for split in SPLITS)
 
 
+def test_a_list_without_thumbnails_does_not_take_other_photos_for_their_namesakes(tmp_path):
+    stored = FIXTURES / "v2" / "models" / "frozen"
+    for number in range(12):
+        save(landscape(number), tmp_path / "red toy" / f"{number}.png")
+    assert len(open_as_trained(tmp_path, stored, read_card(stored)).test) == 12
+
+
 def test_the_model_s_classes_settle_a_folder_whose_readings_do_not_contradict_each_other(pets, tmp_path):
     write_classes(tmp_path / "both", **{f"{day}/{pet}": 1 for day in ("mon", "tue") for pet in ("cat", "dog")})
     assert len(open_as_trained(tmp_path / "both", tmp_path, pets[2]).test) == 4

@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError
 
 from partwise.checkpoint.card import Card, CheckpointError, read_versioned
-from partwise.checkpoint.folder import SPLIT_TABLE
+from partwise.checkpoint.folder import IMAGE_TABLE, SPLIT_TABLE
 from partwise.data import SPLITS, AmbiguousData, DataError, Dataset, Sample
-from partwise.data.copies import same_pictures
+from partwise.data.copies import SAME_PICTURE, perceptual_hash, same_pictures
 from partwise.data.discovery import find_data
 from partwise.data.files import describe
 from partwise.data.folders import list_images, usable_samples
@@ -139,7 +141,7 @@ def _saved(folder: Path) -> dict[str, Any]:
 
 
 def _recorded_splits(folder: Path, samples: Sequence[Sample]) -> list[str] | None:
-    """Each sample's, by its bytes or else by its picture. A table from before thumbnails has only names to go by."""
+    """Each sample's, by its bytes or else by its picture. A list from before thumbnails has names to go by."""
     if not (saved := _saved(folder)):
         return None
     hashes = saved.get("sha256", {})
@@ -147,9 +149,8 @@ def _recorded_splits(folder: Path, samples: Sequence[Sample]) -> list[str] | Non
     by_both = {pair: s for s in SPLITS for pair in zip(saved.get(s, ()), hashes.get(s, ()), strict=False)}
     digests = map(_hash, samples)
     splits = [by_both.get((s.name, digest)) or by_hash.get(digest) for s, digest in zip(samples, digests, strict=True)]
-    changed = [sample for sample, split in zip(samples, splits, strict=True) if split is None]
-    guesses = iter((_by_picture if "thumbnails" in saved else _by_path)(saved, changed))
-    return [split or next(guesses) for split in splits]
+    guesses = _by_picture(saved, samples) if "thumbnails" in saved else _by_name(folder, saved, samples)
+    return [split or guess for split, guess in zip(splits, guesses, strict=True)]
 
 
 def _by_picture(saved: dict[str, Any], samples: Sequence[Sample]) -> list[str]:
@@ -159,16 +160,33 @@ def _by_picture(saved: dict[str, Any], samples: Sequence[Sample]) -> list[str]:
     return np.select([trained, validated], ["train", "val"], "test").tolist()
 
 
-def _by_path(saved: dict[str, Any], samples: Sequence[Sample]) -> list[str]:
+def _by_name(folder: Path, saved: dict[str, Any], samples: Sequence[Sample]) -> list[str]:
+    """Names count unless these are other photos, numbered alike. The test images' namesakes tell."""
+    split_of = {name: split for split in SPLITS for name in saved.get(split, ())}
+    names = [next(filter(split_of.__contains__, _spellings(sample)), "") for sample in samples]
+    hash_of = _test_hashes(folder)
+    differences = [
+        np.bitwise_count(hash_of[name] ^ perceptual_hash(sample)).sum()
+        for name, sample in zip(names, samples, strict=True)
+        if name in hash_of
+    ]
+    are_others = bool(differences) and np.median(differences) > SAME_PICTURE
+    return ["test" if are_others else split_of.get(name, "test") for name in names]
+
+
+def _spellings(sample: Sample) -> list[str]:
     """The user may now give a folder further up or down."""
-    by_name = {name: split for split in SPLITS for name in saved.get(split, ())}
+    steps = sample.source.absolute().parts if isinstance(sample.source, Path) else ()
+    return [*("/".join(steps[start:]) for start in range(len(steps))), sample.name]
 
-    def split_of(sample: Sample) -> str:
-        steps = sample.source.absolute().parts if isinstance(sample.source, Path) else ()
-        tails = ["/".join(steps[start:]) for start in range(len(steps))]
-        return next((by_name[name] for name in (*tails, sample.name) if name in by_name), "test")
 
-    return list(map(split_of, samples))
+def _test_hashes(folder: Path) -> dict[str, np.ndarray]:
+    """By name, from the model's per-image table, if it has a sound one."""
+    try:
+        arrays = safetensors.numpy.load((folder / IMAGE_TABLE).read_bytes())
+        return dict(zip(json.loads(arrays["about"].tobytes())["names"], arrays["perceptual_hash"], strict=True))
+    except (OSError, SafetensorError, KeyError, ValueError):
+        return {}
 
 
 def _hash(sample: Sample) -> str:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from PIL import Image
 
 from partwise.data.dataset import SPLITS, Dataset
 from partwise.data.listing import some_of
@@ -14,8 +15,10 @@ from partwise.data.sample import Sample, thumbnails
 
 NEARNESS = 0.1  # near copies differ by at most this share of what two images of their class usually do
 SAME_TONES = 4  # of 255: the most by which saving a picture afresh, or resizing it, changes a thumbnail's pixel
+SAME_PICTURE = 32  # bits in which two perceptual hashes may differ; unrelated pictures differ in about 128
 CANDIDATES = 12  # that each image is compared with
 _FREQUENCIES = 5  # along each side, by which the candidates are looked up
+_HASH_SIDE, _HASH_FREQUENCIES = 32, 16  # so a hash has 256 bits
 
 
 def copy_groups(samples: Sequence[Sample], near: bool = True) -> np.ndarray:
@@ -56,6 +59,15 @@ def same_pictures(pictures: np.ndarray, known: np.ndarray) -> np.ndarray:
     tree = KDTree(known.reshape(len(known), -1))
     distances, _ = tree.query(pictures.reshape(len(pictures), -1), p=np.inf, distance_upper_bound=SAME_TONES + 0.5)
     return np.isfinite(distances)
+
+
+def perceptual_hash(sample: Sample) -> np.ndarray:
+    """pHash: which of the picture's lowest frequencies lie above their median."""
+    from scipy.fft import dctn
+
+    grey = sample.image(8 * _HASH_SIDE).convert("L").resize((_HASH_SIDE, _HASH_SIDE), Image.Resampling.LANCZOS)
+    lowest = dctn(np.asarray(grey, float))[:_HASH_FREQUENCIES, :_HASH_FREQUENCIES]
+    return np.packbits(lowest > np.median(lowest))
 
 
 def describe_copies(dataset: Dataset) -> list[str]:

@@ -9,28 +9,18 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 import numpy as np
-from PIL import Image
-from scipy.fft import dctn
 
 from partwise.data import Sample
+from partwise.data.copies import SAME_PICTURE, perceptual_hash
 from partwise.evaluation.table import ImageTable
 
 DIGEST_BYTES = 8
-SIDE, FREQUENCIES = 32, 16  # so a hash has 256 bits
-SAME_PICTURE = 32  # bits in which two hashes may differ; unrelated pictures differ in about 128
 CANDIDATES = 8  # rows that one picture is tried against
 NOT_FOUND = -1
 
 
 def digest(sample: Sample) -> np.ndarray:
     return np.frombuffer(sample.digest()[:DIGEST_BYTES], np.uint8)
-
-
-def perceptual_hash(sample: Sample) -> np.ndarray:
-    """pHash: which of the picture's lowest frequencies lie above their median."""
-    grey = sample.image(8 * SIDE).convert("L").resize((SIDE, SIDE), Image.Resampling.LANCZOS)
-    lowest = dctn(np.asarray(grey, float))[:FREQUENCIES, :FREQUENCIES]
-    return np.packbits(lowest > np.median(lowest))
 
 
 def best_match(tables: Iterable[ImageTable], samples: Sequence[Sample]) -> tuple[ImageTable, np.ndarray] | None:
