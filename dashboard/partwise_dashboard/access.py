@@ -7,6 +7,7 @@ first need, so a dashboard without studies never loads them.
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from enum import Enum
+from pathlib import Path
 from typing import ParamSpec, TypeVar
 from urllib.parse import urlsplit
 
@@ -21,6 +22,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 RECHECK_SECONDS = 3
+PUBLIC_MODELS = ("birds", "faces")
 PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip", "x-original-", "cf-connecting-ip", "true-client-ip")
 
 
@@ -50,6 +52,11 @@ def addressed_locally(headers: Mapping[str, str], listening_on: str) -> bool:
         return all(is_loopback(urlsplit(url).hostname or "") for url in (host, sent.get("origin", host)))
     except ValueError:
         return False
+
+
+def public_models() -> dict[str, Path]:
+    """By name, since a user may have trained one of their own into the same folder."""
+    return {key: folder for key, folder in shipped_models().items() if key in PUBLIC_MODELS}
 
 
 def is_local() -> bool:
@@ -97,7 +104,7 @@ def admit() -> bool:
     if current is Role.OWNER:
         _stay_signed_in()
         return True
-    if current is Role.GUEST and (model is None or model in shipped_models()):
+    if current is Role.GUEST and (model is None or model in public_models()):
         return True
     _keep_address()
     if current is Role.PARTICIPANT:
@@ -148,7 +155,3 @@ def _keep_address() -> None:
     if path.isidentifier():
         home = st.Page(lambda: None, title="Partwise", url_path=f"not-{path}", default=True)
         st.navigation([home, st.Page(lambda: None, title="Partwise", url_path=path)], position="hidden")
-
-
-def require_researcher(reason: str) -> bool:
-    return require_owner(reason)

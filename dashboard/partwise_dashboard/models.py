@@ -31,7 +31,7 @@ LOADED = 6  # models in memory at once
 
 def available() -> dict[str, Path]:
     """The folder of each model that this visitor may see, under the key that links use."""
-    return _every_model() if access.is_owner() else shipped_models()
+    return _every_model() if access.is_owner() else access.public_models()
 
 
 def default_key() -> str:
@@ -125,7 +125,7 @@ def _every_model() -> dict[str, Path]:
 def _folder(key: str) -> Path:
     """A thread without a page works for a page that has been let in."""
     has_page = get_script_run_ctx(suppress_warning=True) is not None
-    if folder := shipped_models().get(key) or (available() if has_page else _every_model()).get(key):
+    if folder := access.public_models().get(key) or (available() if has_page else _every_model()).get(key):
         return folder
     raise CheckpointError(f"The model {key} is no longer available. Reload the page to choose another.")
 
@@ -171,13 +171,17 @@ def _report(folder: Path, stamp: Stamp, original: tuple[str, ...], renamed: tupl
 
 @st.cache_resource(show_spinner="Opening the data set…", max_entries=4 * LOADED)
 def _opened(data: Path, folder: Path, weights_sha256: str, _card: Card) -> Dataset | DataError:
-    """Or why it does not suit the model. A data set is another model's unless this one knows most of its classes."""
+    """Or why it does not suit the model.
+
+    A data set that is mostly of other classes is another model's, though a name may be the same. It serves only a
+    model that was trained on some of it, and keeps no photos of its own.
+    """
     try:
         found = open_as_trained(data, folder, _card)
     except DataError as error:
         return error.with_traceback(None)  # whose frames hold the whole data set
     known = {sample.label for split in SPLITS for sample in found.split(split)}
-    if found.unknown and len(found.unknown) >= len(known):
+    if len(found.unknown) >= max(len(known), 1) and (not found.train or _samples(folder, weights_sha256, _card)):
         return OtherClasses(
             f"{data} is mostly of classes that this model does not know: {some_of(list(found.unknown))}."
         )

@@ -61,5 +61,5 @@ def _show_links(bar: DeltaGenerator, pages: list[st.Page], address: Address) -> 
         )
         for each in pages:
             st.page_link(each, query_params=address)
-        if access.has_password() and not access.is_owner():  # or an owner would not know where their models are
+        if not access.is_owner():  # or an owner would not know where their models are
             st.page_link(page("Studies"), label="Sign in", icon=":material/lock:", query_params=address)

@@ -19,6 +19,12 @@ from partwise.training.projects import runs
 from partwise_dashboard.intake import MAX_DECODER_BYTES, MAX_UPLOAD_BYTES
 from partwise_dashboard.intake.budget import UploadBudget
 from partwise_dashboard.intake.sweeper import held_sizes, sweep_forever
+from partwise_dashboard.settings import is_loopback, settings
+
+ON_THE_NETWORK = (
+    "Other computers can reach it, so Train, Studies, and your own models and data need a password. "
+    "`partwise study password` sets it."
+)
 
 
 @contextlib.asynccontextmanager
@@ -28,6 +34,8 @@ async def lifespan(_: st.App) -> AsyncIterator[None]:
     sweeper = asyncio.create_task(sweep_forever())
     url = server_util.get_url(server_util.get_display_address(st.get_option("server.address")))
     print(f"Partwise is at {url} (Ctrl-C stops it)", flush=True)
+    if not is_loopback(settings().host):
+        print(ON_THE_NETWORK, flush=True)
     if not st.get_option("server.headless"):
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
     yield

@@ -16,10 +16,6 @@ LINK_PARAMETER = "study"
 log = logging.getLogger(__name__)
 
 
-def may_be_remote() -> bool:
-    return not (access.is_local() and access.is_owner())
-
-
 def link_to(study_token: str) -> str:
     """At the address by which this visitor reached the server, with its base path."""
     url = (st.context.url or "").rstrip("/")

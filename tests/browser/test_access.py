@@ -60,8 +60,9 @@ def test_a_users_model_shows_its_own_photos_and_no_complaint_about_other_data(se
     photos = page.locator("button[data-photo]")
     expect(photos.first).to_be_visible()
     assert {photo.get_attribute("title")[-4:] for photo in photos.all()} == {".png"}  # those in --data are JPEGs
-    settle(page)
-    expect(page.get_by_text("does not fit")).to_have_count(0)
+    for address, text in (("concepts?model=mine", "in test images?"), ("gallery?model=faces", "--data DIR")):
+        settle(opened(page, f"{server.url}/{address}", text))
+        expect(page.get_by_text("does not fit")).to_have_count(0)
 
 
 def test_through_a_tunnel_nothing_of_the_owners_shows_until_they_sign_in(server, page, stranger):

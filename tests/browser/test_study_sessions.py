@@ -254,12 +254,18 @@ def test_a_copy_keeps_what_is_typed_and_two_clicks_delete_only_it(begin, databas
     page.get_by_label("Consent text").fill("Typed with care.")
     page.get_by_role("tab", name="Preview").click()
     expect(page.get_by_text("are not saved yet")).to_be_visible()
+    page.get_by_role("tab", name="Run").click()
+    expect(button(page, "Open the study")).to_be_disabled()
     page.get_by_role("tab", name="Edit").click()
     expect(page.get_by_label("Consent text")).to_have_value("Typed with care.")
     button(page, "Save the draft").click()
     expect(page.get_by_text("The draft is saved.")).to_be_visible()
     draft = studies.every(database)[0]
     assert (draft.protocol.design.title, draft.protocol.design.consent) == ("Second try", "Typed with care.")
+    page.get_by_label("Title").fill("A slip")
+    page.get_by_label("Title").blur()
+    button(page, "Discard changes").click()
+    expect(page.get_by_label("Title")).to_have_value("Second try")
 
     page.get_by_role("button", name="Delete").click()
     delete = button(page, f"Delete study {draft.id}")

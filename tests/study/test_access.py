@@ -8,7 +8,7 @@ from streamlit.testing.v1 import AppTest
 
 from partwise.study.storage import password, records, sign_ins, studies, visits
 from partwise.study.storage.studies import Status
-from partwise_dashboard.access import Role, addressed_locally, role
+from partwise_dashboard.access import Role, addressed_locally, public_models, role
 from partwise_dashboard.visitor import link_problem, link_to
 from support.studies import PASSWORD, careless, open_study, synthetic_study, take_part
 
@@ -55,6 +55,12 @@ def test_which_requests_are_local(headers, listening_on, local):
 def test_who_has_which_role(local, has_password, signed_in, quiet, during_a_study):
     facts = {"local": local, "has_password": has_password, "signed_in": signed_in}
     assert [role(**facts, study_open=is_open) for is_open in (False, True)] == [quiet, during_a_study]
+
+
+def test_a_model_trained_into_the_shipped_models_folder_is_still_the_owners(monkeypatch, tmp_path):
+    folders = {name: tmp_path / name for name in ("birds", "faces", "mine")}
+    monkeypatch.setattr("partwise_dashboard.access.shipped_models", lambda: folders)
+    assert list(public_models()) == ["birds", "faces"]
 
 
 def dashboard():

@@ -14,7 +14,8 @@ USEFULNESS = Design.of(kind="usefulness")
 
 @pytest.fixture(scope="module")
 def source(toys):
-    return sample_of(open_dataset(toys), 4, seed=0)
+    dataset = open_dataset(toys)
+    return sample_of(replace(dataset, val=(), test=dataset.val + dataset.test), 4, seed=0)
 
 
 def with_mistakes(model, source, count):
@@ -55,7 +56,7 @@ def test_a_study_of_usefulness_needs_labels_and_mistakes(toy_model, source):
 
 
 def test_the_command_freezes_a_draft_and_says_what_to_expect(toy_folder, toys, local, capsys):
-    options = ["--images", "4", "--shown", "share", "--shared-computer", "--people", "12"]
+    options = ["--images", "3", "--shown", "share", "--shared-computer", "--people", "12"]
     assert main(["study", "create", "--model", str(toy_folder), "--data", str(toys), *options]) == 0
     (study,) = studies.every(local)
     assert (study.protocol.design.shown, study.protocol.design.shared_computer) == ("share", True)

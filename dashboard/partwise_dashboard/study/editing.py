@@ -39,7 +39,10 @@ def render(study: Study) -> None:
 
 
 def _offer_saving(study: Study, form: DesignForm, noun: str) -> None:
-    if not st.button(f"Save the {noun}", type="primary", key=f"save-{study.token}"):
+    with st.container(horizontal=True):
+        saving = st.button(f"Save the {noun}", type="primary", key=f"save-{study.token}")
+        st.button("Discard changes", type="tertiary", on_click=form.forget, disabled=not form.changes)
+    if not saving:
         return
     try:
         saved = studies.edit(connect(), study, **form.changes)

@@ -57,5 +57,5 @@ def _show_study(study: Study) -> None:
             with tab:
                 with st.container():
                     if show is not editing.render and editing.form_of(study).changes:
-                        st.warning("Your changes on the Edit tab are not saved yet, so they do not show here.")
+                        st.warning("Your changes on the Edit tab are not saved yet. Save or discard them there.")
                 show(study)

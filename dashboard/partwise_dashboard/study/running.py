@@ -11,7 +11,7 @@ from partwise.study.storage.database import connect
 from partwise.study.storage.records import Participant
 from partwise.study.storage.studies import Status, Study
 from partwise_dashboard import access, sign_in
-from partwise_dashboard.study import withdrawal
+from partwise_dashboard.study import editing, withdrawal
 from partwise_dashboard.study.design_form import SHARED_COMPUTER, SHARED_COMPUTER_HELP
 from partwise_dashboard.study.watching import follow
 from partwise_dashboard.text import plain
@@ -57,6 +57,9 @@ def _show_switch(study: Study) -> None:
     key = f"switch-{study.status}-{study.token}"
     if study.status == Status.OPEN:
         clicked, status = st.button("Close the study", key=key), Status.CLOSED
+    elif study.status == Status.DRAFT and editing.form_of(study).changes:  # opening would lose them
+        st.button("Open the study", disabled=True, key=key)
+        return
     elif access.has_password():
         clicked, status = st.button("Open the study", type="primary", key=key), Status.OPEN
     else:
