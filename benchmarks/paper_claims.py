@@ -9,20 +9,15 @@ import statistics
 from pathlib import Path
 
 import common
-import torch
 
-from partwise.checkpoint.network import Network
 from partwise.checkpoint.weights import read_network
 from partwise.data import Dataset, open_dataset
-from partwise.evaluation.forks import rule_accuracy
 from partwise.features.extraction import Extractor
-from partwise.hierarchy.tree import Tree
 from partwise.model.framing import owners, presence
 from partwise.model.partition import occurrence_loss
 from partwise.recipes.loading import load_recipe
 from partwise.recipes.schema import BlackBoxSettings, Recipe
 from partwise.training.run import train
-from partwise.training.supervision import supervised
 
 SPECIES = 20
 
@@ -38,17 +33,6 @@ def scaled_down(dataset: Dataset) -> Dataset:
     }
     names = {field: tuple(getattr(dataset, field)[label] for label in kept) for field in ("classes", "labels")}
     return dataclasses.replace(dataset, annotations=None, **names, **splits)
-
-
-def show_nbdt(network: Network, tree: Tree, dataset: Dataset) -> None:
-    seen, test = (Extractor(network).extract(dataset.split(split), split).table for split in ("train", "test"))
-    head = network.head.requires_grad_()
-    for loss, weight in (("soft", 0), ("soft", 1), ("hard", 1)):
-        torch.manual_seed(0)
-        settings = network.recipe.hierarchy.model_copy(update={"loss": loss})
-        logits = supervised(head, tree, seen, settings, weight).judge(test.features, test.present).logits
-        rules = ", ".join(f"{rule} {right:.1%}" for rule, right in rule_accuracy(tree, logits, test.label).items())
-        print(f"  {loss} tree loss, weight {weight}: {rules}")
 
 
 def run(recipe: Recipe, dataset: Dataset, out: Path) -> None:
@@ -68,7 +52,7 @@ def run(recipe: Recipe, dataset: Dataset, out: Path) -> None:
     )
     for gamma, weights in report.weights_by_gamma.items():
         print(f"  mean weights at γ = {gamma}:", *map("{:.3f}".format, weights))
-    show_nbdt(network, Tree(card.merges), dataset)
+    print("  accuracy by rule:", ", ".join(f"{rule} {right:.1%}" for rule, right in report.rules.items()))
 
 
 def main() -> None:

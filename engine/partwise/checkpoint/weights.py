@@ -12,6 +12,7 @@ from partwise.checkpoint.folder import WEIGHTS
 from partwise.checkpoint.network import Network, untuned_backbone
 from partwise.checkpoint.rounding import restore_change, round_change
 from partwise.checkpoint.upgrade import upgrade_weights
+from partwise.model.tree_layer import TreeLayer
 
 _PARTITIONER, _ENCODER = "partitioner.backbone.", "encoder.backbone."
 
@@ -37,6 +38,11 @@ def load_weights(network: Network, stored: dict[str, Tensor]) -> None:
             weights[name] = start + restore_change(
                 weights.pop(f"{name}.codes"), weights.pop(f"{name}.steps"), start.shape
             )
+    head = network.head
+    head.subset_log_temperatures = head.tree_layer = None
+    if "head.tree_layer.weight" in weights:
+        concepts, classes = head.experts.bias.shape
+        head.subset_log_temperatures, head.tree_layer = torch.zeros(2**concepts), TreeLayer(classes)
     if odd := weights.keys() ^ _trained(network).keys():
         raise KeyError(min(odd))
     network.load_state_dict(weights, strict=False)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from partwise.evaluation.accuracy import expected_right, share
-from partwise.evaluation.report import Curves
+from partwise.evaluation.report import Curves, Sureness
 from partwise.explain.ablation import by_weight, growing
 from partwise.model.head import Head
 
@@ -40,3 +40,14 @@ def ablation_curves(
         name: Curves(add=list(map(share, add)), remove=list(map(share, remove)))
         for name, (add, remove) in halves.items()
     }
+
+
+@torch.no_grad()
+def sureness(head: Head, features: Tensor, kept: Tensor, labels: Tensor, logits: Tensor) -> Sureness | None:
+    """With only the concepts that are `kept`. `logits` are the experts'. None if no image has any of them."""
+    if not (decided := kept.any(dim=1)).any():
+        return None
+    slices = torch.arange(len(labels))[decided].split(512)
+    mixed = torch.cat([head(features[rows].float(), kept[rows], logits[rows]).logits for rows in slices])
+    confidence, predicted = mixed.softmax(dim=1).max(dim=1)
+    return Sureness(confidence=share(confidence), accuracy=share(predicted == labels[decided]))

@@ -6,19 +6,24 @@ from torch import Tensor
 from partwise.evaluation.accuracy import share, share_or_none
 from partwise.evaluation.report import ForkFigures
 from partwise.explain.attribution import split_fork
-from partwise.hierarchy.rules import RULES, apply_rule
+from partwise.hierarchy.rules import RULES, follow_rule
 from partwise.hierarchy.tree import Tree
 from partwise.model.head import Verdict
 from partwise.model.mixing import Mixing
 
 
-def rule_accuracy(tree: Tree, logits: Tensor, labels: Tensor) -> dict[str, float]:
-    return {rule: share(apply_rule(rule, tree, logits)[1] == labels) for rule in RULES}
+def right_by_rule(tree: Tree, verdict: Verdict, labels: Tensor) -> dict[str, Tensor]:
+    decided = verdict.weights.any(dim=1)
+    return {rule: (follow_rule(rule, tree, verdict)[1] == labels) & decided for rule in RULES}
+
+
+def rule_accuracy(tree: Tree, verdict: Verdict, labels: Tensor) -> dict[str, float]:
+    return {rule: share(right) for rule, right in right_by_rule(tree, verdict, labels).items()}
 
 
 def fork_figures(tree: Tree, verdict: Verdict, labels: Tensor, mixing: Mixing) -> list[ForkFigures]:
     turns = {
-        name: apply_rule(rule, tree, verdict.logits)[0].argmax(dim=-1)
+        name: follow_rule(rule, tree, verdict)[0].argmax(dim=-1)
         for name, rule in (("exact", "exact"), ("nbdt", "nbdt-soft"))
     }
     figures = []

@@ -5,13 +5,14 @@ import torch
 
 from partwise.checkpoint.network import Network
 from partwise.data import Dataset
+from partwise.data.copies import has_copy_in
 from partwise.evaluation import accuracy, parts
-from partwise.evaluation.curves import ablation_curves
-from partwise.evaluation.forks import fork_figures, rule_accuracy
+from partwise.evaluation.curves import ablation_curves, sureness
+from partwise.evaluation.forks import fork_figures, right_by_rule
 from partwise.evaluation.report import ConceptFigures, Scores
 from partwise.evaluation.traits import species_traits
 from partwise.features.tables import SplitFeatures
-from partwise.hierarchy.rules import RULES, apply_rule
+from partwise.hierarchy.rules import RULES
 from partwise.hierarchy.tree import Tree
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
@@ -31,10 +32,12 @@ def score(
     head, samples = network.head, dataset.split(split)
     verdict = head.judge(features, present)
     confidence, predicted = verdict.logits.softmax(dim=1).max(dim=1)
+    decided = present.any(dim=1)
+    predicted = predicted.where(decided, (labels == 0).long())  # no verdict counts as a wrong class
     right = predicted == labels
     equally = accuracy.with_equal_weights(head.mixing, verdict.opinions, present)
-    trained_on = {sample.digest() for sample in dataset.train} if split != "train" else set()
-    duplicate = torch.tensor([sample.digest() in trained_on for sample in samples])
+    duplicate = torch.from_numpy(has_copy_in(samples, dataset.train if split != "train" else ()))
+    by_rule, only = right_by_rule(tree, verdict, labels), torch.eye(present.shape[1], dtype=torch.bool)
     concepts = [
         ConceptFigures(
             mean_weight=accuracy.share(weights),
@@ -43,6 +46,8 @@ def score(
             accuracy=accuracy.share_or_none((verdict.opinions[:, k].argmax(dim=1) == labels)[present[:, k]]),
             presence=accuracy.share(present[:, k]),
             usual_place=locations.occurrence[:, k].mean(dim=0).tolist(),
+            alone=sureness(head, features, present & only[k], labels, verdict.expert_logits),
+            without=sureness(head, features, present & ~only[k], labels, verdict.expert_logits),
         )
         for k, weights in enumerate(verdict.weights.T)
     ]
@@ -58,21 +63,18 @@ def score(
         split=split,
         images=len(labels),
         accuracy=accuracy.share(right),
-        equal_weights_accuracy=accuracy.share(equally.argmax(dim=1) == labels),
+        equal_weights_accuracy=accuracy.share((equally.argmax(dim=1) == labels) & decided),
         refitted=split == "val" and network.recipe.experts.refit,
         duplicates=int(duplicate.sum()),
         accuracy_without_duplicates=accuracy.share_or_none(right[~duplicate]),
         class_accuracy=accuracy.by_class(right, labels, tree.classes),
-        class_accuracy_by_rule={
-            rule: accuracy.by_class(apply_rule(rule, tree, verdict.logits)[1] == labels, labels, tree.classes)
-            for rule in RULES[1:]
-        },
+        class_accuracy_by_rule={rule: accuracy.by_class(by_rule[rule], labels, tree.classes) for rule in RULES[1:]},
         confusion=accuracy.confusion(labels, predicted),
         calibration=accuracy.calibration(confidence, right),
-        unfamiliar_rate=accuracy.share(network.familiarity.unfamiliar(locations.summary) | ~present.any(dim=1)),
+        unfamiliar_rate=accuracy.share(network.familiarity.warns(locations.summary, present)),
         concepts=concepts,
         curves=ablation_curves(head, features, present, labels, verdict.weights, zeroed),
-        rules=rule_accuracy(tree, verdict.logits, labels),
+        rules={rule: accuracy.share(by_rule[rule]) for rule in RULES},
         forks=fork_figures(tree, verdict, labels, head.mixing),
         parts=quality,
         traits=traits,

@@ -29,7 +29,7 @@ def tabulate(network: Network, samples: Sequence[Sample], extracted: SplitFeatur
         "true_probability": probabilities[rows, true],
         "rival_probability": probabilities[rows, rival],
         "margin": scores[rows, rival] - scores[rows, true],
-        "unfamiliar": network.familiarity.unfamiliar(locations.summary) | ~present.any(dim=1),
+        "unfamiliar": network.familiarity.warns(locations.summary, present),
         "weight": weights,
         "share": F.normalize(terms[rows, :, verdict], p=1, dim=1) + 0.0,  # never -0.0
         "blame": terms[rows, :, rival] - terms[rows, :, true] + 0.0,

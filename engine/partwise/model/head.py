@@ -9,45 +9,66 @@ from torch import Tensor, nn
 from partwise.model.experts import Experts
 from partwise.model.gate import Gate
 from partwise.model.mixing import MIXINGS, Mixing
+from partwise.model.tree_layer import TreeLayer
 
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
     weights: Tensor  # (batch, concepts)
-    opinions: Tensor  # (batch, concepts, classes): the experts' logits over the temperature
+    expert_logits: Tensor  # (batch, concepts, classes)
+    opinions: Tensor  # those, over the temperature
     terms: Tensor  # (batch, concepts, classes): each concept's contribution to each class
     logits: Tensor  # (batch, classes); log-probabilities where probabilities are mixed
     head: "Head"
 
     @cached_property
     def tree_terms(self) -> Tensor:
-        """(batch, concepts, classes): each concept's contribution to the logits that NBDT's rules read."""
+        """(batch, concepts, classes): each concept's contribution to the logits that NBDT's rules read.
+
+        A model with no tree layer gives them the verdict's own logits.
+        """
+        if self.head.tree_layer is not None:
+            return self.head.tree_layer(self.weights, self.opinions)
         return self.terms if self.head.mixing.additive else self.weights[..., None] * self.logits[:, None]
 
 
 class Head(nn.Module):
+    # Training's last stages add these two, and models from before version 3 have neither.
+    subset_log_temperatures: Tensor | None  # (2 ** concepts,): added to `log_temperature`, by `subset_index`
+    tree_layer: TreeLayer | None
+
     def __init__(self, concepts: int, width: int, classes: int, mixing: Mixing = MIXINGS["logits"]) -> None:
         super().__init__()
         self.mixing = mixing
         self.experts = Experts(concepts, width, classes)
         self.gate = Gate(concepts, width)
         self.log_temperature = nn.Parameter(torch.zeros(()))
+        self.register_buffer("subset_log_temperatures", None)
+        self.tree_layer = None
 
     def forward(self, features: Tensor, kept: Tensor, logits: Tensor | None = None) -> Verdict:
         """features: (batch or 1, concepts, width). kept: (batch, concepts). logits: the experts', if known."""
         logits = self.experts(features) if logits is None else logits
-        return self.mix(self.gate(self.experts.standardise(features), logits, kept), logits)
-
-    def mix(self, weights: Tensor, logits: Tensor) -> Verdict:
-        opinions = logits / self.log_temperature.exp()
-        terms = self.mixing.terms(weights, opinions)
-        return Verdict(weights, opinions, terms, self.mixing.logits(terms), self)
+        return self._mix(self.gate(self.experts.standardise(features), logits, kept), logits, kept)
 
     @torch.no_grad()
     def judge(self, features: Tensor, kept: Tensor) -> Verdict:
         """`forward` on a data set's cached features, a slice at a time."""
         weights, logits = [], []
-        for some, mask in zip(features.split(512), kept.split(512), strict=True):
-            logits.append(self.experts(some := some.float()))
+        for some, mask in zip(map(Tensor.float, features.split(512)), kept.split(512), strict=True):
+            logits.append(self.experts(some))
             weights.append(self.gate(self.experts.standardise(some), logits[-1], mask))
-        return self.mix(torch.cat(weights), torch.cat(logits))
+        return self._mix(torch.cat(weights), torch.cat(logits), kept)
+
+    def _mix(self, weights: Tensor, logits: Tensor, kept: Tensor) -> Verdict:
+        log_temperature: Tensor = self.log_temperature
+        if self.subset_log_temperatures is not None:
+            log_temperature = log_temperature + self.subset_log_temperatures[subset_index(kept), None, None]
+        opinions = logits / log_temperature.exp()
+        terms = self.mixing.terms(weights, opinions)
+        return Verdict(weights, logits, opinions, terms, self.mixing.logits(terms), self)
+
+
+def subset_index(kept: Tensor) -> Tensor:
+    """(..., concepts) to (...): a set of concepts as a binary number, with the first as its lowest bit."""
+    return (kept.long() << torch.arange(kept.shape[-1], device=kept.device)).sum(dim=-1)

@@ -1,4 +1,7 @@
-"""Calibrating on validation data: the temperature, and the threshold of the unfamiliar warning."""
+"""Calibrating on held-out images: the temperatures, and the threshold of the unfamiliar warning."""
+
+import math
+from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
@@ -6,31 +9,58 @@ from scipy.optimize import minimize_scalar
 from torch import Tensor
 
 from partwise.evaluation.accuracy import share_or_none
-from partwise.features.tables import FeatureTable, SplitFeatures
+from partwise.explain.ablation import subsets
+from partwise.features.tables import SplitFeatures
 from partwise.model.familiarity import FALSE_ALARMS, FEW_PHOTOS_MARGIN, Familiarity, are_enough
-from partwise.model.head import Head
+from partwise.model.head import Head, subset_index
+from partwise.model.mixing import Mixing
 from partwise.training.experts import deal_folds
+from partwise.training.held_out import HeldOut, slices
 
 LEFT_OUT_EVERY = 10  # classes
 FOLDS = 4
+MAX_IMAGES = 4096  # that the temperatures are fitted on
+GAP_WEIGHT = 30
 
 
 @torch.no_grad()
-def fit_temperature(head: Head, val: FeatureTable) -> None:
-    """Minimises the Brier score, as under cross-entropy a few mislabelled photos make every verdict too modest.
+def fit_temperatures(head: Head, held_out: Sequence[HeldOut]) -> None:
+    """One for each set of concepts, in place, so that the verdict is as sure as it is right whichever are hidden."""
+    concepts, weights, opinions, labels = len(head.experts.bias), [], [], []
+    choices = subsets(torch.ones(concepts, dtype=torch.bool))
+    for (features, present, label), logits in slices(held_out, MAX_IMAGES):
+        features = head.experts.standardise(features)
+        weights.append(torch.stack([head.gate(features, logits, present & subset) for subset in choices]))
+        opinions.append(logits / head.log_temperature.exp())
+        labels.append(label)
+    all_opinions, all_labels = torch.cat(opinions), torch.cat(labels)
+    head.subset_log_temperatures = torch.zeros(2**concepts)
+    for subset, own in zip(choices, torch.cat(weights, dim=1), strict=True):
+        if (decided := own.any(dim=1)).any():
+            best = best_log_temperature(head.mixing, own[decided], all_opinions[decided], all_labels[decided])
+            head.subset_log_temperatures[subset_index(subset)] = best
 
-    As in Platt scaling, the labels are smoothed by one image's worth, so that a few validation photos, all
-    right, do not make the model certain of everything.
+
+def best_log_temperature(mixing: Mixing, weights: Tensor, opinions: Tensor, labels: Tensor) -> float:
+    """Minimises the Brier score, plus a penalty on the gap between mean confidence and accuracy.
+
+    The score alone leaves a weak part several points too sure. Where probabilities are mixed, though, closing that
+    gap would change verdicts for the worse. As in Platt scaling, the labels are smoothed by one image's worth, so
+    that a few photos, all right, do not make the model certain of everything.
     """
-    classes, label_smoothing = head.experts.bias.shape[1], 1 / (len(val.label) + 2)
-    truth = F.one_hot(val.label, classes) * (1 - label_smoothing) + label_smoothing / classes
+    classes, label_smoothing = opinions.shape[-1], 1 / (len(labels) + 2)
+    truth = F.one_hot(labels, classes) * (1 - label_smoothing) + label_smoothing / classes
+    mixed = mixing.logits(mixing.terms(weights, opinions))
 
     def loss(log_temperature: float) -> float:
-        head.log_temperature.fill_(log_temperature)
-        logits = head.judge(val.features, val.present).logits
-        return float(F.mse_loss(logits.softmax(dim=1), truth))
+        scale = math.exp(-log_temperature)
+        logits = scale * mixed if mixing.additive else mixing.logits(mixing.terms(weights, scale * opinions))
+        probabilities = logits.softmax(dim=1)
+        errors = probabilities - truth
+        gap = errors.gather(1, probabilities.argmax(dim=1, keepdim=True)).mean()
+        return float(errors.square().sum(dim=1).mean() + GAP_WEIGHT * mixing.additive * gap**2)
 
-    head.log_temperature.fill_(minimize_scalar(loss, bounds=(-4, 4), options={"xatol": 1e-3}).x)
+    return minimize_scalar(loss, bounds=(-4, 4), options={"xatol": 1e-3}).x
 
 
 def fit_familiarity(warning: Familiarity, train: SplitFeatures, val: SplitFeatures) -> None:

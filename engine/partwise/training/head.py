@@ -1,4 +1,4 @@
-"""The stages after the backbone, in order: experts, gate, hierarchy, temperature, refit."""
+"""The stages after the backbone, in order: experts, gate, hierarchy, refit, temperatures, tree layer."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from partwise.hierarchy.tree import Tree, induce
 from partwise.model.experts import Experts
 from partwise.model.head import Head
 from partwise.recipes.schema import Recipe
-from partwise.training.calibration import fit_temperature
+from partwise.training.calibration import fit_temperatures
 from partwise.training.experts import (
     balanced_rows,
     best_scales,
@@ -22,8 +22,9 @@ from partwise.training.experts import (
     standardise_on,
 )
 from partwise.training.gate import fit_gate
+from partwise.training.held_out import HeldOut
 from partwise.training.loop import Curves
-from partwise.training.supervision import supervised, try_weights
+from partwise.training.supervision import fit_tree_layer, supervised, try_weights
 
 
 class Mixture(NamedTuple):
@@ -86,13 +87,24 @@ def finish_head(
     trials = try_weights(head, tree, train, val, recipe.hierarchy)
     weight = next(trial.weight for trial in trials if trial.chosen)
     final = supervised(head, tree, train, recipe.hierarchy, weight)
-    fit_temperature(final, val)
-    if recipe.experts.refit:  # the gate and the temperature stay, as no data is left to choose them on
-        both, temperature = train.joined(val), final.log_temperature
+    validation = HeldOut(val, final.judge(val.features, val.present).expert_logits)
+    if recipe.experts.refit:  # the gate stays, as no data is left to choose it on
+        both = train.joined(val)
         fit_experts(head.experts, both, recipe.experts)
         head.experts.bias.data -= mixture.offsets
         head.experts.rescale(mixture.scales)
         tree = grow_tree(head)
         final = supervised(head, tree, both, recipe.hierarchy, weight)
-        final.log_temperature = temperature
+    fit_last_layers(final, tree, recipe, HeldOut(train, mixture.logits), validation, fine_tuned=weight > 0)
     return Finished(final, tree, trials)
+
+
+def fit_last_layers(head: Head, tree: Tree, recipe: Recipe, train: HeldOut, val: HeldOut, fine_tuned: bool) -> None:
+    """The temperatures and the tree's layer, in place. `fine_tuned`: the experts changed after `train`'s logits.
+
+    Training images add to the validation images where their logits are out of fold. They tell how sure the model
+    may be only if nothing else has learnt their labels.
+    """
+    out_of_fold = not recipe.keeps_tuned_head and recipe.gate.folds > 1
+    fit_temperatures(head, [val, train] if out_of_fold and not (recipe.tuned or fine_tuned) else [val])
+    fit_tree_layer(head, tree, [val, train] if out_of_fold else [val], recipe.hierarchy.loss)
