@@ -37,6 +37,21 @@ folds = 2
 weights = [1.0]
 """
 
+QUICK = """
+version = 3
+base = "quick"
+[backbone]
+name = '{backbones}/vit'
+[partition]
+concepts = 3
+size = 112
+[experts]
+size = 84
+layers = 2
+[gate]
+folds = 2
+"""
+
 TUNED = """
 [backbone]
 name = '{backbones}/vit'

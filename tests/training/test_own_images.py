@@ -29,21 +29,6 @@ from partwise.training.head import fit_mixture, fit_scaled_experts
 from partwise.training.run import train
 from support import tiny
 
-QUICK = """
-version = 3
-base = "quick"
-[backbone]
-name = '{backbones}/vit'
-[partition]
-concepts = 3
-size = 112
-[experts]
-size = 84
-layers = 2
-[gate]
-folds = 2
-"""
-
 
 def noisy(counts, apart, width=300):
     labels = torch.arange(len(counts)).repeat_interleave(torch.tensor(counts))
@@ -113,7 +98,7 @@ def passes(tmp_path, monkeypatch):
 
 
 def test_a_run_says_what_it_chose_and_reads_each_image_once(backbones, toys, tmp_path, passes, capsys):
-    recipe = tiny.write_recipe(QUICK, backbones, tmp_path / "quick.toml")
+    recipe = tiny.write_recipe(tiny.QUICK, backbones, tmp_path / "quick.toml")
     assert main(["train", str(recipe), "--data", str(toys), "--out", str(tmp_path / "first")]) == 0
     said, report = capsys.readouterr().out, read_report(tmp_path / "first")
     assert "8 test images prove nothing" in said and "too few to tell it from the black box" in said
@@ -123,18 +108,18 @@ def test_a_run_says_what_it_chose_and_reads_each_image_once(backbones, toys, tmp
     assert report.foreground and report.foreground in said
     assert report.black_box_predictions.keys() == report.predictions.keys()
     passes.clear()
-    tiny.trained(QUICK, backbones, toys, tmp_path / "second")
+    tiny.trained(tiny.QUICK, backbones, toys, tmp_path / "second")
     assert not passes
 
 
 def test_the_same_photos_give_the_same_model_whatever_the_cache_holds(backbones, toys, tmp_path, monkeypatch):
     data = shutil.copytree(toys, tmp_path / "toys")
-    first = read_card(tiny.trained(QUICK, backbones, data, tmp_path / "first"))
+    first = read_card(tiny.trained(tiny.QUICK, backbones, data, tmp_path / "first"))
     for seed in range(50, 54):
         tiny.toy("red toy", seed).save(data / "red toy" / f"{seed}.png")
-    warm = read_card(tiny.trained(QUICK, backbones, data, tmp_path / "warm"))
+    warm = read_card(tiny.trained(tiny.QUICK, backbones, data, tmp_path / "warm"))
     monkeypatch.setenv("PARTWISE_CACHE", str(tmp_path / "empty"))
-    cold = read_card(tiny.trained(QUICK, backbones, data, tmp_path / "cold"))
+    cold = read_card(tiny.trained(tiny.QUICK, backbones, data, tmp_path / "cold"))
     assert warm.weights_sha256 == cold.weights_sha256 != first.weights_sha256 and warm.concepts_from is None
 
     kept, _ = train(

@@ -20,8 +20,10 @@ PER_CLASS, SIDE = 12, 512
 _INDEX = "samples.json"
 
 
-def sample_file(dataset: Dataset) -> bytes:
-    chosen = [(split, sample) for split, count in COUNTS.items() for sample in _in_turns(dataset.split(split))[:count]]
+def sample_file(dataset: Dataset, wanted: Sequence[Sample] = ()) -> bytes:
+    """`wanted` are test images that come before any others."""
+    queues = {"test": dict.fromkeys([*wanted, *_in_turns(dataset.test)]), "train": _in_turns(dataset.train)}
+    chosen = [(split, sample) for split, count in COUNTS.items() for sample in list(queues[split])[:count]]
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         rows = [[split, sample.name, sample.label] for split, sample in chosen]

@@ -31,40 +31,46 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 def run(args: argparse.Namespace) -> int:
     from partwise.checkpoint.card import find_model
-    from partwise.checkpoint.folder import SHEET, SHORTCUT_SHEET
     from partwise.cli.bars import progress_bars
     from partwise.data import open_dataset
     from partwise.data.listing import some_of
+    from partwise.disk import cache_size
     from partwise.recipes.loading import load_recipe
 
     recipe = load_recipe(args.recipe)
-    dataset = open_dataset(args.data, recipe.dataset, recipe.seed, args.classes_from)
-    if dataset.reading:
-        print(f"Classes: {some_of(list(dataset.labels), 10)}. {dataset.reading}", file=sys.stderr)
-    start = find_model(args.start) if args.start else None
+    with cache_size.in_use(), progress_bars():
+        dataset = open_dataset(args.data, recipe.dataset, recipe.seed, args.classes_from)
+        if dataset.reading:
+            print(f"Classes: {some_of(list(dataset.labels), 10)}. {dataset.reading}", file=sys.stderr)
+        start = find_model(args.start) if args.start else None
 
-    from partwise.cli.evaluate import describe
-    from partwise.training.run import train
+        from partwise.cli.evaluate import describe
+        from partwise.training.run import train
 
-    with progress_bars():
         trained = train(recipe, dataset, args.out, args.overwrite, start, keep_black_box=args.keep_black_box)
     if trained is None:
         return 0  # under torchrun, the main process reports
     card, report = trained
-    shortcuts = [shortcut.sentence for shortcut in report.shortcuts]
     print(describe(card, report))
     print(*_certainty(card, report), report.black_box.sentence, sep="\n")
+    print_findings(report, args.out)
+    return 0
+
+
+def print_findings(report: "Report", out: Path) -> None:
+    from partwise.checkpoint.folder import SHEET, SHORTCUT_SHEET
+
+    shortcuts = [shortcut.sentence for shortcut in report.shortcuts]
     for sentence in filter(None, [report.foreground, *(each for each in report.cautions if each not in shortcuts)]):
         print(sentence)
     for sentence in shortcuts:
         print(f"Shortcut: {sentence}")
     if shortcuts:
-        print(f"The photos that show it: {args.out / SHORTCUT_SHEET}")
+        print(f"The photos that show it: {out / SHORTCUT_SHEET}")
     for line in [f"Skipped {file}" for file in report.skipped] + [f"Warning: {text}" for text in report.warnings]:
         print(line)
-    print(f"Partitions of random test images: {args.out / SHEET}")
-    print(f"To explore it: partwise dashboard --model {args.out}")
-    return 0
+    print(f"Partitions of random test images: {out / SHEET}")
+    print(f"To explore it: partwise dashboard --model {out}")
 
 
 def _certainty(card: "Card", report: "Report") -> Iterator[str]:

@@ -8,6 +8,7 @@ from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
 SIDE = 224  # at which pixels are measured
 FLAT = 3.0  # the standard deviation, in grey levels, of a line of border
+UNTINTED = 4.0  # grey levels
 BLUR_RADII = (0.5, 1, 1.5, 2, 3, 5)  # at that side
 
 # Takes a photo, one from the other side, and how the other side's usual measure differs from this side's.
@@ -18,12 +19,13 @@ Swap = Callable[[Image.Image, Image.Image, np.ndarray], Image.Image | None]
 class Cue(NamedTuple):
     measure: Callable[[Image.Image], np.ndarray]
     swap: Swap
+    is_fair: Callable[[np.ndarray, np.ndarray], bool] = lambda own, rest: False  # given both sides' measures
 
 
 def cast(photo: Image.Image) -> np.ndarray:
-    """The tint of the darkest and the lightest pixels and of the strongest edges, and whether there is colour at all.
+    """The tint of the darkest and lightest pixels, the strongest edges and the rim, and whether there is any colour.
 
-    In neutral light these three are close to grey, whatever colours the subject has. The mean colour is not.
+    In neutral light the first three are close to grey, whatever colours the subject has. The mean colour is not.
     """
     pixels = _pixels(photo)
     shadows, highlights = np.quantile(pixels[::2, ::2], (0.002, 0.998), axis=(0, 1))
@@ -31,8 +33,16 @@ def cast(photo: Image.Image) -> np.ndarray:
     strength = steps.sum(axis=1)
     strongest = np.log(steps[strength >= np.quantile(strength, 0.9)] + 0.5)
     edges = 100 * np.median(strongest - strongest.mean(axis=1, keepdims=True), axis=0)
-    tints = [levels - levels.mean() for levels in (shadows, highlights, edges)]
+    rim = np.median(np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]]), axis=0)
+    tints = [levels - levels.mean() for levels in (shadows, highlights, edges, rim)]
     return np.concatenate([*tints, [np.ptp(pixels, axis=-1).mean() > 1]])
+
+
+def is_the_subject_s_colour(own: np.ndarray, rest: np.ndarray) -> bool:
+    """A cast lies on the surroundings too. Where those are surely alike, as in a studio, there is none."""
+    rims = own[:, 9:12], rest[:, 9:12]
+    error = np.sqrt(sum(rim.var(axis=0) / len(rim) for rim in rims))
+    return bool((np.abs(rims[0].mean(axis=0) - rims[1].mean(axis=0)) + 2 * error).max() < UNTINTED)
 
 
 def with_cast(photo: Image.Image, donor: Image.Image, shift: np.ndarray) -> Image.Image:
@@ -40,7 +50,7 @@ def with_cast(photo: Image.Image, donor: Image.Image, shift: np.ndarray) -> Imag
     shadows, highlights, edges = shift[:9].reshape(3, 3)
     at_white = (highlights + shadows + 255 * np.expm1(edges / 100)) / 2  # highlights may be clipped, and edges are not
     tinted = pixels + shadows + pixels / 255 * (at_white - shadows)
-    return ImageEnhance.Color(Image.fromarray(tinted.clip(0, 255).astype(np.uint8))).enhance(min(1 + shift[9], 1))
+    return ImageEnhance.Color(Image.fromarray(tinted.clip(0, 255).astype(np.uint8))).enhance(min(1 + shift[-1], 1))
 
 
 def sharpness(photo: Image.Image) -> np.ndarray:
@@ -80,7 +90,7 @@ def with_border(photo: Image.Image, donor: Image.Image, shift: np.ndarray) -> Im
 
 
 CUES = {
-    "colour": Cue(cast, with_cast),
+    "colour": Cue(cast, with_cast, is_the_subject_s_colour),
     "sharpness": Cue(sharpness, with_sharpness),
     "size": Cue(size, with_size),
     "border": Cue(border, with_border),

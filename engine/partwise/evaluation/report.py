@@ -126,7 +126,7 @@ class Scores(BaseModel):
     accuracy: float
     equal_weights_accuracy: float | None = None  # with no gate; reports of the first release lack it
     refitted: bool = False  # whether the model was refitted on these very images, which flatters every figure
-    duplicates: int  # exact copies of training images
+    duplicates: int  # exact or near copies of training images
     accuracy_without_duplicates: float | None
     class_accuracy: list[float | None]
     class_accuracy_by_rule: dict[str, list[float | None]] = {}  # reports of the first release lack it

@@ -151,8 +151,7 @@ class Extractor:
 def _run(
     function: Callable[[Any], Result], dataset: Dataset[Any], batches: list[list[int]]
 ) -> Iterator[tuple[list[int], Result]]:
-    loader = DataLoader(
-        dataset, batch_sampler=batches, num_workers=hardware.loader_workers(), generator=torch.Generator()
-    )
+    workers = hardware.loader_workers(sum(map(len, batches)))
+    loader = DataLoader(dataset, batch_sampler=batches, num_workers=workers, generator=torch.Generator())
     mapping = hardware.on_every_core if hardware.device().type == "cpu" else map
     return zip(batches, mapping(function, loader), strict=True)

@@ -1,5 +1,6 @@
 """Fetching a pretrained backbone."""
 
+import errno
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeVar
@@ -24,18 +25,33 @@ def fetch(settings: Named) -> Path:
     """The weights' file: in a local folder, in Hugging Face's cache, or downloaded now."""
     if (local := Path(settings.name) / WEIGHTS).is_file():
         return local
+    if (folder := Path(settings.name)).is_dir():
+        raise PartwiseError(f"The backbone's folder {folder} has no {WEIGHTS}. Other kinds of weights are not read.")
     import huggingface_hub as hub
+    from huggingface_hub import errors
 
+    name, revision = settings.name, settings.revision
     try:
-        cached = hub.try_to_load_from_cache(settings.name, WEIGHTS, revision=settings.revision)
-        if isinstance(cached, str):
-            return Path(cached)
-        return Path(hub.hf_hub_download(settings.name, WEIGHTS, revision=settings.revision))
-    except Exception as error:  # the hub raises its own errors, its HTTP client's and the disk's
+        cached = hub.try_to_load_from_cache(name, WEIGHTS, revision=revision)
+        return Path(cached if isinstance(cached, str) else hub.hf_hub_download(name, WEIGHTS, revision=revision))
+    except errors.HFValidationError as error:  # a path, then
+        raise PartwiseError(f"The backbone's folder {name} does not exist.") from error
+    except errors.GatedRepoError as error:
+        raise PartwiseError(f"The backbone {name} is gated. Accept its terms, and run `hf auth login`.") from error
+    except errors.RepositoryNotFoundError as error:
+        raise PartwiseError(f"The backbone {name} is neither a folder nor a public model on huggingface.co.") from error
+    except errors.RevisionNotFoundError as error:
+        raise PartwiseError(f"The backbone {name} has no revision {revision}.") from error
+    except errors.RemoteEntryNotFoundError as error:
+        raise PartwiseError(f"The backbone {name} has no {WEIGHTS}. Other kinds of weights are not read.") from error
+    except Exception as error:  # the hub's other errors, its HTTP client's and the disk's
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EACCES, errno.EROFS):
+            place = hub.constants.HF_HUB_CACHE
+            raise PartwiseError(f"The backbone {name} cannot be saved in {place}: {error.strerror}.") from error
         raise PartwiseError(
-            f"The backbone {settings.name} could not be downloaded ({type(error).__name__}). Connect to "
-            f"huggingface.co once, or run `hf download {settings.name} {WEIGHTS} --revision "
-            f"{settings.revision}` on another machine and copy its ~/.cache/huggingface here."
+            f"The backbone {name} is not a folder here, and could not be downloaded ({type(error).__name__}). Connect "
+            f"to huggingface.co once, or run `hf download {name} {WEIGHTS} --revision {revision}` on another machine "
+            "and copy its ~/.cache/huggingface here."
         ) from error
 
 

@@ -86,7 +86,12 @@ class Views(Dataset[Batch]):
         """This process's share of each batch, from that step to the last."""
         own = slice(distributed.rank(), None, distributed.world_size())
         draws = (batch[own] for batch in islice(self._draws(seed), first_step, self.steps))
-        return DataLoader(self, batch_sampler=draws, num_workers=hardware.loader_workers(), generator=torch.Generator())
+        return DataLoader(
+            self,
+            batch_sampler=draws,
+            num_workers=hardware.loader_workers((self.steps - first_step) * self.batch // distributed.world_size()),
+            generator=torch.Generator(),
+        )
 
     def sample(self, count: int) -> Iterator[Batch]:
         """Views of at most that many images, evenly spaced, a few at a time."""

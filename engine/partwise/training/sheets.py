@@ -28,16 +28,17 @@ def draw(samples: Sequence[Sample], count: int, seed: int) -> list[int]:
 
 def painted(network: Network, samples: Sequence[Sample], locations: Locations, rows: list[int]) -> list[Image.Image]:
     def paint(row: int) -> Image.Image:
-        return _paint(network, samples[row], locations.occurrence[row], float(locations.aspect[row]))
+        evidence = patches(network, samples[row].image(SIDE), locations.occurrence[row], float(locations.aspect[row]))
+        return painting.painted(evidence, pictures.unpainted(evidence, SIDE), evidence.region, tint=TINT)
 
     return list(hardware.on_every_core(paint, rows))
 
 
-def _paint(network: Network, sample: Sample, occurrence: Tensor, aspect: float) -> Image.Image:
-    """Exactly the patches that the experts are given. Painting needs nothing that they make of them."""
-    photo = prepare(sample.image(SIDE), network.recipe.preparation)
+def patches(network: Network, image: Image.Image, occurrence: Tensor, aspect: float) -> Evidence:
+    """Exactly the patches that the experts are given, without anything that they make of them."""
+    photo = prepare(image, network.recipe.preparation)
     frame, unread = network.framing.frame(occurrence, aspect), torch.empty(0)
-    evidence = Evidence(
+    return Evidence(
         photo=photo,
         face=None,
         region=Box(0, 0, *photo.size),
@@ -50,4 +51,3 @@ def _paint(network: Network, sample: Sample, occurrence: Tensor, aspect: float) 
         unfamiliar=False,
         locations=Locations(occurrence[None], unread, unread, unread, unread),
     )
-    return painting.painted(evidence, pictures.unpainted(evidence, SIDE), evidence.region, tint=TINT)

@@ -117,6 +117,8 @@ class _Check:
         spread = ((len(inside) + 1) / (12 * max(inside.sum() * (~inside).sum(), 1))) ** 0.5  # Mann and Whitney's
         if separation < SUSPICIOUS or ndtr((0.5 - separation) / spread) * (len(apart) - 1) > BY_CHANCE:
             return None
+        if kind in CUES and CUES[kind].is_fair(measures[inside], measures[~inside]):
+            return None
 
         shift = np.median(measures[inside], axis=0) - np.median(measures[~inside], axis=0)
         own, rest = ([s for s in self.to_swap if (s.label == label) == side][:SWAPPED] for side in (True, False))
