@@ -1,5 +1,6 @@
 """Real Chromium and real servers."""
 
+import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -68,7 +69,8 @@ class Site(Server):
 @pytest.fixture(scope="session")
 def site(browser, toy_folder, paper_folder, toys, tmp_path_factory) -> Iterator[Site]:
     """The shipped models, two that were just trained, and their data. Shared, so tests must not change it."""
-    logged = {"PYTHONPATH": str(Path(__file__).parents[1] / "support" / "logged")}
+    paths = [str(Path(__file__).parents[1] / "support" / "logged"), *filter(None, [os.environ.get("PYTHONPATH")])]
+    logged = {"PYTHONPATH": os.pathsep.join(paths)}
     arguments = ["--model", toy_folder, "--model", paper_folder, "--data", toys]
     with Site(*arguments, home=tmp_path_factory.mktemp("site"), env=logged) as server:
         yield server

@@ -1,5 +1,7 @@
 import csv
+import json
 import re
+import shutil
 from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
@@ -8,7 +10,9 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import partwise
-from partwise.explain import sentences
+from partwise.evaluation.report import Distillation
+from partwise.explain.route import surest_group
+from partwise.explain.story import percent
 from partwise.images import encode
 from support import tiny
 from support.explanations import SAMPLES
@@ -16,22 +20,30 @@ from support.pages import (
     as_file,
     chart,
     choose,
-    click_row,
     downloaded,
     drag,
     expand,
     go_to,
-    node_panel,
     settle,
     share_bars,
     switch,
-    tree_rows,
     upload,
     verdict,
 )
 
 MALLARD, GULL = SAMPLES / "birds" / "mallard-on-grass.jpg", SAMPLES / "birds" / "herring-gull.jpg"
-CURVES, OPENING = "What happens as parts", "Belted Kingfisher"
+BLACKBIRD = "/?model=birds&sample=red-winged-blackbird"
+
+# As a browser's translation does: each text node is swapped for an element, now and whenever one appears.
+TRANSLATE = """() => {
+  const translate = () => document.querySelectorAll("h1, h1 *, p, strong").forEach((parent) => {
+    for (const text of [...parent.childNodes].filter((node) => node.nodeType === 3 && parent.tagName !== "FONT")) {
+      parent.replaceChild(Object.assign(document.createElement("font"), { textContent: text.data }), text);
+    }
+  });
+  translate();
+  setInterval(translate, 100);
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -43,54 +55,83 @@ def query(page):
     return parse_qs(urlsplit(page.url).query)
 
 
-def table_of(page):
-    with downloaded(page, "Download CSV").open(encoding="utf-8-sig") as table:
+def table_of(page, button="Download CSV"):
+    with downloaded(page, button).open(encoding="utf-8-sig") as table:
         return list(csv.DictReader(table))
 
 
-def test_a_first_visit_shows_a_worked_sample_on_a_laptop_s_first_screen(site, new_page):
+def toy_file(name, seed=99):
+    return as_file(f"{name}.png", encode(tiny.toy(name, seed), "PNG"))
+
+
+def open_row(page, number):
+    settle(page)
+    page.get_by_test_id("stDataFrame").click(position={"x": 25, "y": 16 + 33 * number})
+
+
+def test_the_first_screen_tells_the_contrast_and_the_spot_can_be_erased(site, new_page):
     page = new_page(viewport={"width": 1366, "height": 700})
-    page.goto(f"{site.url}/?model=birds")
-    expect(verdict(page)).to_have_text(OPENING)
-    for view in (verdict(page), page.get_by_alt_text("The partition of"), share_bars(page)):
+    page.goto(site.url + BLACKBIRD)
+    summary = page.locator(".summary")
+    expect(summary).to_have_text(
+        "Red-winged Blackbird rather than Shiny Cowbird, because of the back and wing. The head disagreed."
+    )
+    for view in (verdict(page), summary, page.get_by_alt_text("The partition of"), share_bars(page)):
         expect(view).to_be_in_viewport(ratio=1)
-    expect(page.get_by_text("Kevin Cole, CC BY 2.0")).to_be_visible()
-    expect(page.get_by_text("Partwise names what is in a photo")).to_be_in_viewport()
+    for text in ("Striped: the head", "sure, among the 200 mostly North American species", "André Chivinski"):
+        expect(page.get_by_text(text)).to_be_visible()
+    expect(page.locator(".st-key-answer")).not_to_contain_text("log-odds")
+    expect(page.locator(".cards figure").last).to_contain_text("headFor Shiny Cowbird instead")
+    expect(page.locator(".traits")).to_contain_text("wing colour: red")
+    expect(page.get_by_role("button", name="Fetch CUB")).to_be_visible()
+
+    expect(page.get_by_alt_text("The deciding spot in the back and wing")).to_be_visible()
+    page.get_by_role("button", name="Erase the spot").click()
+    expect(page.get_by_text(re.compile("With the spot: Red-winged Blackbird.*Without it: (?!Red)"))).to_be_visible()
+    expect(verdict(page)).not_to_have_text("Red-winged Blackbird")
+    page.go_back()
+    expect(verdict(page)).to_have_text("Red-winged Blackbird")
+
+    settle(page)
     page.get_by_role("radio", name="Plain photo").click()
     expect(page.get_by_alt_text("The partition of")).to_have_count(0)
-
-    page.get_by_role("button", name="See the list").click()
+    page.get_by_role("button", name="What does it know?").click()
     page.get_by_label("Search the classes").fill("PELI")
     page.keyboard.press("Enter")
     expect(page.get_by_test_id("stPopoverBody").get_by_test_id("stText")).to_have_text("Brown Pelican White Pelican")
 
+    page.set_viewport_size({"width": 390, "height": 660})
+    page.get_by_test_id("stMain").evaluate("main => main.scrollTo(0, 0)")
+    for view in (verdict(page), summary):
+        expect(view).to_be_in_viewport(ratio=1)
+
 
 def test_an_upload_gets_every_view_and_no_question_reruns_the_backbone(site, page, mallard):
-    page.goto(f"{site.url}/?model=birds")
+    page.goto(site.url + BLACKBIRD)
     settle(page)
+    page.evaluate(TRANSLATE)
     before, names = site.backbone_runs(), mallard.card.concepts
     upload(page, MALLARD)
     expect(verdict(page)).to_have_text("Mallard")
-    expect(page.get_by_text(mallard.story.summary)).to_be_visible()
+    expect(verdict(page).locator("font")).to_have_text("Mallard")
+    expect(page.get_by_text(mallard.story.claim)).to_be_visible()
     expect(page.get_by_alt_text("The partition of mallard-on-grass.jpg")).to_be_visible()
-    ranked = [concept.name for concept in mallard.story.ranked]
-    expect(page.locator(".cards figure b")).to_have_text(ranked)
-    expect(share_bars(page).locator("tbody th")).to_have_text(ranked)
-    expect(chart(page, CURVES)).to_be_visible()
+    for title in ("The gate's weights", "What happens as parts"):
+        expect(chart(page, title)).to_be_visible()
+    expect(page.get_by_role("radio", name="By weight")).to_be_checked()
     expect(page.get_by_text(" alone, the verdict is still Mallard")).to_be_visible()
 
-    rows, tree, node_names = tree_rows(page), mallard.model.tree, mallard.model.node_names
-    expect(node_panel(page).get_by_role("heading")).to_have_text(node_names[mallard.closest_fork])
-    expect(rows.first).to_contain_text("certain forks")
-    click_row(page, rows.first)
-    expect(node_panel(page).get_by_role("heading")).to_have_text("All 200 species")
-    expect(rows.filter(has_text="Land birds")).to_be_visible()
-
-    choose(page, "Why not", "Cardinal")
-    expect(page.get_by_text("Why not Cardinal?")).to_be_visible()
-    fork = node_names[tree.fork_between(mallard.index, mallard.card.labels.index("Cardinal"))]
-    expect(page.get_by_text(f"part at the fork “{fork}”")).to_be_visible()
-    expect(page.locator(".likeness")).to_contain_text("colour: red")
+    for rival in (mallard.story.rival, "Cardinal"):
+        if rival == "Cardinal":
+            choose(page, "Why not", rival)
+        story, margins = mallard.story_against(mallard.card.labels.index(rival)), mallard.why_not(rival)
+        ranked = [concept.name for concept in story.ranked]
+        expect(page.locator(".summary")).to_have_text(story.summary)
+        expect(share_bars(page).locator("tbody th")).to_have_text(ranked)
+        expect(page.locator(".cards figure b")).to_have_text(ranked)
+        saved = table_of(page, f"CSV of: Mallard rather than {rival}")
+        assert {row["concept"]: float(row["margin"]) for row in saved} == pytest.approx(margins, abs=0.1)
+    expect(page.locator(".traits")).to_contain_text("colour: red")
 
     for count, name in enumerate(names, start=1):
         switch(page, name)
@@ -107,36 +148,39 @@ def test_an_upload_gets_every_view_and_no_question_reruns_the_backbone(site, pag
 
     page.reload()
     expect(page.get_by_text("uploads are not kept after a reload")).to_be_visible()
-    expect(verdict(page)).to_have_text(OPENING)
+    expect(verdict(page)).not_to_have_text("No verdict")
     assert "hide" not in query(page)
 
 
-def test_a_batch_gives_a_table_and_bad_files_a_sentence_each(site, page, new_page):
-    page.goto(f"{site.url}/?model=birds")
+def test_a_batch_gives_a_table_and_bad_files_a_sentence_each(site, page, new_page, mallard):
+    page.goto(site.url + BLACKBIRD)
     files = {f"{tiny.TRICKY}.jpg": MALLARD.read_bytes(), "empty.jpg": b"", "gull.PNG": GULL.read_bytes()}
     files |= {"paper.pdf": b"%PDF-1.7", "blank.png": encode(Image.new("RGB", (90, 60), "white"))}
+    files |= {"grey.jpg": encode(mallard.photo.convert("L").convert("RGB"))}
     upload(page, *(as_file(name, contents) for name, contents in files.items()))
     expect(page.get_by_role("alert")).to_have_text([re.compile("empty.jpg: .* empty"), re.compile("paper.pdf: .* PDF")])
     expect(page.get_by_text("=é <b>x *y* $z$")).to_be_visible()
 
-    expand(page, "Your uploads (5)")
-    rows = table_of(page)
-    assert [row["photo"] for row in rows] == [f"'{tiny.TRICKY}.jpg", "empty.jpg", "gull.PNG", "paper.pdf", "blank.png"]
-    assert rows[0]["verdict"] == "Mallard" and "empty" in rows[1]["warning"] and "unlike any bird" in rows[4]["warning"]
+    expand(page, "Your uploads (6)")
+    duck, empty, _, _, blank, grey = rows = table_of(page)
+    assert [row["photo"] for row in rows] == [f"'{tiny.TRICKY}.jpg", *list(files)[1:]]
+    assert duck["verdict"] == "Mallard" and "empty" in empty["warning"]
+    assert (blank["verdict"], blank["probability"]) == ("", "") and "no verdict" in blank["warning"]
+    assert grey["verdict"].startswith("Unfamiliar photo") and not grey["probability"] and "grey" in grey["warning"]
+    cells = page.get_by_test_id("stDataFrame").get_by_role("gridcell", include_hidden=True)
+    expect(cells.nth(3)).to_have_text(percent(mallard.probability))
+    assert not {"None", "nan", "100%"} & set(cells.all_text_contents())
+
     runs = site.backbone_runs()
-    grid = page.get_by_test_id("stDataFrame")
-    grid.click(position={"x": 60, "y": 16})  # sorts by name, so the blank comes second
-    page.wait_for_timeout(500)
-    grid.click(position={"x": 60, "y": 85})
-    expect(page.get_by_alt_text("The partition of blank.png")).to_be_visible()
-    expect(verdict(page)).to_have_text(re.compile("Unfamiliar photo|No verdict"))
-    expect(page.get_by_text(re.compile("% sure"))).to_have_count(0)
-    choose(page, "Click a row", "3. gull")
-    expect(page.get_by_alt_text("The partition of gull.PNG")).to_be_visible()
+    for _ in range(2):  # the same cell, again
+        open_row(page, 5)
+        expect(verdict(page)).to_have_text("No verdict")
+        choose(page, "Choose a photo", "3. gull")
+        expect(page.get_by_alt_text("The partition of gull.PNG")).to_be_visible()
 
     go_to(page, "Compare")
-    expect(page.get_by_alt_text("The partition of blank.png")).to_be_visible()
-    choose(page, "Second photo", "3. =")
+    expect(page.get_by_alt_text("The partition of grey.jpg")).to_be_visible()
+    choose(page, "Second photo", "4. =")
     expect(verdict(page).last).to_have_text("Mallard")
     expect(page.get_by_text("Their paths part at the fork")).to_be_visible()
     assert site.backbone_runs() == runs
@@ -161,39 +205,34 @@ def test_a_batch_goes_on_behind_another_page_and_a_later_one_removes_nothing(sit
     assert [(row["photo"], row["verdict"]) for row in table_of(page)] == [(file["name"], "Red toy") for file in files]
 
 
-def test_the_report_opens_offline_and_prints(site, page, new_page, mallard, tmp_path):
-    page.goto(f"{site.url}/?model=birds&sample=mallard-on-grass&rival=017.Cardinal&hide=tail")
-    report = downloaded(page, "Download the report").rename(tmp_path / "report.html")
-    offline, requests = new_page(offline=True), []
-    offline.on("request", lambda request: requests.append(request.url))
-    offline.goto(report.as_uri())
-    expect(verdict(offline)).to_have_text("Mallard")
-    expect(offline.locator(".gtitle")).to_be_visible()
-    for text in ("Why not Cardinal?", "Switched off: the tail."):
-        expect(offline.get_by_text(text)).to_be_visible()
-    assert offline.pdf().startswith(b"%PDF")
-    assert [url for url in requests if not url.startswith("data:")] == [report.as_uri()]
+def test_a_box_and_a_repainting_reach_the_table_and_survive_a_click_on_the_row(site, page):
+    both = Image.new("RGB", (320, 128))
+    for left, name in ((0, "red toy"), (160, "gold doll")):
+        both.paste(tiny.toy(name, 99), (left, 0))
+    page.goto(f"{site.url}/?model=toys")
+    upload(page, as_file("both.png", encode(both, "PNG")), toy_file("green toy"))
+    expect(page.get_by_alt_text("The partition of both.png")).to_be_visible()
+    expand(page, "Your uploads (2)")
+    settle(page)
+    page.get_by_role("radio", name="Draw a box").click()
+    drag(page.locator(".framer"), (0.005, 0.01), (0.495, 0.99))
+    expect(page.get_by_text(re.compile("A box was drawn by hand.* After: Red toy"))).to_be_visible()
+    drag(page.locator(".framer"), (0.25, 0.5), (0.76, 0.5))
+    expect(page.get_by_text(re.compile("A box was drawn by hand.* After: Gold doll"))).to_be_visible()
 
-
-def test_the_slides_follow_what_was_picked_and_each_has_a_picture(site, page, mallard):
-    page.goto(f"{site.url}/compare?model=birds&sample=mallard-on-grass&rival=017.Cardinal&hide=tail")
-    choose(page, "Second photo", "15. Herring")
-    expect(page.get_by_alt_text("The partition of Herring gull")).to_be_visible()
-    go_to(page, "Present")
-    titles = ["What is in this", "finds its parts", "and votes", "Now hide the", "Why not Cardinal?", "side by side"]
-    for number, title in enumerate([*titles, "Mallard"]):
-        expect(verdict(page)).to_contain_text(title)
-        settle(page)
-        expect(page.locator(".st-key-slide img").first).to_be_visible()
-        expect(page.get_by_alt_text("The partition of Herring gull")).to_have_count(int(title == "side by side"))
-        if number:
-            expect(page.get_by_text("Switched off: the tail.").first).to_be_visible()
-        page.keyboard.press("ArrowRight")
-    expect(page.get_by_role("link", name="Hierarchy")).to_be_hidden()
-    page.get_by_role("button", name="Leave").click()
-    expect(share_bars(page)).to_be_visible()
-    page.goto(f"{site.url}/present?model=birds&sample=blue-jay&step=5")
-    expect(verdict(page)).to_have_text("A close call: two look-alikes")
+    open_row(page, 2)
+    expect(verdict(page)).to_have_text("Green toy")
+    settle(page)
+    page.get_by_role("radio", name="Repaint").click()
+    page.get_by_role("radio", name="Erase").check()
+    drag(page.locator(".brush canvas"), (0.3, 0.5), (0.7, 0.5))
+    expect(page.get_by_text("repainted by hand. Before: Green toy")).to_be_visible()
+    for _ in range(2):
+        open_row(page, 1)
+        expect(page.get_by_text(re.compile("A box was drawn by hand.* After: Gold doll"))).to_be_visible()
+    boxed, repainted = table_of(page)
+    assert "Gold doll" in boxed["verdict"] and boxed["changed by hand"] == "A box was drawn by hand."
+    assert repainted["changed by hand"].endswith("repainted by hand.")
 
 
 def test_repainting_a_part_changes_the_verdict_and_the_address_brings_it_back(site, page, new_page):
@@ -221,36 +260,65 @@ def test_repainting_a_part_changes_the_verdict_and_the_address_brings_it_back(si
     expect(verdict(page)).to_have_text("Red-winged Blackbird")
 
 
-def test_a_box_is_drawn_around_one_subject_and_moved_to_another(site, page):
-    both = Image.new("RGB", (1000, 500), "white")
-    for left, name in ((0, "northern-cardinal"), (500, "american-crow")):
-        both.paste(Image.open(SAMPLES / "birds" / f"{name}.jpg").resize((500, 500)), (left, 0))
-    page.goto(f"{site.url}/?model=birds")
-    upload(page, as_file("both.jpg", encode(both)))
-    expect(page.get_by_alt_text("The partition of both.jpg")).to_be_visible()
-    page.get_by_role("radio", name="Draw a box").click()
-    drag(page.locator(".framer"), (0.01, 0.02), (0.49, 0.98))
-    expect(page.get_by_text(re.compile("A box was drawn by hand.* After: Cardinal"))).to_be_visible()
-    drag(page.locator(".framer"), (0.25, 0.5), (0.76, 0.5))
-    expect(verdict(page)).to_contain_text("Crow")
-
-
-def test_each_part_stands_beside_its_nearest_training_crops(site, page, toy_model):
-    visible = sum(concept.present for concept in toy_model.explain(tiny.toy("red toy", 99)).concepts)
+def test_the_verdict_stands_beside_training_photos_and_each_crop_is_large(site, page):
     page.goto(f"{site.url}/?model=toys")
-    upload(page, as_file("new.png", encode(tiny.toy("red toy", 99), "PNG")))
-    expect(page.get_by_alt_text("The partition of new.png")).to_be_visible()
+    upload(page, toy_file("red toy"))
+    expect(page.get_by_alt_text("Training photos of Red toy")).to_have_count(4)
     choose(page, "Why not", "Gold doll")
     for label in ("Red toy", "Gold doll"):
-        expect(page.get_by_alt_text(f"in a training photo of {label}")).to_have_count(3 * visible)
+        expect(crops := page.get_by_alt_text(f"in a training photo of {label}")).to_have_count(4)
+        assert crops.first.bounding_box()["width"] > 120
 
 
 def test_an_unsure_verdict_names_the_group_that_is_sure(site, page, mallard):
     names = mallard.card.concepts
     cases = (mallard.hide(*(name for k, name in enumerate(names) if mask >> k & 1)) for mask in range(2 ** len(names)))
-    unsure = next(case for case in cases if sentences.fallback(case))
+    unsure = next(case for case in cases if surest_group(case))
     page.goto(f"{site.url}/?model=birds&sample=mallard-on-grass" + "".join(f"&hide={names[k]}" for k in unsure.hidden))
     expect(page.get_by_text("Unsure which, but")).to_be_visible()
+
+
+def test_compare_s_second_photo_can_be_unset_and_gives_way_to_new_uploads(site, page):
+    page.goto(f"{site.url}/compare?model=toys")
+    picked = re.compile("second=")
+    choose(page, "Second photo", "3. ")
+    expect(page).to_have_url(picked)
+    settle(page)
+    page.get_by_role("button", name="Clear value").click()
+    expect(page).not_to_have_url(picked)
+    choose(page, "Second photo", "3. ")
+    expect(page).to_have_url(picked)
+    upload(page, toy_file("red toy"), toy_file("gold doll"))
+    for name in ("red toy", "gold doll"):
+        expect(page.get_by_alt_text(f"The partition of {name}.png")).to_be_visible()
+
+
+def test_a_model_s_cautions_stand_beside_its_verdict_also_under_two_models(serve, page, toy_folder, toys, tmp_path):
+    """The copies' reports say what training would of a poor model, and of a distilled one."""
+    folders = [shutil.copytree(toy_folder, tmp_path / name) for name in ("poor", "pupil")]
+    report = json.loads((toy_folder / "report.json").read_text())
+    behind = report["black_box"] | {"accuracy": 0.99, "difference": -0.4, "interval": [-0.5, -0.3]}
+    tint = {"shortcuts": [{"kind": "tint", "sentence": "A tint gives the classes away."}], "misled_by": ["tint"]}
+    figures = {"teacher_classes": 4, "classes": 4, "photos_left_out": 0, "agreement": (18, 20), "same_part": (0, 0)}
+    origin = Distillation(teacher="<i>theirs</i>", accuracy=None, teacher_accuracy=None, **figures).model_dump()
+    for folder, changes in zip(folders, ({"black_box": behind, **tint}, {"distillation": origin}), strict=True):
+        (folder / "report.json").write_text(json.dumps(report | changes))
+    poor = re.compile("far less accurate than a black box.*A tint gives the classes away")
+    pupil = re.compile("answers of <i>theirs</i>. It is a replacement .* not a picture .* agree on 90")
+
+    server = serve("--model", folders[0], "--model", folders[1], "--data", toys)
+    page.goto(server.url)
+    expect(page.get_by_role("note")).to_have_text(poor)
+    expect(page.get_by_role("note")).to_be_in_viewport()
+    upload(page, toy_file("red toy"))
+    expect(page.get_by_alt_text("The partition of red toy.png")).to_be_visible()
+    go_to(page, "Compare")
+    page.get_by_role("radio", name="Two models").click()
+    expect(page.get_by_alt_text("The partition of red toy.png")).to_have_count(2)
+    expect(page.get_by_text("Both models answer Red toy.")).to_be_visible()
+    expect(page.get_by_role("note")).to_have_text([poor, pupil])
+    page.goto(f"{server.url}/?model=pupil")
+    expect(page.get_by_role("note")).to_have_text(pupil)
 
 
 def test_a_face_is_explained_only_when_asked_for_and_each_has_a_row(site, page):
@@ -292,3 +360,20 @@ def test_a_face_is_explained_only_when_asked_for_and_each_has_a_row(site, page):
     expect(page.get_by_text("The face was framed by hand.")).to_be_visible()
     page.get_by_role("radio", name="Parts").click()
     expect(page.get_by_alt_text("The partition of wall.png")).to_be_visible()
+
+
+def test_a_face_that_is_framed_in_a_group_is_a_new_one_and_can_be_removed(site, page):
+    page.goto(f"{site.url}/?model=faces&sample=two-portraits&tool=box")
+    numbers = page.locator(".faces b")
+    expect(numbers).to_have_text(["1", "2"])
+    assert numbers.first.bounding_box()["height"] >= 14
+    drag(page.locator(".framer"), (0.1, 0.6), (0.3, 0.95))
+    expect(numbers).to_have_text(["1", "2", "3"])
+    expect(page.get_by_role("radio", name="Face 3")).to_be_checked()
+    expect(page.get_by_text("The face was framed by hand.")).not_to_contain_text("Before")
+    for number, framed in ((1, 0), (3, 1)):
+        settle(page)
+        page.get_by_role("radio", name=f"Face {number}").click()
+        expect(page.get_by_text("The face was framed by hand.")).to_have_count(framed)
+    page.get_by_role("button", name="Remove face 3").click()
+    expect(numbers).to_have_text(["1", "2"])

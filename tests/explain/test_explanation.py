@@ -1,7 +1,9 @@
 import dataclasses
+import html
 import itertools
 import json
 import math
+import re
 
 import numpy as np
 import pytest
@@ -12,7 +14,10 @@ from PIL import Image
 
 import partwise
 from partwise import Explanation, PartwiseError
-from partwise.explain import sentences
+from partwise.charts import exports
+from partwise.charts.explanation import gate_weights
+from partwise.explain import table
+from partwise.explain.story import percent
 from partwise.images import Box, encode
 from partwise.model.framing import whole_frame
 from support import tiny
@@ -94,15 +99,6 @@ def test_the_smallest_sets_match_a_search_by_hand(explanation, seed):
     assert flip is None or case.hide(*flip.concepts).label == flip.label != case.label
 
 
-def test_when_unsure_it_names_the_deepest_group_that_it_is_sure_of(explanation):
-    model, pair = explanation.model, list(explanation.model.tree.merges[0])
-    logits = torch.zeros(1, 3, 4, dtype=torch.float64)
-    logits[..., pair] = 30 * float(model.network.head.log_temperature.exp())
-    torn = Explanation(model, dataclasses.replace(explanation.evidence, logits=logits))
-    assert torn.probability == pytest.approx(0.5)
-    assert all(model.card.labels[leaf] in sentences.fallback(torn) for leaf in pair)
-
-
 @given(st.integers(0, 999), st.sets(st.integers(0, 2)), st.tuples(*[st.booleans()] * 3), st.booleans())
 def test_the_sentence_the_bars_and_the_cards_never_disagree(explanation, seed, hidden, present, unfamiliar):
     evidence = dataclasses.replace(imagined(explanation, seed, present), unfamiliar=unfamiliar)
@@ -130,6 +126,65 @@ def test_top_and_why_not_agree_with_the_probabilities(explanation):
         explanation.why_not("gold dol")
 
 
+@given(st.integers(0, 999), st.sets(st.integers(0, 2), max_size=2))
+def test_the_json_s_margins_sum_to_the_lead_over_its_rival(explanation, seed, hidden):
+    case = Explanation(explanation.model, imagined(explanation, seed), hidden)
+    line, (second, first) = case.to_json(), np.sort(case.probabilities)[-2:]
+    assert case.probabilities[case.card.classes.index(line["rival"])] == second
+    assert sum(concept["margin"] for concept in line["concepts"]) == pytest.approx(math.log(first / second))
+
+
+@given(st.integers(0, 999))
+def test_a_part_alone_has_one_figure_on_its_card_in_the_curve_and_with_the_rest_switched_off(explanation, seed):
+    case = Explanation(explanation.model, imagined(explanation, seed))
+    for k, concept in enumerate(case.concepts):
+        alone = case.hide(*set(case.card.concepts) - {concept.name})
+        assert (concept.guess, concept.guess_probability) == (alone.label, pytest.approx(alone.probability))
+        if k == case.ablation.order[0]:
+            assert case.ablation.add[1] == pytest.approx(alone.probabilities[case.index])
+        if case.smallest_sets[0].concepts == (concept.name,):
+            assert case.smallest_sets[0].probability == pytest.approx(alone.probability)
+
+
+def test_the_features_give_the_experts_logits_and_are_the_caller_s_to_change(explanation):
+    features, logits, experts = explanation.features, explanation.expert_logits, explanation.model.network.head.experts
+    assert features.shape == (3, 2 * tiny.WIDTH) and logits.shape == (3, 4)
+    assert experts(torch.from_numpy(features)[None])[0].numpy() == pytest.approx(logits)
+    assert [explanation.card.labels[best] for best in logits.argmax(axis=1)] == [c.guess for c in explanation.concepts]
+    features[:], logits[:] = 0, 0
+    assert explanation.features.any() and explanation.expert_logits.any()
+
+
+def test_with_no_part_to_read_no_surface_names_a_class(toy_model):
+    photo = tiny.toy("red toy", 99)
+    empty = toy_model.explain(photo, mask=np.full((128, 160), -1))
+    assert (empty.label, empty.class_name, empty.probability, empty.top(), empty.spot()) == (None, None, None, [], None)
+    frame = toy_model.explain_many([photo], hide=toy_model.card.concepts).to_frame()
+    assert frame[["label", "class", "probability", "rival"]].isna().all(axis=None) and "no verdict" in frame.warning[0]
+    written = table.to_csv([table.row(empty.card, "a.jpg", empty)]).decode()
+    assert written.splitlines()[1].startswith('a.jpg,,,"No concept is left')
+    for surface in (json.dumps(empty.to_json()), repr(empty), empty._repr_html_(), written):
+        assert not re.search("toy|doll", re.sub(r'src="[^"]*"', "", surface))
+
+
+def test_an_unfamiliar_photo_s_row_is_no_surer_than_its_page(explanation):
+    strange = Explanation(explanation.model, dataclasses.replace(explanation.evidence, unfamiliar=True))
+    row = table.row(strange.card, "a.jpg", strange)
+    assert (row["verdict"], row["probability"]) == ("Unfamiliar photo: Red toy (only a guess)", None)
+    assert list(row)[:4] == ["photo", "verdict", "probability", "warning"] and "do not trust" in row["warning"]
+    record = table.record(strange.card, "a.jpg", strange)
+    assert record["unfamiliar"] and record["warning"] == row["warning"] and "% sure" not in strange._repr_html_()
+
+
+def test_the_gate_s_chart_sets_this_photo_s_weights_against_the_usual_ones(explanation):
+    usual = dict(zip(explanation.card.concepts, [0.5, 0.3, 0.2], strict=True))
+    ranked = sorted(explanation.concepts, key=lambda concept: -concept.weight)
+    assert exports.numbers(gate_weights(explanation, list(usual.values()))) == [
+        *({"series": "This photo", "name": concept.name, "weight": concept.weight} for concept in ranked),
+        *({"series": "Usually", "name": concept.name, "weight": usual[concept.name]} for concept in ranked),
+    ]
+
+
 def test_the_overlay_keeps_the_parts_colours_and_dims_the_rest(explanation):
     owner = np.full((4, 4), -1)
     owner[:, :2] = 0
@@ -142,14 +197,16 @@ def test_the_overlay_keeps_the_parts_colours_and_dims_the_rest(explanation):
 
 
 def test_a_notebook_shows_the_picture_the_verdict_and_the_bars(toy_model):
-    view = toy_model.explain(tiny.toy(tiny.TRICKY, 99))._repr_html_()
-    assert "data:image/jpeg" in view and "Share of the difference" in view
+    explanation = toy_model.explain(tiny.toy(tiny.TRICKY, 99))
+    view = explanation._repr_html_()
+    assert "data:image/jpeg" in view and html.escape(explanation.story.summary) in view
+    assert view.count('class="bar"') == 3 and "log-odds" not in view
     assert "&lt;b&gt;x" in view and "<b>x" not in view
 
 
 @pytest.mark.parametrize(("share", "text"), [(0, "0%"), (0.004, "<1%"), (0.5, "50%"), (0.996, ">99%"), (1, ">99%")])
 def test_percentages_never_round_to_certainty(share, text):
-    assert sentences.percent(share) == text
+    assert percent(share) == text
 
 
 def test_an_unknown_concept_is_refused_with_the_known_ones(explanation):

@@ -5,11 +5,13 @@ import pytest
 from PIL import Image, ImageOps
 
 import partwise
+from partwise.charts import exports
 from partwise.charts.evaluation import accuracy
 from partwise.checkpoint.card import read_card
 from partwise.disk.folders import shipped_models
 from partwise.evaluation.report import read_report
-from partwise.images import load_photo
+from partwise.evaluation.traits import differences
+from partwise.images import encode, load_photo
 from partwise.model import inference
 from partwise.runtime.processor import supports
 from support.explanations import SAMPLES, assert_adds_up, assert_one_story
@@ -23,6 +25,11 @@ def birds():
 
 
 @pytest.fixture(scope="module")
+def faces():
+    return partwise.load("faces")
+
+
+@pytest.fixture(scope="module")
 def explained(birds):
     return {path.stem: birds.explain(path) for path in BIRDS}
 
@@ -32,7 +39,38 @@ def test_birds_are_recognised_and_their_json_adds_up(explained):
     assert explained["mallard-on-grass"].label == "Mallard"
     for explanation in explained.values():
         assert_adds_up(explanation.to_json(), classes=200)
-        assert_one_story(explanation)
+        for rival in (explanation.ranking[1], explanation.ranking[-1]):
+            assert_one_story(explanation, rival)
+
+
+def test_the_blackbird_is_told_by_its_red_shoulder_and_its_head_disagrees(birds, explained):
+    blackbird = explained["red-winged-blackbird"]
+    story, spot = blackbird.story, blackbird.spot()
+    assert [[part.name for part in side] for side in (story.deciders, story.dissenters)] == [
+        ["back and wing"],
+        ["head"],
+    ]
+    red, green, blue = np.asarray(blackbird.photo, dtype=int).transpose(2, 0, 1)
+    shoulder, wing = (red > 180) & (red - green > 80) & (red - blue > 120), blackbird.mask == 2
+    assert spot.concept == "back and wing" and spot.mask[shoulder].mean() > 0.9
+    assert wing[spot.mask].all() and spot.mask.sum() <= 0.4 * wing.sum()
+    erased = birds.explain(SAMPLES / "birds" / "red-winged-blackbird.jpg", mask=np.where(spot.mask, -1, blackbird.mask))
+    assert erased.label != blackbird.label
+
+
+def test_the_traits_that_tell_a_blackbird_from_a_cowbird_include_its_red(birds):
+    pair = [birds.card.labels.index(label) for label in ("Red-winged Blackbird", "Shiny Cowbird")]
+    found = differences(read_report(birds.folder).traits, *pair)
+    assert found[0].text == "wing colour: red" and all(abs(one - other) >= 25 for _, (one, other) in found)
+
+
+def test_a_grey_or_infrared_bird_is_warned_of_and_no_colour_sample_is(birds, explained):
+    grey = ImageOps.grayscale(explained["mallard-on-grass"].photo)
+    for photo in (grey, ImageOps.colorize(grey, "black", "white", mid=(135, 120, 140))):
+        explanation = birds.explain(encode(photo.convert("RGB")))
+        assert any("grey or infrared" in warning for warning in explanation.warnings)
+        assert explanation.to_json()["unfamiliar"] and "%" not in explanation.story.claim
+    assert not any(each.lacks_colour for each in explained.values())
 
 
 def test_the_gate_s_weights_vary_between_photos(explained):
@@ -75,21 +113,19 @@ def test_a_panorama_s_crop_lines_up_with_the_bird(birds):
     assert 900 < left < 1150 and 1250 < right <= 1500
 
 
-def test_a_smile_is_called_happy_because_of_the_mouth_in_its_own_tones_or_equalised():
-    model, photo = partwise.load("faces"), load_photo(SAMPLES / "faces" / "eileen-collins.jpg")
-    for image in (photo, ImageOps.equalize(photo)):
-        explanation = model.explain(image)
+def test_a_smile_is_called_happy_because_of_the_mouth_in_its_own_tones_equalised_or_grey(faces):
+    photo = load_photo(SAMPLES / "faces" / "eileen-collins.jpg")
+    for image in (photo, ImageOps.equalize(photo), ImageOps.grayscale(photo)):
+        explanation = faces.explain(image)
         assert (explanation.label, explanation.story.ranked[0].name) == ("Happy", "mouth")
+        assert not explanation.lacks_colour
 
 
-def test_each_face_of_a_photo_is_explained():
-    first, second = partwise.load("faces").explain_all(SAMPLES / "faces" / "two-portraits.jpg")
-    assert first.evidence.seen.size == (48, 48)
-    assert {first.evidence.face.left > first.photo.width / 2, second.evidence.face.left > first.photo.width / 2} == {
-        0,
-        1,
-    }
-    for face in (first, second):
+def test_each_face_of_a_photo_is_explained(faces):
+    both = faces.explain_all(SAMPLES / "faces" / "two-portraits.jpg")
+    left, right = sorted(np.argwhere(face.mask >= 0)[:, 1].mean() / face.photo.width for face in both)
+    assert left < 0.5 < right
+    for face in both:
         assert_adds_up(face.to_json(), classes=7)
 
 
@@ -102,8 +138,11 @@ def test_a_shipped_checkpoint_is_small_and_its_report_meets_the_targets(name):
     assert sum(report.curves["own"].remove) < sum(report.curves["random"].remove)
 
 
-@pytest.mark.parametrize(("name", "network"), [("birds", "dinov2-small"), ("faces", "dinov2-small")])
-def test_the_accuracy_chart_names_the_network_that_classifies(name, network):
-    folder = shipped_models()[name]
-    chart = accuracy(read_card(folder), read_report(folder), None).to_json()
-    assert f"Partwise, {network}" in chart and f"Black box, {network}" in chart
+def test_the_accuracy_chart_names_whichever_backbone_the_card_has():
+    folder = shipped_models()["birds"]
+    card, report = read_card(folder), read_report(folder)
+    backbone = card.recipe.backbone.model_copy(update={"name": "maker/another-network"})
+    other = card.model_copy(update={"recipe": card.recipe.model_copy(update={"backbone": backbone})})
+    for each, network in ((card, "dinov2-small"), (other, "another-network")):
+        names = [row["name"] for row in exports.numbers(accuracy(each, report, None))]
+        assert {f"Partwise, {network}", f"Black box, {network}"} <= set(names)

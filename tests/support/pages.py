@@ -76,7 +76,7 @@ def downloaded(page: Page, button: str):
 
 
 def share_bars(page: Page) -> Locator:
-    return page.locator("table.bars", has_text="Share of the evidence")
+    return page.locator("table.bars", has_text="Each part's pull")
 
 
 def switch(page: Page, concept: str) -> None:

@@ -32,9 +32,11 @@ def verdict(shown: Shown) -> None:
 
 
 def cautions(model_key: str) -> None:
-    """What is known against the model as a whole."""
-    if found := models.report(model_key).cautions:
-        st.html(f'<p class="caution" role="note">{html.escape(" ".join(found))}</p>')
+    """What is known against the model as a whole; and of a distilled one, what it is and how far it agrees."""
+    report = models.report(model_key)
+    origin = report.distillation.sentences[:2] if report.distillation else []
+    for text in filter(None, (" ".join(report.cautions), " ".join(origin))):
+        st.html(f'<p class="caution" role="note">{html.escape(text)}</p>')
 
 
 def margins(shown: Shown) -> None:

@@ -26,17 +26,13 @@ class Shown:
     name: tuple[object, ...]
     before: Explanation | None = None  # without what the visitor changed, if they changed anything
     edits: tuple[str, ...] = ()  # sentences on what they changed in the picture
-    rivals: tuple[int | None, ...] = ()  # the classes to tell the story against, the most wanted first
+    rivals: tuple[int | None, ...] = ()  # the classes that were asked about, the most wanted first
 
     @property
     def rival(self) -> int:
         """The first of those that is not the verdict, or else the runner-up."""
-        explanation = self.explanation
-        return next(
-            label
-            for label in (*self.rivals, explanation.ranking[1])
-            if label is not None and label != explanation.index
-        )
+        verdict, runner_up = self.explanation.ranking[:2]
+        return next((label for label in self.rivals if label is not None and label != verdict), runner_up)
 
     @property
     def story(self) -> Story:
@@ -175,7 +171,7 @@ def shown(view: View) -> Shown | None:
         return shown(view)
     if any(correction):
         view.shelf.corrections[subject] = correction
-    return replace(opened, rivals=(view.rival, true_label(view)))
+    return replace(opened, rivals=(view.rival,))
 
 
 def true_label(view: View) -> int | None:

@@ -14,7 +14,7 @@ from partwise.evaluation.traits import Difference, differences
 from partwise.explain.neighbours import CANDIDATES, candidates, nearest
 from partwise_dashboard import access, blocks, models, neighbours
 from partwise_dashboard.state import View
-from partwise_dashboard.views import answer
+from partwise_dashboard.views import answer, download
 from partwise_dashboard.views.choosing import Shown
 
 TYPICAL = 4  # photos of the verdict's class
@@ -42,7 +42,7 @@ def show(view: View, shown: Shown, rival: int | None = None, limit: int = 2) -> 
     classes = (shown.explanation.index, shown.rival if rival is None else rival)
     parts = dict.fromkeys([*story.heard[:1], *story.dissenters, *story.heard])
     concepts = [story.concepts.index(concept) for concept in parts][:limit]
-    if has_photos := neighbours.at_hand(model):
+    if neighbours.at_hand(model):
         blocks.question(
             "Which training photos do these parts look like?",
             f"The nearest of up to {CANDIDATES} training photos of each class, in what that part's expert is given.",
@@ -58,7 +58,11 @@ def show(view: View, shown: Shown, rival: int | None = None, limit: int = 2) -> 
             "The share of each species' photos in which the people who labelled CUB noted the trait. "
             "These are facts about the species, and not what the model saw."
         )
-    if not has_photos and model.card.dataset != "cub" and access.is_owner():
+
+
+def offer_photos(view: View) -> None:
+    """Tells the owner how to get the training photos, if the model has none."""
+    if access.is_owner() and not neighbours.at_hand(view.model) and not download.offer_cub(view):
         st.caption("To see each part beside the training photos that it looks like, start with `--data DIR`.")
 
 

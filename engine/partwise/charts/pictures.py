@@ -15,6 +15,7 @@ from partwise.images import Box, Enlarge
 MAX_ZOOM = 2.2  # of a small part in its cut-out
 GROUND = (233, 234, 240)
 SPOT_CONTEXT = 1.9  # the side of a spot's picture, in the spot's
+SPOT_PIXELS = 64  # the fewest of the crop's that it shows; a piece of a small face could not be recognised
 FACE_CONTEXT = 0.45  # shown around a face, in its own sides
 
 
@@ -40,7 +41,8 @@ def spot(evidence: Evidence, marked: np.ndarray, side: int = 560) -> Image.Image
     rows, columns = marked.shape
     places = np.argwhere(marked)[:, ::-1]
     start, end = places.min(axis=0), places.max(axis=0) + 1
-    reach = min(max(SPOT_CONTEXT * (end - start).max(), max(rows, columns) / MAX_ZOOM), max(rows, columns))
+    least = max(rows, columns) * max(1 / MAX_ZOOM, SPOT_PIXELS / max(evidence.seen.size))
+    reach = max(SPOT_CONTEXT * (end - start).max(), least)
     size = np.minimum(reach, (columns, rows))  # in patches
     corner = np.clip((start + end - size) / 2, 0, (columns, rows) - size)
     shares = np.concatenate([corner, corner + size]) / ((columns, rows) * 2)

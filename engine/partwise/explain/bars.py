@@ -9,7 +9,7 @@ from partwise.explain.story import Story
 
 _CELL = "padding:0.2em 0;border:0;background:none;font-weight:400;line-height:1.25"
 _FIGURE = "width:1%;white-space:nowrap;text-align:right;padding-left:0.7em;font-weight:600"
-_HEADING = "opacity:0.65;font-size:0.9em;text-align:left"
+_HEADING = "opacity:0.65;font-size:0.9em;text-align:left;vertical-align:bottom"
 
 
 class Bar(NamedTuple):
@@ -19,7 +19,8 @@ class Bar(NamedTuple):
     colour: str
 
 
-def bar_table(bars: Sequence[Bar], heading: str) -> str:
+def bar_table(bars: Sequence[Bar], heading: str, corner: str = "") -> str:
+    """`heading` stands over the bars, and `corner` over their names."""
     low, high = min(0, *(bar.value for bar in bars)), max(0, *(bar.value for bar in bars))
     span = (high - low) or 1
     zero, rows = -low / span, []
@@ -33,7 +34,10 @@ def bar_table(bars: Sequence[Bar], heading: str) -> str:
             f'<div class="bar" style="{place};height:1.3em;border-radius:3px;background:{bar.colour}"></div></td>'
             f'<td class="value" style="{_CELL};{_FIGURE}">{html.escape(bar.text)}</td></tr>'
         )
-    head = f'<td style="{_CELL}"></td><th colspan="2" style="{_CELL};{_HEADING}">{html.escape(heading)}</th>'
+    head = (
+        f'<td style="{_CELL};{_HEADING};text-align:right;padding-right:0.67em">{html.escape(corner)}</td>'
+        f'<th colspan="2" style="{_CELL};{_HEADING}">{html.escape(heading)}</th>'
+    )
     return (
         '<table class="bars" style="width:100%;max-width:40em;border-collapse:collapse;overflow-wrap:break-word">'
         f"<thead><tr>{head}</tr></thead><tbody>{''.join(rows)}</tbody></table>"
@@ -48,8 +52,7 @@ def margin_bars(story: Story) -> str:
         Bar(concept.name, story.pull(concept), story.figure(concept), concept_colour(story.concepts.index(concept)))
         for concept in story.ranked
     ]
-    against = f"← {story.rival} · " * any(bar.value < 0 for bar in bars)
-    return bar_table(bars, f"Each part's pull: {against}{story.label} →")
+    return bar_table(bars, f"← {story.rival} · {story.label} →", "Each part's pull")
 
 
 share_bars = margin_bars

@@ -43,7 +43,7 @@ def gather(
     region_given = face or region
     region = view.box if view else region or Box(0, 0, *image.size)
     located = locate(network, view.crop if view else cut_region(image, region, enlarge), region)
-    on_a_ground = recipe.partition.background == "probe"
+    on_a_ground = recipe.partition.background == "probe"  # the other kinds expect no single object, apart from the rest
     may_zoom = on_a_ground and network.framing.around_object and not region_given
     if may_zoom and (zoomed := zoom_in(network, located, image, enlarge)) is not located:
         located = zoomed

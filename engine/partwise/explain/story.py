@@ -83,10 +83,9 @@ class Story:
     @property
     def stripes(self) -> str:
         """The key to the striped parts of the photo."""
-        names = the([concept.name for concept in self.dissenters])
-        return f"Striped: {names}, which {'leaned to' if self.rival_is_far else 'spoke for'} {self.rival}." * bool(
-            names
-        )
+        if not (names := the([concept.name for concept in self.dissenters])):
+            return ""
+        return f"Striped: {names}, which {'leaned to' if self.rival_is_far else 'spoke for'} {self.rival}."
 
     @property
     def rival_is_far(self) -> bool:

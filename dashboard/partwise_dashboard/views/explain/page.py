@@ -8,7 +8,7 @@ import streamlit as st
 from partwise.charts.document import render_report
 from partwise.checkpoint.card import Card
 from partwise.explain.glossary import GLOSSARY
-from partwise_dashboard import blocks, navigation
+from partwise_dashboard import blocks, models, navigation
 from partwise_dashboard.state import View
 from partwise_dashboard.text import plain
 from partwise_dashboard.views import answer, choosing, likeness
@@ -46,6 +46,7 @@ def render() -> None:
         find_spot = spot.reserve(view, shown)
     with right:
         likeness.show(view, shown)
+        likeness.offer_photos(view)
     st.divider()
     questions.what_if(view, shown.explanation)
     st.divider()
@@ -66,8 +67,18 @@ def _invite(view: View) -> None:
 def _show_verdict(view: View, shown: Shown) -> None:
     answer.verdict(shown)
     if shown.explanation.decided and (truth := choosing.true_label(view)) not in (None, shown.explanation.index):
-        st.error(plain(f"Wrong: this test image is labelled {view.model.card.labels[truth]}."))
+        _show_mistake(view, shown, truth)
     answer.cautions(view.key)
+
+
+def _show_mistake(view: View, shown: Shown, truth: int) -> None:
+    """A distilled model's test images carry its teacher's answers."""
+    label, is_distilled = view.model.card.labels[truth], models.report(view.key).distillation is not None
+    source = "Its teacher answered" if is_distilled else "Wrong: this test image is labelled"
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.error(plain(f"{source} {label}."))
+        if shown.rival != truth:
+            st.button(plain(f"Why not {label}?"), on_click=setattr, args=[view, "rival", truth])
 
 
 def _show_reasons(view: View, shown: Shown) -> None:

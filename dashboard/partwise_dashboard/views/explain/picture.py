@@ -42,6 +42,7 @@ def show(view: View, shown: Shown) -> None:
                 tools.box(view, shown.photo, shown)
         if tool in ("parts", "photo"):
             _choose_concepts(view)
+        tools.undo(view, shown.photo)
     answer.credit(shown)
     if view.model.reads_faces:
         _choose_face(view, shown)

@@ -18,7 +18,7 @@ from partwise_dashboard.text import plain
 from partwise_dashboard.views import choosing
 from partwise_dashboard.views.choosing import Shown
 
-HEIGHT = "17rem"
+HEIGHT = "20rem"
 
 
 def reserve(view: View, shown: Shown) -> Callable[[], None]:
@@ -58,8 +58,7 @@ def _show(view: View, shown: Shown, unpainted: Shown, spot: Spot | None) -> None
     erased = () if spot is None else tuple((int(patch), -1) for patch in np.flatnonzero(spot.patches))
     story = unpainted.story
     if view.paint and view.paint != erased:
-        blocks.note("The spot is marked only in the model's own partition.")
-        st.button("Undo the repainting, and show the spot", on_click=view.reset, args=["paint"])
+        blocks.note("The spot is marked only in the model's own partition. Undo the repainting to see it.")
     elif spot is None:
         part = "".join(f" in the {concept.name}" for concept in story.heard[:1])
         st.markdown(plain(f"No one spot stands out{part}, so nothing is marked."))

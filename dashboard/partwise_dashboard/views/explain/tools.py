@@ -27,19 +27,30 @@ def box(view: View, photo: Photo, shown: Shown | None) -> None:
             view.show(photo.key, choosing.new_face(view, photo))
         view.box, view.paint, view.tool = rounded_box(event["box"]), (), "box"
 
-    def remove_face() -> None:
-        view.shelf.corrections.pop(Subject(photo.key, face), None)
-        view.show(photo.key, min((subject.face for subject in choosing.subjects(view, photo)), default=0))
-
-    reads_faces, face, (width, height) = view.model.reads_faces, view.face, photo.image().size
+    reads_faces, (width, height) = view.model.reads_faces, photo.image().size
     data = {"picture": whole_photo(photo), "aspect": width / height, "box": view.box or _found_box(shown)}
     components.mount(Path(__file__).with_name("frame.js"), f"frame-{_token(view.key, photo.key)}", data, drawn)
     subject = "a face that was missed" if reads_faces else f"the {view.model.card.recipe.about.subject}"
     blocks.note(f"Drag to frame {subject}. Drag the box to move it, or a corner to resize it.")
-    if view.box and reads_faces:
-        st.button(f"Remove face {face + 1}", on_click=remove_face, icon=":material/undo:")
-    elif view.box:
-        st.button("Remove the box", on_click=view.reset, args=["box", "paint"], icon=":material/undo:")
+
+
+def undo(view: View, photo: Photo) -> None:
+    """For whatever was changed by hand, whichever tool is open."""
+
+    def remove_face() -> None:
+        view.shelf.corrections.pop(Subject(photo.key, face), None)
+        view.show(photo.key, min((subject.face for subject in choosing.subjects(view, photo)), default=0))
+
+    face, icon = view.face, ":material/undo:"
+    if not (view.box or view.paint):
+        return
+    with st.container(horizontal=True):
+        if view.paint:
+            st.button("Undo the repainting", on_click=view.reset, args=["paint"], icon=icon)
+        if view.box and view.model.reads_faces:
+            st.button(f"Remove face {face + 1}", on_click=remove_face, icon=icon)
+        elif view.box:
+            st.button("Remove the box", on_click=view.reset, args=["box", "paint"], icon=icon)
 
 
 def whole_photo(photo: Photo) -> str:
@@ -74,8 +85,6 @@ def brush(view: View, shown: Shown) -> None:
     }
     components.mount(Path(__file__).with_name("brush.js"), f"brush-{_token(name, names)}", data, painted)
     blocks.note("Choose a part, then click or drag to give it patches. The model reads the parts again.")
-    if view.paint:
-        st.button("Undo the repainting", on_click=view.reset, args=["paint"], icon=":material/undo:")
 
 
 def _token(*identity: object) -> str:
