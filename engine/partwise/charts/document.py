@@ -1,50 +1,97 @@
-"""One explanation as a single HTML file that needs no network."""
+"""The report: one HTML file with any number of photos and their slides, which needs no server and no network.
 
-from collections.abc import Sequence
+It holds the engine's own answer for every set of parts and a few rivals, as ready HTML. Its script only picks one.
+"""
 
-import jinja2
+import base64
+import gzip
+import json
+from typing import Any
 
-from partwise.charts import explanation as charts
-from partwise.charts import pictures, theme, tree
-from partwise.explain import sentences
-from partwise.explain.bars import share_bars
+from markupsafe import Markup
+
+from partwise.charts import slides
+from partwise.charts.exhibit import Exhibit
+from partwise.charts.hierarchy import lit_route
+from partwise.charts.templates import TEMPLATES, asset
 from partwise.explain.explanation import Explanation, Order
-from partwise.explain.glossary import GLOSSARY
-from partwise.images import Enlarge, data_url
+from partwise.explain.route import Route
 
-WIDTH = 680  # pixels, which fit on A4 and on Letter
+LIKELIEST = 4  # classes of a photo that are offered as rivals, whichever parts are on
 
 
-def render_report(
-    explanation: Explanation,
-    title: str,
-    credit: str = "",
-    *,
-    rival: int | None = None,
-    order: Order = "share",
-    edits: Sequence[str] = (),
-    enlarge: Enlarge | None = None,
-) -> str:
-    """`rival` is the class to answer "why not?" for, or else the runner-up. `edits` say what was changed by hand."""
-    contest = explanation.against(explanation.ranking[1] if rival is None else rival)
-    curves = charts.ablation_curves(explanation, order)
-    curves.update_layout(font={"family": "system-ui, sans-serif", "color": "#22232e"})
-    templates = jinja2.Environment(loader=jinja2.PackageLoader("partwise", "charts"), autoescape=True)
-    return templates.get_template("document.html").render(
-        title=title.encode(errors="backslashreplace").decode(),
-        credit=credit,
-        remarks=[*edits, explanation.story.switched_off, *explanation.evidence.notes, *explanation.warnings],
-        width=WIDTH,
-        explanation=explanation,
-        story=explanation.story,
-        sentences=sentences,
-        glossary=GLOSSARY,
-        overlay=data_url(pictures.overlay(explanation, WIDTH, enlarge)),
-        cutouts=[data_url(pictures.cutout(explanation, k)) for k in range(len(explanation.concepts))],
-        colours=theme.concept_colours(len(explanation.concepts)),
-        shares=share_bars(explanation.story),
-        contest=contest,
-        contest_bars=charts.contest(explanation, contest) if explanation.decided else "",
-        curves=curves.to_html({"displayModeBar": False}, full_html=False),
-        path=tree.photo_path(explanation).html(),
-    )
+class Document:
+    """A photo is turned into HTML as it is added, so a long batch holds no evidence."""
+
+    def __init__(self, background: slides.Background, order: Order = "weight") -> None:
+        """`order` is that of the curves."""
+        self.background, self.order = background, order
+        self.photos: list[dict[str, Any]] = []
+        self.left_out: list[str] = []  # a sentence for each photo that could not be explained
+
+    def add(self, exhibit: Exhibit) -> None:
+        explanation, concepts = exhibit.explanation, range(len(exhibit.story.concepts))
+        answers = {}
+        for number in range(2 ** len(concepts)):
+            hidden = [k for k in concepts if number >> k & 1]
+            answers[",".join(map(str, hidden))] = self._answer(
+                exhibit, Explanation(explanation.model, explanation.evidence, hidden)
+            )
+        first = answers[",".join(map(str, sorted(explanation.hidden)))]
+        packed = _packed({"answers": answers, "slides": slides.slides(exhibit, self.background)})
+        self.photos.append(
+            {
+                "title": exhibit.title,
+                "credit": exhibit.credit,
+                "story": exhibit.story,
+                "picture": exhibit.photo,
+                "aspect": exhibit.aspect,
+                "blocks": first["blocks"] | first["rivals"][first["rival"]],
+                "packed": packed,
+                "album": Markup(exhibit.album.style(":root")),
+            }
+        )
+
+    def html(self) -> str:
+        style, script = slides.STYLE + asset("document.css"), slides.SCRIPT + asset("document.js")
+        return TEMPLATES.get_template("document.html").render(document=self, style=Markup(style), script=Markup(script))
+
+    def _answer(self, exhibit: Exhibit, explanation: Explanation) -> dict[str, Any]:
+        """For one set of parts: the blocks of the page, and by rival, those that depend on it."""
+        blocks: Any = TEMPLATES.get_template("answer.html").module
+        usual = exhibit.rival_of(explanation)
+        offered = {usual, explanation.ranking[1], *exhibit.rivals, *exhibit.explanation.ranking[:LIKELIEST]}
+        rivals = [rival for rival in explanation.ranking[1:] if rival in offered] if explanation.decided else [usual]
+        route = Route(explanation) if explanation.decided else None
+        by_rival = {}
+        for rival in rivals:
+            story = explanation.story_against(rival)
+            is_first = (explanation.hidden, rival) == (exhibit.explanation.hidden, exhibit.rival)
+            by_rival[rival] = {
+                "verdict": blocks.verdict(exhibit, explanation, story),
+                "picture": blocks.picture(exhibit, explanation, story),
+                "reasons": blocks.reasons(explanation, story, rivals, rival),
+                "votes": blocks.votes(exhibit, story),
+                "spot": blocks.spot(exhibit) if is_first and exhibit.spot else "",
+            }
+        return {
+            "blocks": {
+                "weights": blocks.weights(explanation, self.order) if route else "",
+                "path": blocks.path(route) if route else "",
+            },
+            "lighting": route and lit_route(route),
+            "rival": usual,
+            "rivals": by_rival,
+        }
+
+
+def render_report(explanation: Explanation, title: str, credit: str, rival: int, order: Order, **asked: Any) -> str:
+    model: Any = explanation.model
+    document = Document(slides.Background.read(model.folder, model.card), order)
+    document.add(Exhibit(explanation, title, credit, rivals=[rival], **asked))
+    return document.html()
+
+
+def _packed(data: object) -> str:
+    """The answers are much alike, so they shrink to a few percent."""
+    return base64.b64encode(gzip.compress(json.dumps(data).encode(), mtime=0)).decode()

@@ -17,9 +17,16 @@ from partwise.explain.story import percent, the
 from partwise.hierarchy.tree import Tree
 
 
-def model_drawing(card: Card, report: Report, rule: str, sheet: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    """Each node with its test accuracy under `rule`, and each fork with the parts that matter more there."""
-    tree, telling, facts = Tree(card.merges), telling_concepts(report), []
+def model_drawing(
+    card: Card, report: Report | None, rule: str, sheet: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    tree = Tree(card.merges)
+    return drawing.drawing(tree, card.labels + card.nodes, _facts(card, tree, report, rule) if report else (), sheet)
+
+
+def _facts(card: Card, tree: Tree, report: Report, rule: str) -> list[str]:
+    """Each node's test accuracy under `rule`, and for a fork, the parts that matter more there."""
+    telling, facts = telling_concepts(report), []
     for node in range(tree.root + 1):
         accuracy, fact = report.node_accuracy(node, rule), ""
         if accuracy is not None:
@@ -27,7 +34,7 @@ def model_drawing(card: Card, report: Report, rule: str, sheet: Mapping[str, Any
         if names := [card.concepts[concept] for concept in telling.get(node, ())]:
             fact += f" It leans more than most forks on {the(names)}."
         facts.append(fact.strip())
-    return drawing.drawing(tree, card.labels + card.nodes, facts, sheet)
+    return facts
 
 
 def telling_concepts(report: Report) -> dict[int, list[int]]:
@@ -47,8 +54,8 @@ def fork_bars(card: Card, report: Report, node: int) -> str | None:
     usual = usual_shares(torch.tensor(list(shares.values()))).tolist()
     order = sorted(range(len(usual)), key=lambda k: usual[k] - shares[node][k])
     here = shares[node]
-    bars = [Bar(card.concepts[k], here[k], f"{here[k]:.0%}", concept_colour(k), f"{usual[k]:.0%}") for k in order]
-    return bar_table(bars, "Share of this fork", "Usual" if len(shares) > 1 else "")
+    bars = [Bar(card.concepts[k], here[k], f"{here[k]:.0%} ({usual[k]:.0%})", concept_colour(k)) for k in order]
+    return bar_table(bars, f"Share of this fork ({'usual' if len(shares) > 1 else 'equal'} share)")
 
 
 def _fork_shares(report: Report) -> dict[int, list[float]]:

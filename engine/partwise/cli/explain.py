@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from tqdm import tqdm
 
     from partwise import Explanation, Model
+    from partwise.charts.document import Document
+    from partwise.charts.exhibit import Exhibit
+    from partwise.charts.slides import Background
     from partwise.explain.table import Row
     from partwise.images import Photo
 
@@ -30,12 +33,14 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     parser.add_argument("--box", metavar="LEFT,TOP,RIGHT,BOTTOM", help="where to look, as shares of the upright photo")
     parser.add_argument("--json", action="store_true", help="print one line of JSON per photo")
     parser.add_argument("--csv", type=Path, metavar="FILE", help="write a table with a row per photo")
-    parser.add_argument(
+    reports = parser.add_mutually_exclusive_group()
+    reports.add_argument(
         "--report",
         type=Path,
         metavar="F.html",
         help="write an HTML report; of several, F-1.html, F-2.html, …",
     )
+    reports.add_argument("--combined-report", type=Path, metavar="F.html", help="write one HTML report of all photos")
     parser.add_argument("--all-faces", action="store_true", help="explain every face, not only the largest")
     parser.set_defaults(run=run)
 
@@ -50,7 +55,9 @@ def run(args: argparse.Namespace) -> int:
     hardware.keep_freed_memory(256)
     args.csv = args.csv and outputs.table_destination(args.csv, "explain")
     args.report = args.report and outputs.report_destination(args.report)
+    args.combined_report = args.combined_report and outputs.report_destination(args.combined_report)
     model = partwise.load(args.model)
+    document = _document(model) if args.report or args.combined_report else None
     explain, photos = _explainer(model, args), list(list_photos(args.photos))
     several, done, all_reported = len(photos) > 1, [], True
     try:
@@ -58,9 +65,12 @@ def run(args: argparse.Namespace) -> int:
             for number, (photo, result) in enumerate(attempt_each(explain, photos), start=1):
                 done.append(_rows(model, photo, result, args.all_faces))
                 _print(photo, result, args, bar)
-                if args.report and not isinstance(result, PartwiseError):
+                if document and args.combined_report:
+                    _add(document, photo, result)
+                elif document and not isinstance(result, PartwiseError):
                     try:
-                        _write_reports(args.report, f"-{number}" * several, photo, result)
+                        suffix = f"-{number}" * several
+                        _write_reports(args.report, suffix, _exhibits(photo, result), document.background)
                     except PartwiseError as error:
                         bar.write(f"partwise: {error}", sys.stderr)
                         all_reported = False
@@ -68,6 +78,8 @@ def run(args: argparse.Namespace) -> int:
     finally:  # also after Ctrl-C
         if args.csv and done:
             _write_table(args.csv, done, len(photos))
+        if document and document.photos:
+            _write_combined(args.combined_report, document)
     return int(not all_reported or any(rows[0]["error"] for rows in done))
 
 
@@ -161,12 +173,43 @@ def _text(photo: str, explanations: "list[Explanation]") -> str:
     return "\n".join(lines)
 
 
-def _write_reports(path: Path, suffix: str, photo: str, explanations: "list[Explanation]") -> None:
-    from partwise.charts.document import render_report
+def _exhibits(photo: str, explanations: "list[Explanation]") -> "list[Exhibit]":
+    from partwise.charts.exhibit import Exhibit
     from partwise.images import load_photo
 
-    title, enlarge = Path(_printable(photo)).name, partial(load_photo, photo)
-    for number, explanation in enumerate(explanations, start=1):
-        stem = path.stem + suffix + f"-face-{number}" * (len(explanations) > 1)
-        destination = outputs.report_destination(path.with_stem(stem))
-        outputs.save(destination, render_report(explanation, title, enlarge=enlarge).encode())
+    name, enlarge = Path(photo).name, partial(load_photo, photo)
+    return [
+        Exhibit(explanation, name + f", face {number}" * (len(explanations) > 1), enlarge=enlarge)
+        for number, explanation in enumerate(explanations, start=1)
+    ]
+
+
+def _write_reports(path: Path, suffix: str, exhibits: "list[Exhibit]", background: "Background") -> None:
+    from partwise.charts.document import Document
+
+    for number, exhibit in enumerate(exhibits, start=1):
+        stem = path.stem + suffix + f"-face-{number}" * (len(exhibits) > 1)
+        destination, document = outputs.report_destination(path.with_stem(stem)), Document(background)
+        document.add(exhibit)
+        outputs.save(destination, document.html().encode())
+
+
+def _add(document: "Document", photo: str, result: "Result") -> None:
+    if isinstance(result, PartwiseError):
+        document.left_out.append(f"{_printable(Path(photo).name)} could not be explained.")
+        return
+    for exhibit in _exhibits(photo, result):
+        document.add(exhibit)
+
+
+def _write_combined(path: Path, document: "Document") -> None:
+    outputs.save(path, contents := document.html().encode())
+    counts = f"{len(document.photos):,} explained, {len(document.left_out):,} failed"
+    print(f"Wrote {path}: {counts}, {len(contents) / 1e6:.1f} MB.", file=sys.stderr)
+
+
+def _document(model: "Model") -> "Document":
+    from partwise.charts.document import Document
+    from partwise.charts.slides import Background
+
+    return Document(Background.read(model.folder, model.card))

@@ -75,15 +75,18 @@ def at_node(route: Route, node: int) -> None:
 
 def draw(view: View, route: Route | None, rule: str = "exact") -> None:
     """The whole tree, with `route` lit, and each node's test accuracy under `rule`."""
-    sheet = _contact_sheet(view.key, models.data_key(view.key))
     data = {
-        "drawing": model_drawing(view.model.card, models.report(view.key), rule, sheet),
+        "drawing": model_drawing(view.model.card, models.report(view.key), rule, contact_sheet(view)),
         "lighting": lit_route(route) if route else None,
         "selected": view.node,
     }
     add_style()
     script = Path(__file__).with_name("drawn.js")
     components.mount(script, "tree", data, partial(_pick, view), library=drawing.SCRIPT)
+
+
+def contact_sheet(view: View) -> dict[str, Any] | None:
+    return _contact_sheet(view.key, models.data_key(view.key))
 
 
 @st.cache_resource(show_spinner="Fetching a photo of each class…", max_entries=2 * models.LOADED)

@@ -1,1 +1,1 @@
-"""The presenter view."""
+"""Showing a photo to others: as slides, or as a report to send."""

@@ -1,0 +1,48 @@
+"""A photo's story as slides, for the Present page and for the report. slides.html has their words.
+
+slides.js adds the element <partwise-slides>, which shows one of its sections at a time.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from partwise.charts import drawing
+from partwise.charts.exhibit import Exhibit
+from partwise.charts.hierarchy import model_drawing
+from partwise.charts.templates import TEMPLATES, asset
+from partwise.checkpoint.card import Card
+from partwise.checkpoint.folder import IMAGE_TABLE, REPORT
+from partwise.evaluation.dissent import Dissent, dissent
+from partwise.evaluation.findings import Audit
+from partwise.evaluation.report import Report, read_report
+from partwise.evaluation.stored import read_audit
+from partwise.evaluation.table import read_table
+
+SCRIPT = drawing.SCRIPT + asset("slides.js")
+STYLE = drawing.STYLE + asset("slides.css")
+
+
+@dataclass(frozen=True)
+class Background:
+    """What the slides say of the model, whichever the photo."""
+
+    card: Card
+    report: Report | None  # a folder with only the card and the weights still explains
+    audit: Audit | None
+    dissent: Dissent | None  # None for a model with no per-image table
+    drawing: dict[str, Any]  # of its tree
+    mistake_picture: str = ""  # a data URL, of the example in `dissent`
+
+    @staticmethod
+    def read(folder: Path, card: Card) -> "Background":
+        """From the model's own folder, and with no test image, since a report is for sending to others."""
+        report = read_report(folder) if (folder / REPORT).is_file() else None
+        table = read_table(folder / IMAGE_TABLE, card)
+        audit, drawn = read_audit(folder, card, users=False), model_drawing(card, report, "exact")
+        return Background(card, report, audit, table and dissent(table), drawn)
+
+
+def slides(exhibit: Exhibit, background: Background, second: Exhibit | None = None) -> str:
+    """The sections of <partwise-slides>. They need the style of each exhibit's album, taken after this call."""
+    return TEMPLATES.get_template("slides.html").render(exhibit=exhibit, background=background, second=second)
