@@ -102,6 +102,7 @@ def test_the_mistake_that_is_shown_is_a_middling_disputed_one_with_a_photo_if_an
     columns = dict.fromkeys((field.name for field in dataclasses.fields(ImageTable)), np.zeros(6, int)) | {
         "verdict": np.array([1, 1, 1, 1, 0, 0]),
         "probability": np.array([0.9, 0.5, 0.7, 0.6, 0.8, 0.9]),
+        "weight": np.full((6, 2), 0.5),
         "blame": np.array(blame),
     }
     found = dissent(table := ImageTable(**columns))
