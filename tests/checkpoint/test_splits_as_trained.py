@@ -105,14 +105,15 @@ def test_a_list_without_thumbnails_does_not_take_other_photos_for_their_namesake
     assert len(open_as_trained(tmp_path, stored, read_card(stored)).test) == 12
 
 
-def test_the_model_s_classes_settle_a_folder_whose_readings_do_not_contradict_each_other(pets, tmp_path):
+def test_the_model_s_classes_settle_a_folder_in_which_only_one_reading_has_them(pets, tmp_path):
     write_classes(tmp_path / "both", **{f"{day}/{pet}": 1 for day in ("mon", "tue") for pet in ("cat", "dog")})
     assert len(open_as_trained(tmp_path / "both", tmp_path, pets[2]).test) == 4
 
 
-def test_a_table_that_contradicts_the_folders_is_a_question_even_if_it_knows_more_classes(pets, tmp_path):
+@pytest.mark.parametrize("guesses", [("cat", "dog") * 4, ("cat",) * 4 + ("dog",) * 3 + ("cat",)])
+def test_a_table_that_contradicts_the_folders_is_a_question_even_if_it_knows_more_classes(pets, tmp_path, guesses):
     data = write_classes(tmp_path / "new", cat=4, fox=4)
-    rows = [f"{folder}/{n}.jpg,{('cat', 'dog')[n % 2]}" for folder in ("cat", "fox") for n in range(4)]
+    rows = [f"{('cat', 'fox')[n // 4]}/{n % 4}.jpg,{guess}" for n, guess in enumerate(guesses)]
     (data / "guesses.csv").write_text("\n".join(["image,label", *rows]))
     with pytest.raises(AmbiguousData, match=r"guesses\.csv differ"):
         open_as_trained(data, tmp_path, pets[2])

@@ -18,10 +18,9 @@ from partwise.data.copies import SAME_PICTURE, perceptual_hash, same_pictures
 from partwise.data.discovery import find_data
 from partwise.data.files import describe
 from partwise.data.folders import list_images, usable_samples
-from partwise.data.labels import readable_labels
+from partwise.data.labels import plain_words, readable_labels
 from partwise.data.listing import Listing, some_of, tidy
 from partwise.data.sample import THUMBNAIL_SIDE, thumbnails
-from partwise.disk.cells import fold
 
 VERSION = 1
 
@@ -89,33 +88,23 @@ def open_as_trained(path: Path, folder: Path, card: Card, classes_from: str | No
 def match_classes(classes: Sequence[str], card: Card) -> list[int | None]:
     """The model's index for each name: by its exact spelling, or else by its readable words in any case."""
     exact = {tidy(name): index for index, name in enumerate(card.classes)}
-    loose = {_words(name): index for names in (card.labels, card.classes) for index, name in enumerate(names)}
+    loose = {plain_words(name): index for names in (card.labels, card.classes) for index, name in enumerate(names)}
     return [
-        exact.get(name, loose.get(_words(name), loose.get(_words(label))))
+        exact.get(name, loose.get(plain_words(name), loose.get(plain_words(label))))
         for name, label in zip(classes, readable_labels(classes), strict=True)
     ]
 
 
-def _words(name: str) -> str:
-    return " ".join(fold(name).replace("_", " ").replace("-", " ").split())
-
-
 def _listing(root: Path, card: Card, answer: str | None) -> Listing:
-    """The model's classes settle an ambiguous layout only where no two readings give an image different ones."""
+    """The model's classes settle an ambiguous layout only if every other reading has none of them."""
     try:
         return list_images(root, answer)
     except AmbiguousData as doubt:
-        listings = [list_images(root, choice) for choice in doubt.choices]
-        readings = [_known_labels(listing, card) for listing in listings]
-        for listing, reading in zip(listings, readings, strict=True):
-            if all(other <= reading for other in readings):
-                return listing
-        raise
-
-
-def _known_labels(listing: Listing, card: Card) -> set[tuple[Path, int | None]]:
-    label_of = dict(zip(listing.classes, match_classes(listing.classes, card), strict=True))
-    return {(e.path, label_of[e.class_name]) for e in listing.entries if label_of[e.class_name] is not None}
+        listings = [list_images(root, choice) for choice in doubt.choices if not choice.endswith("/")]
+        fitting = [one for one in listings if any(label is not None for label in match_classes(one.classes, card))]
+        if len(fitting) > 1:
+            raise
+        return (fitting or listings)[0]
 
 
 def _undivided(listing: Listing) -> Dataset:

@@ -85,7 +85,7 @@ class LabelTables:
     @cached_property
     def rivals(self) -> list[str]:
         """Tables that label one image differently, as labels and some model's predictions do."""
-        rivals = set()
+        rivals: set[str] = set()
         for column in self.named or self.columns:
             said: dict[Path, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
             for row, labels in zip(self.rows, self.columns[column], strict=True):
@@ -112,7 +112,8 @@ class LabelTables:
             if len(self.choices) > 1:
                 raise AmbiguousData(f"Which column of {self.sources[0]} holds the classes?", self.choices)
             column = next(iter(self.choices))
-        skipped, found = dict(self.unreadable), defaultdict(list)
+        skipped = dict(self.unreadable)
+        found: dict[Path, list[tuple[str, str | None]]] = defaultdict(list)
         for row, cell in zip(self.rows, self.columns[column], strict=True):
             if row.image is None:
                 skipped[f"{row.table}, row {row.number}"] = f"No one image is called {row.file!r}."

@@ -71,7 +71,8 @@ def _movable_groups(splits: Splits, seed: int, near: bool) -> dict[int, list[lis
 
 def _deal(groups: list[list[Sample]], distinct: int, names: list[str]) -> dict[Sample, str]:
     """Give each named split its share of a class's `distinct` files. Much-copied ones come last, so they train."""
-    queue, dealt = deque(sorted(groups, key=len)), {}
+    queue = deque(sorted(groups, key=len))
+    dealt: dict[Sample, str] = {}
     for name in names:
         wanted = max(1, round(HELD_OUT_SHARE * distinct))
         for _ in range(max(1, len(groups) // 3)):

@@ -50,7 +50,7 @@ class ImageTable(Verdicts):
     @property
     def decided(self) -> np.ndarray:
         """False where no concept was read. There is no verdict then, whatever that column holds."""
-        return self.weight.any(axis=1)
+        return self.weight.sum(axis=1) > 0
 
     @property
     def wrong(self) -> np.ndarray:

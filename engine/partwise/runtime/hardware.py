@@ -79,7 +79,7 @@ def usable_cores() -> int:
     return min(cores, math.ceil(quota / period))
 
 
-def loader_workers(images: int = 10**9) -> int:
+def loader_workers(images: int) -> int:
     """Processes that decode that many images. On a few cores, the model itself needs them all."""
     method = multiprocessing.get_start_method(allow_none=True) or multiprocessing.get_all_start_methods()[0]
     paying = images // (_IMAGES_PER_FORK if method == "fork" else _IMAGES_PER_SPAWN)
