@@ -1,5 +1,6 @@
 import csv
 import dataclasses
+import itertools
 import re
 import shlex
 import shutil
@@ -12,8 +13,9 @@ from playwright.sync_api import expect
 from partwise.checkpoint.card import read_card
 from partwise.checkpoint.folder import IMAGE_TABLE, REPORT
 from partwise.cli import main
+from partwise.evaluation.confidence import Tally
 from partwise.evaluation.measuring import evaluate
-from partwise.evaluation.report import read_report
+from partwise.evaluation.report import Distillation, read_report
 from partwise.evaluation.table import ImageTable, table_file
 from support.pages import chart, choose, downloaded, settle, verdict
 from support.server import Server
@@ -25,7 +27,8 @@ from support.tables import write_mislabelled_toys
 def lab(browser, toy_folder, tmp_path_factory):
     """Copies of the toy model: `toys` was measured on toys that are filed wrongly, and `old` has no table.
 
-    `other` has the same images in reverse. It gets the flipped ones right, and the gold dolls wrong.
+    `other` has the same images in reverse. It gets the flipped ones right, and the gold dolls wrong. `taught` is
+    `toys`, as if its labels were a teacher's answers.
     """
     root, card = tmp_path_factory.mktemp("lab"), read_card(toy_folder)
     data, model = write_mislabelled_toys(root / "data"), shutil.copytree(toy_folder, root / "toys")
@@ -39,7 +42,11 @@ def lab(browser, toy_folder, tmp_path_factory):
     theirs[["gold doll" in name for name in table.names]] = card.classes.index("green toy")
     columns = dataclasses.asdict(dataclasses.replace(table, verdict=theirs))
     (other / IMAGE_TABLE).write_bytes(table_file(ImageTable(**{n: c[::-1] for n, c in columns.items()}), card))
-    given = [part for folder in (model, old, other) for part in ("--model", folder)]
+    taught, agreed = shutil.copytree(model, root / "taught"), Tally(int((~table.wrong).sum()), len(table.names))
+    counts = {"teacher_classes": 3, "classes": 3, "photos_left_out": 0, "accuracy": None, "teacher_accuracy": None}
+    distillation = Distillation(teacher="*big*", agreement=agreed, same_part=Tally(9, 10), **counts)
+    (taught / REPORT).write_text(read_report(model).model_copy(update={"distillation": distillation}).model_dump_json())
+    given = [part for folder in (model, old, other, taught) for part in ("--model", folder)]
     with Server(*given, "--data", data, home=root / "home", env=running_first("logged")) as server:
         server.table, server.root = table, root
         yield server
@@ -131,8 +138,8 @@ def test_a_table_s_row_leads_to_its_photos_every_time_and_tab_does_not(lab, page
 
 def test_two_models_are_paired_and_lead_to_the_photos_on_which_they_part(lab, page):
     page.goto(f"{lab.url}/evaluation?section=Two+models")
-    choose(page, "Compare with", "Birds")
-    expect(page.get_by_text("no test images in common")).to_be_visible()
+    choose(page, "Compare with", "taught")  # the same files, but its "true" classes are no labels
+    expect(page.get_by_text("no labelled test images in common")).to_be_visible()
     choose(page, "Compare with", "other")
     expect(page.get_by_text(f"the difference is +{100 * (4 - 3) / len(lab.table.names):.1f} points")).to_be_visible()
     expect(page.get_by_role("button", name="Only toys is right: 4")).to_be_visible()
@@ -143,6 +150,23 @@ def test_two_models_are_paired_and_lead_to_the_photos_on_which_they_part(lab, pa
     assert sorted(listed(page)) == [f"red toy/flipped {seed}.png" for seed in range(30, 33)]
     page.get_by_role("button", name="Clear the filters").click()
     expect(photos(page)).to_have_count(len(lab.table.names))
+
+
+def test_a_distilled_model_is_said_to_agree_and_leads_to_the_photos_on_which_it_does_not(lab, page):
+    claims, differing = re.compile(r"\b(accura|right\b|mistake|true class|wrong:)", re.I), lab.table.wrong
+    page.goto(f"{lab.url}/evaluation?model=taught")
+    expect(page.get_by_text("learnt from the answers of *big*")).to_be_visible()
+    expect(page.get_by_test_id("stMetricLabel").first).to_have_text("Agreement with the teacher")
+    for section, title in {"Agreement": "cost agreement", "Confusion": "does it mix up"}.items():
+        page.get_by_role("tab", name=section).click()
+        expect(chart(page, title)).to_be_visible()
+        settle(page)
+        assert not claims.search(page.get_by_role("tabpanel").inner_text())
+    page.get_by_role("button", name=f"See where the two differ: {differing.sum()}").click()
+    expect(page.get_by_text("Different: said")).to_have_count(differing.sum())
+    assert sorted(listed(page)) == sorted(itertools.compress(lab.table.names, differing))
+    settle(page)
+    assert not claims.search(page.get_by_test_id("stMain").inner_text())
 
 
 def test_charts_are_saved_as_svg_png_and_csv_and_tables_as_latex(lab, new_page):
@@ -157,11 +181,11 @@ def test_charts_are_saved_as_svg_png_and_csv_and_tables_as_latex(lab, new_page):
         assert (picture.format, picture.width, picture.getpixel((1, 1))[:3]) == ("PNG", 2400, (255, 255, 255))
         assert (0x6C, 0x63, 0xE6) in {colour[:3] for _, colour in picture.getcolors(1 << 20)}
     with downloaded(page, "CSV of: Which classes are hardest").open(encoding="utf-8-sig") as table:
-        shares = [float(row["x"]) for row in csv.DictReader(table)]
+        shares = [float(row["share"]) for row in csv.DictReader(table)]
     assert shares == sorted(read_report(lab.root / "toys").class_accuracy)
     assert r"\textless{}b\textgreater{}x" in downloaded(page, "LaTeX of: How does each class do").read_text("utf-8")
-    page.goto(lab.url)
-    assert set(read_card(lab.root / "toys").concepts) <= texts("SVG of: Share of the evidence")
+    page.get_by_role("tab", name="Weights").click()
+    assert {f"{name} " for name in read_card(lab.root / "toys").concepts} <= texts("SVG of: How does γ")
 
 
 def test_the_page_says_what_is_missing_and_how_to_make_it(lab, page, monkeypatch):

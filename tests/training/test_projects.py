@@ -4,6 +4,7 @@ import io
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,7 @@ from partwise.checkpoint.card import read_card
 from partwise.data import open_dataset
 from partwise.data.copies import describe_copies
 from partwise.images import encode
-from partwise.runtime.progress import Progress
+from partwise.runtime.progress import Phase, Progress
 from partwise.training.projects import project, records, runs
 from partwise.training.projects.estimate import FITTING, Estimator
 from support import tiny
@@ -147,7 +148,7 @@ def test_a_record_that_windows_holds_for_a_moment_is_waited_for(method, monkeypa
     asked, real = runs.Request(token="", concepts=3), getattr(Path, method)
     runs.Status(share=0.5).write(path := runs.results(asked) / "status.json")
     monkeypatch.setattr(Path, method, refusing)
-    monkeypatch.setattr(records.time, "sleep", lambda _: None)
+    monkeypatch.setattr(time, "sleep", lambda _: None)
     refusals = [True] * 1000
     with pytest.raises(PartwiseError, match="in use"):
         runs.status(asked), records.remove(path)
@@ -159,9 +160,11 @@ def test_a_record_that_windows_holds_for_a_moment_is_waited_for(method, monkeypa
 
 def test_the_time_left_is_the_passes_to_come_at_the_pace_so_far(tmp_path):
     estimator = Estimator(open_dataset(write_classes(tmp_path, a=10, b=10)), seed_images=200)
-    assert estimator.update(Progress("Seeding concepts", 0, 12), 100).seconds_left is None
-    status = estimator.update(Progress("Seeding concepts", 10, 12), 105)
-    assert status.seconds_left == 0.5 * (2 * 20 - 10 + FITTING) and status.share == pytest.approx(10 / (40 + FITTING))
+    total = sum(estimator.passes.values())
+    assert estimator.update(Progress("any words", 0, 12, phase=Phase.CONCEPTS), 100).seconds_left is None
+    status = estimator.update(Progress("any words", 10, 12, phase=Phase.CONCEPTS), 105)
+    assert status.seconds_left == 0.5 * (total - 10) and status.share == pytest.approx(10 / total)
+    assert estimator.update(Progress("other words", 0, 5, phase=Phase.SAVING), 106).seconds_left == 0.5 * FITTING
 
 
 def test_watching_a_run_needs_no_torch():

@@ -39,7 +39,8 @@ def _go_on(watched: str | None) -> None:
     token, name = project.current().trained or ("", "")
     if token != watched or (folder := library.kept().get(name)) is None:
         return
-    if models.report(models.key_of(folder)).cautions:
+    report = models.report(models.key_of(folder))
+    if report.cautions or report.shortcuts:
         _warn(folder)
     else:
         shelf.open_model(folder)

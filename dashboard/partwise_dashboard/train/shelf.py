@@ -9,6 +9,7 @@ import streamlit as st
 from partwise.checkpoint import library
 from partwise.disk import cache_size
 from partwise.errors import PartwiseError
+from partwise.evaluation.wording import rounded, wording
 from partwise_dashboard import access, blocks, examples, models, navigation, state
 from partwise_dashboard.settings import settings
 from partwise_dashboard.text import plain
@@ -46,9 +47,8 @@ def _show_model(name: str, folder: Path) -> None:
         actions.destructive_button("Delete", "This cannot be undone.", f"train-delete-{name}", _delete, name, key)
     try:
         report = models.report(key)
-        blocks.note(
-            f"{len(models.card(key).classes):,} classes. {report.accuracy:.0%} right on {report.images:,} test images."
-        )
+        score = f"{wording(report).headline}: {rounded(report.accuracy)}, on {report.images:,} images."
+        blocks.note(f"{len(models.card(key).classes):,} classes. {score} {report.foreground}")
         shortcuts.show(key)
     except PartwiseError as error:
         st.error(plain(str(error)))

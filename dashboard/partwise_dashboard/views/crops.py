@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from partwise.charts.hierarchy import telling_concepts
 from partwise.charts.theme import concept_colour
 from partwise.evaluation.report import Report
 from partwise_dashboard import access, blocks, examples, models
@@ -15,14 +16,12 @@ def have_data(view: View) -> bool:
     """If not, says how the owner can get some."""
     if examples.test_images(view.key):
         return True
-    if download.offer_cub(view):
-        return False
-    if access.is_owner():
-        st.caption("For test images and example crops, start with `partwise dashboard --data DIR`.")
-        if cause := models.why_no_data(view.model):
-            blocks.note(f"The --data that was given does not fit this model. {cause}")
-    else:
+    if not access.is_owner():
         blocks.note("This server has no test images to show for this model.")
+    elif not download.offer_cub(view):
+        st.caption("For test images and example crops, start with `partwise dashboard --data DIR`.")
+    if cause := models.why_no_data(view.model):
+        blocks.note(f"The --data that was given does not fit this model. {cause}")
     return False
 
 
@@ -34,7 +33,7 @@ def of_concept(view: View, concept: int) -> None:
 
 
 def of_node(view: View, report: Report, node: int) -> None:
-    """The concept that usually decides the fork, in a test image from each side."""
+    """The concept that matters more at the fork than elsewhere, or else most, in a test image from each side."""
     if not have_data(view):
         return
     tree, images = view.model.tree, examples.test_images(view.key)
@@ -45,7 +44,8 @@ def of_node(view: View, report: Report, node: int) -> None:
         for child in tree.children(fork)
     )
     blocks.question("What does the deciding concept look like on each side?")
-    _show(view, [key for key in firsts if key], shares.index(max(shares)))
+    telling = telling_concepts(report).get(fork) or [shares.index(max(shares))]
+    _show(view, [key for key in firsts if key], telling[0])
 
 
 def _show(view: View, keys: list[str], concept: int) -> None:

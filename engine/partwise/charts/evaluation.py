@@ -25,6 +25,7 @@ from partwise.evaluation.findings import Audit
 from partwise.evaluation.published import Published
 from partwise.evaluation.report import Report
 from partwise.evaluation.selection import Blame, confidence_bin
+from partwise.evaluation.wording import rounded, wording
 from partwise.hierarchy.tree import Tree
 
 RULE_NAMES = {
@@ -55,7 +56,7 @@ def accuracies(card: Card, report: Report, paper: Published | None) -> dict[str,
 def accuracy(card: Card, report: Report, paper: Published | None) -> go.Figure:
     rows = accuracies(card, report, paper)
     colours = [ACCENT, CONTRAST, *[MUTED] * (len(rows) - 2)]
-    return share_bars("Does explaining cost accuracy?", list(rows), list(rows.values()), colours)
+    return share_bars(f"Does explaining cost {wording(report).score}?", list(rows), list(rows.values()), colours)
 
 
 def two_models(rights: Mapping[str, np.ndarray]) -> go.Figure:
@@ -88,13 +89,15 @@ def curves(report: Report, paper: Published | None, way: Literal["add", "remove"
         traces.append(go.Scatter(x=list(quoted), y=list(quoted.values()), name=name, mode="markers", marker=marker))
     done = "added" if way == "add" else "removed"
     across = {"title": {"text": f"Concepts {done}"}, "dtick": 1, "showgrid": False, "zeroline": False}
-    layout = {"xaxis": across, "yaxis": theme.share_axis("Accuracy") | {"hoverformat": ".1%"}}
-    return styled(go.Figure(traces, layout), f"How does accuracy change as concepts are {done}?", 420)
+    score = wording(report).score
+    layout = {"xaxis": across, "yaxis": theme.share_axis(score.capitalize()) | {"hoverformat": ".1%"}}
+    return styled(go.Figure(traces, layout), f"How does {score} change as concepts are {done}?", 420)
 
 
 def rules(report: Report) -> go.Figure:
     shares = [report.rules[rule] for rule in RULE_NAMES]
-    return share_bars("How accurate is each tree rule?", list(RULE_NAMES.values()), shares, ACCENT)
+    title = "How often does each tree rule agree?" if report.distillation else "How accurate is each tree rule?"
+    return share_bars(title, list(RULE_NAMES.values()), shares, ACCENT)
 
 
 def calibration(report: Report) -> go.Figure:
@@ -111,15 +114,17 @@ def calibration(report: Report) -> go.Figure:
     )
     ideal = go.Scatter(x=[0, 1], y=[0, 1], name="Perfect", mode="lines", line={"color": MUTED, "dash": "dot"})
     ideal.hoverinfo = "skip"
-    layout = {"xaxis": theme.share_axis("Probability given"), "yaxis": theme.share_axis("Share right")}
-    return styled(go.Figure([ideal, measured], layout), "Is it right as often as it says?", 380)
+    right = wording(report).right
+    layout = {"xaxis": theme.share_axis("Probability given"), "yaxis": theme.share_axis(f"Share {right}")}
+    return styled(go.Figure([ideal, measured], layout), f"Is it {right} as often as it says?", 380)
 
 
 def class_accuracy(card: Card, report: Report) -> go.Figure:
     """A bar's customdata is its class."""
     known = [(share, label) for label, share in enumerate(report.class_accuracy) if share is not None]
     shares, labels = zip(*sorted(known)[:HARDEST], strict=True)
-    figure = share_bars("Which classes are hardest? (share right)", [card.labels[n] for n in labels], shares, ACCENT)
+    title = f"Which classes are hardest? (share {wording(report).right})"
+    figure = share_bars(title, [card.labels[n] for n in labels], shares, ACCENT)
     figure.data[0].customdata = labels
     figure.layout.hovermode = "y"  # a click anywhere along a row takes its class, even with a bar of no length
     return figure
@@ -140,7 +145,7 @@ def confusion(card: Card, report: Report) -> go.Figure:
         x=[place[label] for label in guess],
         y=[place[label] for label in true],
         z=shares,
-        text=[f"{share:.0%}" for share in shares],
+        text=[rounded(share) for share in shares],
         texttemplate="%{text}" if few else None,
         textfont={"color": "#15132E"},
         hoverinfo="skip",
@@ -165,15 +170,14 @@ def confusion(card: Card, report: Report) -> go.Figure:
     if not few:
         ticks |= {"showticklabels": False, "ticks": ""}
     across = ticks | {"range": ticks["range"][::-1], "title": {"text": "Verdict"}}
-    layout = {"xaxis": across, "yaxis": ticks | {"title": {"text": "True class"}}, "showlegend": False}
+    down = ticks | {"title": {"text": wording(report).true_class.capitalize()}}
+    layout = {"xaxis": across, "yaxis": down, "showlegend": False}
     return styled(go.Figure([cells, dots], layout), "Which classes does it mix up?", 520)
 
 
 def blame(card: Card, shared_out: Blame) -> go.Figure:
-    means, title = (
-        shared_out.means,
-        "Which part is to blame?" if shared_out.of_mistakes else "Which part kept it right?",
-    )
+    means = shared_out.means
+    title = "Which part is to blame?" if shared_out.of_mistakes else "Which part did most for the verdict?"
     trace = bars(card.concepts, means, [f"{mean:+.2f}" for mean in means], theme.concept_colours(len(means)))
     layout = {"xaxis": span(means), "yaxis": listing(card.concepts)}
     return styled(go.Figure(trace, layout), f"{title} (mean blame)", 70 + 32 * len(means))

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import filelock
 
+from partwise.disk.files import patiently
 from partwise.disk.folders import user_folder
 from partwise.errors import PartwiseError
 
@@ -170,6 +171,6 @@ def _unpack(part: Path, folder: Path, progress: Progress) -> None:
                 archive.extract(member, draft, set_attrs=False)
         if folder.is_dir():
             folder.rmdir()  # emptied by hand
-        draft.rename(folder)
+        patiently(lambda: draft.rename(folder))
     finally:
         shutil.rmtree(draft, ignore_errors=True)

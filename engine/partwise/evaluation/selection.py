@@ -8,6 +8,7 @@ import numpy as np
 from partwise.checkpoint.card import Card
 from partwise.evaluation.report import BINS
 from partwise.evaluation.table import ImageTable, Verdicts
+from partwise.evaluation.wording import AGAINST_LABELS, Wording
 from partwise.hierarchy.tree import Tree
 
 Outcome = Literal["all", "right", "wrong"]
@@ -74,11 +75,11 @@ class Blame:
     votes: tuple[int, ...]  # by concept: in how many images it spoke for the verdict, as against the other class
     verdict: int | None  # if they all have the same
 
-    def sentence(self, card: Card) -> str:
+    def sentence(self, card: Card, words: Wording = AGAINST_LABELS) -> str:
         concept = int(np.argmax(self.means) if self.of_mistakes else np.argmin(self.means))
-        kind, usual = ("mistake", "the wrong class") if self.of_mistakes else ("right answer", "the true class")
+        kind, usual = (words.mistake, words.wrong_class) if self.of_mistakes else (words.right_answer, words.true_class)
         where = f"this {kind}" if self.images == 1 else f"{self.votes[concept]:,} of these {self.images:,} {kind}s"
-        side = usual if self.verdict is None else card.labels[self.verdict]
+        side = f"the {usual}" if self.verdict is None else card.labels[self.verdict]
         return f"In {where}, the {card.concepts[concept]} voted for {side}."
 
 

@@ -27,17 +27,19 @@ HOW_TO_READ = (
 
 
 def show(view: View, report: Report) -> None:
-    if (found := read_audit(view.model.folder, view.model.card)) is None:
+    if (found := read_audit(view.model.folder, view.model.card, users=access.is_owner())) is None:
         return _offer(view)
     left, right = st.columns(2, gap="large")
     with left:
         blocks.chart(charts.audit(found))
         blocks.note(f"{HOW_TO_READ} {found.method}")
-        with st.container(border=True, key="conclusion"):
-            blocks.question("Conclusion")
-            st.markdown(plain(found.conclusion))
     with right:
         short_table("The audit", tables.audit(found))
+    with st.container(border=True, key="conclusion"):
+        blocks.question("Conclusion")
+        st.markdown(plain(found.conclusion))
+        for shortcut in report.shortcuts:
+            st.markdown(plain(f"Training found a shortcut. {shortcut.sentence}"))
 
 
 def _offer(view: View) -> None:

@@ -7,6 +7,7 @@ from partwise.charts import tables
 from partwise.evaluation import confidence
 from partwise.evaluation.published import PUBLISHED
 from partwise.evaluation.report import Report
+from partwise.evaluation.wording import wording
 from partwise_dashboard import blocks
 from partwise_dashboard.state import View
 from partwise_dashboard.text import plain
@@ -22,7 +23,7 @@ def show_accuracy(view: View, report: Report) -> None:
     with left:
         blocks.chart(charts.accuracy(card, report, paper))
         _show_certainty(report)
-        short_table("Accuracy on the test images", tables.accuracy(card, report, paper))
+        short_table(f"{wording(report).score.capitalize()} on the test images", tables.accuracy(card, report, paper))
     with right:
         label = clicked(charts.class_accuracy(card, report), "hardest", "Click a bar to see its photos.")
         by_class = tables.classes(card, report)
@@ -33,12 +34,16 @@ def show_accuracy(view: View, report: Report) -> None:
 
 
 def _show_certainty(report: Report) -> None:
+    if report.distillation:
+        st.markdown(plain(" ".join(report.distillation.sentences[1:])))
+        st.markdown(plain(f"The black box learnt from the same answers. {report.black_box.sentence}"))
+        return
     sentences = [confidence.summary(report.confusion, f"On the {report.images:,} test images")]
     if crossed := report.cross_validation:
         how = f"In {crossed.folds}-fold cross-validation on {confidence.overall(crossed.confusion).images:,} images"
         sentences.append(confidence.summary(crossed.confusion, how))
     if report.duplicates and (without := report.accuracy_without_duplicates) is not None:
-        sentences.append(f"Without the {report.duplicates} test images that copy a training image: {without:.1%}.")
+        sentences.append(f"Without the {report.duplicates} copies or near copies of training images: {without:.1%}.")
     st.markdown(plain(" ".join(sentences)))
     if black_box := report.black_box:
         st.markdown(plain(f"{black_box.sentence} The black box is {black_box.method}."))
@@ -57,12 +62,12 @@ def show_calibration(view: View, report: Report) -> None:
 
 def show_confusion(view: View, report: Report) -> None:
     card, (left, right) = view.model.card, st.columns([2, 3], gap="large")
-    confusions, pair = tables.confusions(card, report), None
+    confusions, pair, mistake = tables.confusions(card, report), None, wording(report).mistake
     with left:
         if not confusions:
-            st.markdown("No test image was mistaken.")
+            st.markdown(f"There was no {mistake} on any test image.")
         else:
-            blocks.question("Which mistakes are commonest?")
+            blocks.question(f"Which {mistake}s are commonest?")
             with st.container(gap=None, key="commonest"):
                 for cell, row in list(confusions.items())[:COMMONEST]:
                     text = plain("{} → {}, {:,}".format(*row.values()))

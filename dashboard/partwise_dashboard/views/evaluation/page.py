@@ -3,15 +3,17 @@
 import streamlit as st
 
 from partwise.evaluation.published import PUBLISHED
-from partwise.evaluation.report import Report
+from partwise.evaluation.report import Distillation, Report
+from partwise.evaluation.wording import rounded, wording
 from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard import blocks, models
-from partwise_dashboard.state import bound
+from partwise_dashboard.state import View, bound
+from partwise_dashboard.text import plain
 from partwise_dashboard.views import choosing, shortcuts
 from partwise_dashboard.views.evaluation import audit, mistakes, paper, versus
+from partwise_dashboard.views.gallery import open_photos
 
-SECTIONS = {
-    "Accuracy": mistakes.show_accuracy,
+SECTIONS = {  # after the first, which is named for the score
     "Weights": paper.show_weights,
     "Adding and removing": paper.show_curves,
     "Tree rules": paper.show_rules,
@@ -28,12 +30,16 @@ def render() -> None:
     view = choosing.page_top("Evaluation")
     report = models.report(view.key)
     _show_headline(report)
+    if report.distillation:
+        _tell_of_teacher(view, report.distillation)
     shortcuts.show(view.key)
-    if view.section not in SECTIONS:
+    first = wording(report).score.capitalize()
+    sections = {first: mistakes.show_accuracy} | SECTIONS
+    if view.section not in sections:
         view.section = None
-    section = view.section or "Accuracy"
+    section = view.section or first
     opened = bound("section", section, lambda chosen: setattr(view, "section", chosen))
-    for tab, show in zip(st.tabs(list(SECTIONS), **opened), SECTIONS.values(), strict=True):
+    for tab, show in zip(st.tabs(list(sections), **opened), sections.values(), strict=True):
         if tab.open:
             with tab:
                 show(view, report)
@@ -43,8 +49,8 @@ def render() -> None:
 
 def _show_headline(report: Report) -> None:
     with st.container(horizontal=True):
-        st.metric("Test accuracy", f"{report.accuracy:.1%}", help=f"On {report.images:,} test images.")
-        st.metric("Black box", f"{report.black_box.accuracy:.1%}", help=GLOSSARY["black box"])
+        st.metric(wording(report).headline, rounded(report.accuracy, 1), help=f"On {report.images:,} test images.")
+        st.metric("Black box", rounded(report.black_box.accuracy, 1), help=GLOSSARY["black box"])
         st.metric("Calibration error", f"{report.calibration.error:.1%}", help=GLOSSARY["calibration"])
         if parts := report.parts:
             st.metric("Keypoint NMI", f"{100 * parts.nmi:.1f}", help=GLOSSARY["nmi"])
@@ -56,3 +62,11 @@ def _show_headline(report: Report) -> None:
         blocks.note("Part quality is measured against keypoints, which this data set does not have.")
     for warning in report.warnings:
         blocks.warning(warning)
+
+
+def _tell_of_teacher(view: View, distillation: Distillation) -> None:
+    measure = "The figures here count agreement with the teacher, which may itself be wrong."
+    st.markdown(plain(f"{distillation.sentences[0]} {measure}"))
+    differing = distillation.agreement.images - distillation.agreement.right
+    if differing and st.button(f"See where the two differ: {differing:,}", icon=":material/photo_library:"):
+        open_photos(view, outcome="wrong")

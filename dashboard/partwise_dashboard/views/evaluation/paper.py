@@ -1,10 +1,13 @@
 """The sections that repeat the papers' experiments."""
 
+import streamlit as st
+
 from partwise.charts import evaluation as charts
 from partwise.charts import tables
 from partwise.evaluation.published import PUBLISHED
 from partwise.evaluation.report import Report
 from partwise.explain.glossary import GLOSSARY
+from partwise.explain.route import usual_rule
 from partwise_dashboard import blocks
 from partwise_dashboard.state import View
 from partwise_dashboard.views.evaluation.layout import short_table, side_by_side
@@ -27,9 +30,27 @@ def show_curves(view: View, report: Report) -> None:
 
 
 def show_rules(view: View, report: Report) -> None:
-    blocks.chart(charts.rules(report))
-    short_table("What did tree supervision do to validation accuracy?", tables.supervision(report), GLOSSARY["rule"])
+    left, right = st.columns(2, gap="large")
+    with left:
+        blocks.chart(charts.rules(report))
+    with right:
+        gap = 100 * (report.rules["nbdt-soft"] - report.accuracy)
+        lead = f"{abs(gap):.1f} points {'above' if gap > 0 else 'below'}" if round(gap, 1) else "level with"
+        layer = (
+            "They read a last layer of their own, trained with the tree, which the verdict does not use."
+            if usual_rule(view.model) == "nbdt-soft"
+            else "This model has no last layer that was trained for them. Train it again to get one."
+        )
+        st.markdown(f"**When the tree decides, by NBDT's soft rule, it scores {lead} the verdict.**")
+        st.markdown(f"Under NBDT's rules, each fork answers its own question. {layer}")
+        blocks.note(
+            "Under the exact rules, a fork only adds up the verdict's probabilities. A soft rule takes the likeliest "
+            "whole path, and a hard one the likelier side at each fork, without looking back."
+        )
 
 
 def show_training(view: View, report: Report) -> None:
     side_by_side(*(charts.training(stage, terms) for stage, terms in report.training_curves.items()))
+    if len(report.supervision) > 1:
+        title = "What did a tree loss on the experts cost, on the validation images?"
+        short_table(title, tables.supervision(report))

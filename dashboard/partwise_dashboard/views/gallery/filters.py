@@ -10,19 +10,22 @@ from partwise.evaluation.table import ImageTable, Verdicts
 from partwise_dashboard.state import View
 from partwise_dashboard.text import plain
 from partwise_dashboard.views.gallery.links import FILTERS, set_filters
+from partwise_dashboard.views.gallery.results import Results
 
 SUGGESTED = 4  # confusions
 SORTS = {"worst": "Worst first", "most-sure": "Most sure first", "least-sure": "Least sure first"}
 CONFIDENCES = {bin: f"{bin / BINS:.0%} to {(bin + 1) / BINS:.0%}" for bin in reversed(range(BINS))}
+CONFIDENCES[BINS - 1] = f"Over {1 - 1 / BINS:.0%}"  # no verdict is ever called 100% sure
 
 
 def selection(view: View) -> Selection:
     return Selection(view.label, view.verdict, view.group, view.outcome, view.blamed, view.bin, view.sort)
 
 
-def show(view: View, table: Verdicts) -> None:
+def show(view: View, results: Results) -> None:
+    table, outcomes = results.table, _outcomes(results)
     with st.container(horizontal=True, vertical_alignment="bottom", key="gallery-filters"):
-        for field, (label, names) in _choices(view, table).items():
+        for field, (label, names) in _choices(view, results).items():
             picker = view.bind(field, resets=("page",))
             st.selectbox(label, list(names), None, names.__getitem__, placeholder="Any", **picker)
         if isinstance(table, ImageTable):
@@ -30,14 +33,15 @@ def show(view: View, table: Verdicts) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         outcome = view.bind("outcome", resets=("page",))
         outcome["label_visibility"] = "collapsed"
-        st.segmented_control("Outcome", ["all", "right", "wrong"], format_func=str.title, required=True, **outcome)
+        st.segmented_control("Outcome", outcomes, format_func=outcomes.__getitem__, required=True, **outcome)
         if not _offer_to_clear(view):
             _suggest(view, table)
 
 
-def describe(view: View, table: Verdicts) -> None:
+def describe(view: View, results: Results) -> None:
     """In place of the controls, where there are no photos: what the link that led here asked for."""
-    chosen = [(label, names.get(getattr(view, field))) for field, (label, names) in _choices(view, table).items()]
+    chosen = [(label, names.get(getattr(view, field))) for field, (label, names) in _choices(view, results).items()]
+    chosen += [("Outcome", _outcomes(results)[view.outcome])] * (view.outcome != "all")
     with st.container(horizontal=True, vertical_alignment="center"):
         for label, name in chosen:
             if name:
@@ -45,13 +49,18 @@ def describe(view: View, table: Verdicts) -> None:
         _offer_to_clear(view)
 
 
-def _choices(view: View, table: Verdicts) -> dict[str, tuple[str, Mapping[int, str]]]:
+def _outcomes(results: Results) -> dict[str, str]:
+    return {"all": "All", "right": results.words.right.capitalize(), "wrong": results.words.wrong.capitalize()}
+
+
+def _choices(view: View, results: Results) -> dict[str, tuple[str, Mapping[int, str]]]:
     """Each field's label, and the names of its values."""
     card, nodes = view.model.card, reversed(list(enumerate(view.model.node_names)))
     labels = dict(enumerate(card.labels))
     groups = {node: name for node, name in nodes if node not in labels or node == view.group}
-    choices = {"label": ("True class", labels), "verdict": ("Verdict", labels), "group": ("Group", groups)}
-    if isinstance(table, ImageTable):
+    true_class = results.words.true_class.capitalize()
+    choices = {"label": (true_class, labels), "verdict": ("Verdict", labels), "group": ("Group", groups)}
+    if isinstance(results.table, ImageTable):
         choices |= {"blamed": ("Most to blame", dict(enumerate(card.concepts))), "bin": ("Confidence", CONFIDENCES)}
     return dict(choices)
 

@@ -40,9 +40,11 @@ def show(view: View, results: Results, rows: np.ndarray, remarks: Mapping[int, s
 
 def _card(view: View, results: Results, row: int, remark: str | None) -> str:
     card, table, key = view.model.card, results.table, results.photos[row] or ""
-    label, said = card.labels[table.true[row]], card.labels[table.verdict[row]]
-    lines = [f"Wrong: said {said}" if table.wrong[row] else "Right"]
-    if isinstance(table, ImageTable):
+    label, said, words = card.labels[table.true[row]], card.labels[table.verdict[row]], results.words
+    lines = [f"{words.wrong.capitalize()}: said {said}" if table.wrong[row] else words.right.capitalize()]
+    if isinstance(table, ImageTable) and not table.decided[row]:
+        lines = ["No verdict"]
+    elif isinstance(table, ImageTable):
         lines[0] += f" ({percent(table.probability[row])})"
         if table.wrong[row]:
             lines.append(f"Most to blame: {card.concepts[table.blame[row].argmax()]}")

@@ -6,55 +6,57 @@ import numpy as np
 import streamlit as st
 
 from partwise.charts import evaluation as charts
+from partwise.evaluation.pairing import Pairing
 from partwise.evaluation.selection import blame
 from partwise.evaluation.table import ImageTable
+from partwise.evaluation.wording import AGAINST_TEACHER, Wording
 from partwise_dashboard import blocks, models
 from partwise_dashboard.state import View
 from partwise_dashboard.text import plain
 from partwise_dashboard.views import choosing, commands, crops
 from partwise_dashboard.views.gallery import filters, grid
-from partwise_dashboard.views.gallery.results import Results, pairing, results
-
-BLAME = "A part's blame is how far it put the likeliest wrong class ahead of the true one."
+from partwise_dashboard.views.gallery.results import Results, paired, results
 
 
 def render() -> None:
     view = choosing.page_top("Gallery")
-    found = results(view.key)
+    two = paired(view) if view.winner else None
+    if two is None:
+        view.winner = None
+    found = two.results if two else results(view.key)
     with st.container():
         has_photos = crops.have_data(view)
         _show_what_is_missing(view, found)
     if not found.table.names:
         return
-    (filters.show if has_photos else filters.describe)(view, found.table)
+    (filters.show if has_photos else filters.describe)(view, found)
     rows = filters.selection(view).rows(found.table, view.model.tree)
     with st.container():
-        if (second_opinions := _second_opinions(view)) is not None:
+        second_opinions = _second_opinions(view, two.pairing) if two else {}
+        if two:
             rows = rows[np.isin(rows, list(second_opinions))]
     shown = rows[[found.photos[row] is not None for row in rows]] if len(rows) else rows
     if isinstance(found.table, ImageTable) and len(rows):
         photos, summary = st.columns([5, 2], gap="medium") if len(shown) else (st.container(), st.container(width=640))
         with summary:
-            _show_blame(view, found.table, rows)
+            _show_blame(view, found.table, rows, found.words)
     else:
         photos = st.container()
     with photos:
         blocks.note(_count(found, rows, len(shown)))
         if len(shown):
-            grid.show(view, found, shown, second_opinions or {})
+            grid.show(view, found, shown, second_opinions)
 
 
-def _second_opinions(view: View) -> dict[int, str] | None:
-    """If the view asks where only one of two models is right: what the second said, by row."""
-    if view.winner is None or view.versus is None or (paired := pairing(view)) is None:
-        view.winner = None
-        return None
+def _second_opinions(view: View, pairing: Pairing) -> dict[int, str]:
+    """What the second model said, for each row on which only the view's winner is right."""
+    assert view.versus and view.winner
     names, labels = choosing.model_names(), models.card(view.versus).labels
     first, second = names[view.key], names[view.versus]
-    won = {"this": (first, second, paired.only_first), "versus": (second, first, paired.only_second)}
+    won = {"this": (first, second, pairing.only_first), "versus": (second, first, pairing.only_second)}
     winner, loser, rows = won[view.winner]
     blocks.question(f"{winner} is right on these, and {loser} wrong.")
-    said = dict(zip(paired.rows.tolist(), paired.second_verdict.tolist(), strict=True))
+    said = dict(zip(pairing.rows.tolist(), pairing.second_verdict.tolist(), strict=True))
     return {row: f"{second} said {labels[said[row]]}" for row in rows.tolist()}
 
 
@@ -70,16 +72,22 @@ def _show_what_is_missing(view: View, found: Results) -> None:
 
 
 def _count(found: Results, rows: np.ndarray, shown: int) -> str:
-    count = f"{len(rows):,} test image{'s' * (len(rows) != 1)}, {found.table.wrong[rows].sum():,} wrong."
+    count = f"{len(rows):,} test image{'s' * (len(rows) != 1)}, {found.table.wrong[rows].sum():,} {found.words.wrong}."
+    if found.words is AGAINST_TEACHER:
+        count += " Each is headed by the teacher's answer." * bool(shown)
     return count + f" This server can show {f'{shown:,}' if shown else 'none'} of them." * (shown < len(rows))
 
 
-def _show_blame(view: View, table: ImageTable, rows: np.ndarray) -> None:
+def _show_blame(view: View, table: ImageTable, rows: np.ndarray, words: Wording) -> None:
     card, shared_out = view.model.card, blame(table, rows)
     with st.container(key="blame"):
-        st.markdown(plain(shared_out.sentence(card)))
+        st.markdown(plain(shared_out.sentence(card, words)))
         blocks.chart(charts.blame(card, shared_out))
         unit = "log-odds" if view.model.network.head.mixing.additive else "probability"
-        blocks.note(f"{BLAME} The bars add up to the mean margin, {shared_out.margin:+.2f} in {unit}.")
+        blocks.note(
+            f"A part's blame is how far it put the likeliest {words.wrong_class} ahead of the {words.true_class}. "
+            f"The bars add up to the mean margin, {shared_out.margin:+.2f} in {unit}."
+        )
     rows_as_csv = partial(table.to_csv, card, rows)
-    st.download_button("Download these rows", rows_as_csv, "images.csv", "text/csv", on_click="ignore")
+    columns = "Its “true” columns hold the teacher's answers." if words is AGAINST_TEACHER else None
+    st.download_button("Download these rows", rows_as_csv, "images.csv", "text/csv", help=columns, on_click="ignore")

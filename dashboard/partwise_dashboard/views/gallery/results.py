@@ -1,5 +1,6 @@
 """The per-image table that Gallery reads, joined with the test images that this server has."""
 
+import itertools
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -7,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 import streamlit as st
 
-from partwise.checkpoint.card import Card
 from partwise.checkpoint.folder import IMAGE_TABLE
 from partwise.data import Sample
 from partwise.evaluation.matching import NOT_FOUND, best_match
 from partwise.evaluation.pairing import Pairing, pair
+from partwise.evaluation.report import Report
 from partwise.evaluation.stored import table_paths
 from partwise.evaluation.table import ImageTable, Verdicts, read_table
+from partwise.evaluation.wording import AGAINST_LABELS, Wording, wording
 from partwise_dashboard import access, examples, models
 from partwise_dashboard.state import View
 
@@ -24,26 +26,34 @@ class Results(NamedTuple):
     table: Verdicts  # an `ImageTable`, unless the model has only its report
     photos: list[str | None]  # each row's key among the test images, if it is there
     unlisted: int  # test images with no row
+    words: Wording
 
     @property
     def found(self) -> int:
         return sum(photo is not None for photo in self.photos)
 
 
+class Paired(NamedTuple):
+    results: Results  # the first model's
+    pairing: Pairing
+
+
 def results(model_key: str) -> Results:
     """It follows the disk, so a table that is made while the server runs is used at once."""
-    return _results(model_key, models.data_key(model_key), _tables(model_key), models.card(model_key))
+    tables, data_key = _tables(model_key), models.data_key(model_key)
+    tabled = _results(model_key, data_key, tables)
+    if tables and tables[0][0].name == IMAGE_TABLE:
+        return tabled
+    reported = _results(model_key, data_key, ())  # an early model's report may know more of these images
+    return tabled if tabled.found >= reported.found else reported
 
 
-def pairing(view: View) -> Pairing | None:
-    """Of the rows of `results` with the second model's table that shares most of them, if any does."""
-    ours = results(view.key).table
-    if view.versus is None or view.versus not in models.available() or not isinstance(ours, ImageTable):
+def paired(view: View) -> Paired | None:
+    """From the tables of the view's two models that share most images, if any do."""
+    if view.versus is None or view.versus not in models.available():
         return None
-    card = models.card(view.versus)
-    theirs = filter(None, (read_table(path, card) for path, _ in _tables(view.versus)))
-    pairings = (pair(ours, view.model.card, table, card) for table in theirs)
-    return max((one for one in pairings if len(one.rows)), key=lambda one: len(one.rows), default=None)
+    best = _best_pairing(view.key, _labelled_tables(view.key), view.versus, _labelled_tables(view.versus))
+    return best and Paired(_results(view.key, models.data_key(view.key), best[0]), best[1])
 
 
 def _tables(model_key: str) -> Tables:
@@ -53,22 +63,43 @@ def _tables(model_key: str) -> Tables:
     return tuple((path, path.stat().st_mtime_ns) for path in paths)
 
 
+def _labelled_tables(model_key: str) -> Tables:
+    return tuple(table for table in _tables(model_key) if _wording(model_key, table[0]) is AGAINST_LABELS)
+
+
+def _wording(model_key: str, table: Path) -> Wording:
+    """`partwise evaluate` measures even a distilled model against labels."""
+    return wording(models.report(model_key)) if table.name == IMAGE_TABLE else AGAINST_LABELS
+
+
+def _read(model_key: str, tables: Tables) -> dict[ImageTable, tuple[Path, int]]:
+    card = models.card(model_key)
+    return {table: file for file in tables if (table := read_table(file[0], card))}
+
+
+@st.cache_resource(show_spinner=False, max_entries=models.LOADED)
+def _best_pairing(first: str, ours: Tables, second: str, theirs: Tables) -> tuple[Tables, Pairing] | None:
+    cards, read = (models.card(first), models.card(second)), _read(first, ours)
+    pairings = [
+        ((read[one],), pair(one, cards[0], other, cards[1]))
+        for one, other in itertools.product(read, _read(second, theirs))
+    ]
+    return max((each for each in pairings if len(each[1].rows)), key=lambda each: len(each[1].rows), default=None)
+
+
 @st.cache_resource(show_spinner="Finding the table's images…", max_entries=models.LOADED)
-def _results(model_key: str, data_key: object, tables: Tables, _card: Card) -> Results:
-    images = examples.test_images(model_key)
-    reported = _from_report(images, models.report(model_key).predictions)
-    match = best_match(filter(None, (read_table(path, _card) for path, _ in tables)), list(images.values()))
-    if match is None:
-        return reported
+def _results(model_key: str, data_key: object, tables: Tables) -> Results:
+    images, read = examples.test_images(model_key), _read(model_key, tables)
+    if (match := best_match(read, list(images.values()))) is None:
+        return _from_report(images, models.report(model_key))
     keys, (table, found) = list(images), match
     photos = [None if index == NOT_FOUND else keys[index] for index in found]
-    tabled = Results(table, photos, len(keys) - int((found != NOT_FOUND).sum()))
-    return tabled if tables[0][0].name == IMAGE_TABLE or tabled.found >= reported.found else reported
+    return Results(table, photos, len(keys) - int((found != NOT_FOUND).sum()), _wording(model_key, read[table][0]))
 
 
-def _from_report(images: Mapping[str, Sample], predictions: Mapping[str, int]) -> Results:
+def _from_report(images: Mapping[str, Sample], report: Report) -> Results:
     """A report knows its images by name alone."""
-    known = {key: sample for key, sample in images.items() if key in predictions}
-    true, verdict = [sample.label for sample in known.values()], [predictions[key] for key in known]
+    known = {key: sample for key, sample in images.items() if key in report.predictions}
+    true, verdict = [sample.label for sample in known.values()], [report.predictions[key] for key in known]
     verdicts = Verdicts(tuple(sample.name for sample in known.values()), np.array(true, int), np.array(verdict, int))
-    return Results(verdicts, list(known), len(images) - len(known))
+    return Results(verdicts, list(known), len(images) - len(known), wording(report))

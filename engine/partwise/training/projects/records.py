@@ -1,18 +1,12 @@
 """The small JSON files through which the page and the training process talk."""
 
-import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Literal, Self, TypeVar
+from typing import Literal, Self
 
 from pydantic import BaseModel, ValidationError
 
-from partwise.disk.files import write_whole
+from partwise.disk.files import patiently, write_whole
 from partwise.errors import PartwiseError
-
-TRIES, PAUSE_SECONDS = 40, 0.05
-
-T = TypeVar("T")
 
 
 class Record(BaseModel):
@@ -21,7 +15,7 @@ class Record(BaseModel):
     @classmethod
     def read(cls, path: Path) -> Self | None:
         try:
-            return cls.model_validate_json(_patiently(path.read_bytes))
+            return cls.model_validate_json(patiently(path.read_bytes))
         except FileNotFoundError:
             return None
         except OSError as error:
@@ -42,16 +36,6 @@ def save(path: Path, contents: bytes) -> None:
 
 def remove(path: Path) -> None:
     try:
-        _patiently(lambda: path.unlink(missing_ok=True))
+        patiently(lambda: path.unlink(missing_ok=True))
     except OSError as error:
         raise PartwiseError(f"{path} cannot be removed: {error.strerror}.") from error
-
-
-def _patiently(action: Callable[[], T]) -> T:
-    """Windows refuses to open a file while it is being replaced, and to remove one while it is being read."""
-    for _ in range(TRIES):
-        try:
-            return action()
-        except PermissionError:
-            time.sleep(PAUSE_SECONDS)
-    return action()

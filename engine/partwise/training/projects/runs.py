@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -23,6 +24,7 @@ from partwise.checkpoint.card import CARD, read_card
 from partwise.checkpoint.folder import REPORT
 from partwise.checkpoint.names import checked_names, in_new_names
 from partwise.data import Dataset
+from partwise.disk.files import patiently
 from partwise.disk.locks import lock_for
 from partwise.errors import PartwiseError
 from partwise.evaluation.report import read_report
@@ -40,7 +42,6 @@ class Request(Record):
     version: Literal[1, 2] = 2  # type: ignore[assignment]  # see `_upgrade`
     token: str
     concepts: int
-    whole: bool = False
     names: dict[int, str] = Field(default_factory=dict)  # what the user has typed, by concept
     accepted: bool = False  # the user is content with the parts, so the model goes to the library when it is ready
 
@@ -59,7 +60,6 @@ class Parts(Record):
     pictures: list[str]  # data URLs of painted photos
     warnings: list[str]
     foreground: str = ""  # a sentence on how the subject is told from its background
-    has_objects: bool = True
 
 
 def folder() -> Path:
@@ -198,7 +198,7 @@ def _upgrade() -> Request:
     with _editing() as asked:
         chosen = "whole" if json.loads((folder() / "request.json").read_bytes())["whole"] else "object"
         for earlier in folder().glob(f"*-{chosen}/model/{CARD}"):
-            earlier.parents[1].rename(folder() / earlier.parents[1].name.partition("-")[0])
+            patiently(partial(earlier.parents[1].rename, folder() / earlier.parents[1].name.partition("-")[0]))
         asked.version, asked.accepted = 2, asked.accepted and is_trained(asked)
     return asked
 

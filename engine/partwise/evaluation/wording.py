@@ -1,0 +1,48 @@
+"""The words for a model's results. A distilled model is measured against its teacher's answers, and not labels."""
+
+from typing import NamedTuple
+
+from partwise.evaluation.report import Report
+
+
+class Wording(NamedTuple):
+    score: str
+    headline: str
+    true_class: str
+    wrong_class: str
+    right: str
+    wrong: str
+    right_answer: str
+    mistake: str
+
+
+AGAINST_LABELS = Wording(
+    score="accuracy",
+    headline="Test accuracy",
+    true_class="true class",
+    wrong_class="wrong class",
+    right="right",
+    wrong="wrong",
+    right_answer="right answer",
+    mistake="mistake",
+)
+AGAINST_TEACHER = Wording(
+    score="agreement",
+    headline="Agreement with the teacher",
+    true_class="teacher's answer",
+    wrong_class="other class",
+    right="in agreement",
+    wrong="different",
+    right_answer="agreement",
+    mistake="disagreement",
+)
+
+
+def wording(report: Report) -> Wording:
+    return AGAINST_TEACHER if report.distillation else AGAINST_LABELS
+
+
+def rounded(share: float, decimals: int = 0) -> str:
+    """A share of images, in percent. It reads 100% only if it is all of them."""
+    almost_all = 1 - 0.01 / 10**decimals
+    return f"{share if share > 1 - 1e-6 else min(share, almost_all):.{decimals}%}"
