@@ -53,9 +53,10 @@ def begin(server, database):
 def manage(server, page):
     def signed_in(study, tab="Run"):
         page.goto(f"{server.url}/studies?study-number={study.id}&study-tab={tab}")
+        before = page.evaluate("document.cookie")
         sign_in(page)
         expect(heading(page, "Studies")).to_be_visible()
-        page.wait_for_function("() => document.cookie.includes('partwise-researcher-')")  # a new tab needs it
+        page.wait_for_function("before => document.cookie !== before", arg=before)  # a new tab needs it
 
     return signed_in
 
@@ -251,13 +252,15 @@ def test_a_copy_keeps_what_is_typed_and_two_clicks_delete_only_it(begin, databas
     button(page, "Save the draft").click()
     expect(page.get_by_text("The study's title cannot be empty.")).to_be_visible()
     page.get_by_label("Title").fill("Second try")
-    page.get_by_label("Consent text").fill("Typed with care.")
+    consent = page.get_by_role("textbox", name="Consent text")
+    consent.clear()
+    consent.press_sequentially("Typed with care.", delay=30)  # while the page takes in the title
     page.get_by_role("tab", name="Preview").click()
     expect(page.get_by_text("are not saved yet")).to_be_visible()
     page.get_by_role("tab", name="Run").click()
     expect(button(page, "Open the study")).to_be_disabled()
     page.get_by_role("tab", name="Edit").click()
-    expect(page.get_by_label("Consent text")).to_have_value("Typed with care.")
+    expect(consent).to_have_value("Typed with care.")
     button(page, "Save the draft").click()
     expect(page.get_by_text("The draft is saved.")).to_be_visible()
     draft = studies.every(database)[0]
@@ -277,14 +280,14 @@ def test_a_copy_keeps_what_is_typed_and_two_clicks_delete_only_it(begin, databas
     page.mouse.down(), page.mouse.up()
 
     choose(page, "Study", "New study")
-    page.get_by_label("Consent text").fill("For either kind.")
+    consent.fill("For either kind.")
     page.get_by_text("Usefulness", exact=True).click()
     expect(page.get_by_label("Title")).to_have_value("Is the computer right?")
-    expect(page.get_by_label("Consent text")).to_have_value("For either kind.")
+    expect(consent).to_have_value("For either kind.")
     assert studies.every(database)[0].token == bystander.token
 
 
-def test_back_from_a_shared_computers_consent_page_finds_the_researcher_signed_out(begin, database, manage, page):
+def test_back_from_any_page_on_a_shared_computer_finds_the_researcher_signed_out(begin, database, manage, page):
     study, link = begin(shared_computer=True)
     manage(study, "Preview")
     other_tab = page.context.new_page()
@@ -305,6 +308,17 @@ def test_back_from_a_shared_computers_consent_page_finds_the_researcher_signed_o
     button(page, "I do not agree").click()
     expect(heading(page, "You are not taking part")).to_be_visible()
     expect(heading(other_tab, "Researchers only")).to_be_visible()
+    other_tab.close()
+
+    resumed, handed_over = take_part(database, study, steps=2), take_part(database, study)
+    visits.hand_over(database, handed_over)
+    for visit, shown in ((handed_over, "I agree"), (resumed, "Leave the study")):
+        manage(study, "Preview")
+        page.goto(f"{link}&resume={visit.token}")
+        expect(button(page, shown)).to_be_visible()
+        while "study=" in page.url:
+            page.go_back()
+        expect(heading(page, "Researchers only")).to_be_visible()
 
 
 def test_a_phone_reads_margins_and_the_four_answers_in_order(begin, new_page):
