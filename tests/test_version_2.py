@@ -8,6 +8,7 @@ import partwise
 from partwise.checkpoint.folder import IMAGE_TABLE
 from partwise.evaluation.report import read_report
 from partwise.evaluation.table import read_table
+from partwise.explain.route import Route
 from partwise.recipes.loading import load_recipe
 from support import tiny
 from support.released import FIXTURES, assert_holds, copy_model
@@ -26,7 +27,7 @@ def test_a_user_s_model_gives_the_same_answers_and_is_left_unchanged(name, backb
         explanation = model.explain(tiny.toy(toy, 99))
         assert_holds(explanation.to_json(), answer["whole"])
         assert_holds(explanation.hide(answer["hide"]).to_json(), answer["hidden"])
-        assert_holds(explanation.route("nbdt-soft").turns, answer["nbdt"])
+        assert_holds(list(Route(explanation, "nbdt-soft").turns), answer["nbdt"])
     assert read_report(folder).images == len(read_table(folder / IMAGE_TABLE, model.card).names) == 8
     assert {path.name: path.read_bytes() for path in folder.iterdir()} == before
 

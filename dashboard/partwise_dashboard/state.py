@@ -130,8 +130,9 @@ def read_view(address: Address) -> tuple[View, list[str]]:
             f"The link asks for the model “{key}”, which this server does not have."
         ]
     vocabulary = Vocabulary(known[key])
+    faults: dict[tuple[str, Any], None] = {}
     try:
-        return View.model_validate(values, context=vocabulary), []
+        View.model_validate(values, context=vocabulary)
     except ValidationError as error:
         faults = dict.fromkeys((str(fault["loc"][0]), fault["input"]) for fault in error.errors())
     for name, text in faults:
@@ -140,6 +141,11 @@ def read_view(address: Address) -> tuple[View, list[str]]:
         else:
             del values[name]
     notices = [f"The link's “{name}={text}” fits nothing in this model, and was left out." for name, text in faults]
+    notices += [
+        f"The link does not say which tree its “{name}={values[name]}” was made for. Check that this group was meant."
+        for name in ("node", "group")
+        if name in values and "-" not in values[name]
+    ]
     return View.model_validate(values, context=vocabulary), notices
 
 

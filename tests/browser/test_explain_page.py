@@ -301,7 +301,8 @@ def test_a_model_s_cautions_stand_beside_its_verdict_also_under_two_models(serve
     tint = {"shortcuts": [{"kind": "tint", "sentence": "A tint gives the classes away."}], "misled_by": ["tint"]}
     figures = {"teacher_classes": 4, "classes": 4, "photos_left_out": 0, "agreement": (18, 20), "same_part": (0, 0)}
     origin = Distillation(teacher="<i>theirs</i>", accuracy=None, teacher_accuracy=None, **figures).model_dump()
-    for folder, changes in zip(folders, ({"black_box": behind, **tint}, {"distillation": origin}), strict=True):
+    reports = ({"black_box": behind, **tint}, {"distillation": origin, "shortcuts": []})
+    for folder, changes in zip(folders, reports, strict=True):
         (folder / "report.json").write_text(json.dumps(report | changes))
     poor = re.compile("far less accurate than a black box.*A tint gives the classes away")
     pupil = re.compile("answers of <i>theirs</i>. It is a replacement .* not a picture .* agree on 90")

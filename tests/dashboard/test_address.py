@@ -41,7 +41,8 @@ def test_a_link_in_the_first_release_s_form_is_read():
     link = {"model": ["faces"], "sample": ["two-portraits"], "face": ["2"], "hide": ["hair", "mouth"], "node": ["9"]}
     view, notices = read_view(link | {"rule": ["nbdt-soft"]})
     assert (view.key, view.photo, view.face, view.node, view.rule) == ("faces", "two-portraits", 1, 9, "nbdt-soft")
-    assert {models.card("faces").concepts[concept] for concept in view.hidden} == {"hair", "mouth"} and not notices
+    assert {models.card("faces").concepts[concept] for concept in view.hidden} == {"hair", "mouth"}
+    assert len(notices) == 1 and "which tree" in notices[0]
 
 
 @pytest.mark.parametrize(

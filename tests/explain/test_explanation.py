@@ -82,8 +82,6 @@ def test_shares_of_a_gap_sum_to_the_log_odds(explanation, seed):
     case = Explanation(explanation.model, imagined(explanation, seed))
     for rival in case.ranking[1:]:
         assert case.against(rival).total == pytest.approx(math.log(case.probability / case.probabilities[rival]))
-    fork = case.at_fork(case.model.tree.root)
-    assert fork.total == pytest.approx(math.log(case.mass(fork.first) / case.mass(fork.second)))
 
 
 @given(st.integers(0, 999))

@@ -87,7 +87,7 @@ def test_a_small_bird_is_zoomed_into_from_the_full_size_photo():
 
 
 def test_the_search_finds_a_bird_that_the_first_look_missed_and_invents_none(monkeypatch):
-    monkeypatch.setattr("partwise.explain.locating.SMALL", 0)
+    monkeypatch.setattr("partwise.explain.zoom.SMALL", 0)
     model, frame = partwise.load("birds"), Image.new("RGB", (4000, 3000), "darkolivegreen")
     frame.paste(tiny.toy("red toy", 99).resize((2400, 1920)), (300, 900))
     alone = model.explain(frame)

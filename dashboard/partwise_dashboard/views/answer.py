@@ -50,9 +50,6 @@ def margins(shown: Shown) -> None:
     downloads.under_bars(f"{story.label} rather than {story.rival}", rows)
 
 
-shares = margins
-
-
 def partition(shown: Shown, max_height: str, longest: int = 720) -> None:
     """The parts that spoke for the rival are striped."""
     explanation, story = shown.explanation, shown.story

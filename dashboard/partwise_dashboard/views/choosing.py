@@ -180,11 +180,6 @@ def true_label(view: View) -> int | None:
     return sample.label if (sample := examples.test_images(view.key).get(key)) else None
 
 
-def rival(view: View, explanation: Explanation) -> int:
-    wanted = (view.rival, true_label(view), explanation.ranking[1])
-    return next(label for label in wanted if label is not None and label != explanation.index)
-
-
 def _choose_sample(view: View, opened: Photo | None) -> None:
     def show(key: str) -> None:
         view.show(key)

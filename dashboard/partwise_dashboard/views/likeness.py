@@ -18,6 +18,7 @@ from partwise_dashboard.views import answer, download
 from partwise_dashboard.views.choosing import Shown
 
 TYPICAL = 4  # photos of the verdict's class
+PARTS = 2  # that are set beside training crops
 CROPS = 2  # of each class, for each part
 SIDE = 300  # pixels
 
@@ -36,12 +37,12 @@ def typical(view: View, label: int) -> None:
         st.html(f'<figure class="typical"><figcaption>{title}</figcaption><div>{"".join(tags)}</div></figure>')
 
 
-def show(view: View, shown: Shown, rival: int | None = None, limit: int = 2) -> None:
+def show(view: View, shown: Shown) -> None:
     """The part that decided, and then the one that disagreed most, or else the next."""
     model, story = view.model, shown.story
-    classes = (shown.explanation.index, shown.rival if rival is None else rival)
+    classes = (shown.explanation.index, shown.rival)
     parts = dict.fromkeys([*story.heard[:1], *story.dissenters, *story.heard])
-    concepts = [story.concepts.index(concept) for concept in parts][:limit]
+    concepts = [story.concepts.index(concept) for concept in parts][:PARTS]
     if neighbours.at_hand(model):
         blocks.question(
             "Which training photos do these parts look like?",

@@ -8,7 +8,7 @@ from PIL import Image, ImageColor, ImageFilter, ImageOps
 from partwise.charts.theme import concept_colour
 from partwise.explain.evidence import Evidence
 from partwise.explain.explanation import Explanation
-from partwise.explain.painting import painted, smooth_regions
+from partwise.explain.overlay import painted, smooth_regions
 from partwise.explain.zoom import cut_region
 from partwise.images import Box, Enlarge
 

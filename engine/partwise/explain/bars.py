@@ -55,9 +55,6 @@ def margin_bars(story: Story) -> str:
     return bar_table(bars, f"← {story.rival} · {story.label} →", "Each part's pull")
 
 
-share_bars = margin_bars
-
-
 def notebook_view(story: Story, picture_url: str, remarks: Sequence[str]) -> str:
     lines = (f"{story.claim} {story.runners_up}", *remarks, story.switched_off, story.summary, story.stripes)
     paragraphs = "".join(f"<p>{html.escape(line)}</p>" for line in lines if line.strip())

@@ -15,21 +15,18 @@ from torch import Tensor
 from partwise.checkpoint.card import Card
 from partwise.checkpoint.weights import Network
 from partwise.errors import PartwiseError
-from partwise.explain import ablation, attribution
+from partwise.explain import ablation
 from partwise.explain.bars import notebook_view
 from partwise.explain.evidence import Evidence
-from partwise.explain.painting import painted
-from partwise.explain.reading import read_concept, repaint
-from partwise.explain.results import Ablation, Change, Concept, Contest, Route, Step
+from partwise.explain.inference import read_concept, repaint
+from partwise.explain.overlay import painted
+from partwise.explain.results import Ablation, Change, Concept, Contest, Step
 from partwise.explain.spot import Spot, search
 from partwise.explain.story import Story, listed
-from partwise.hierarchy.rules import TWINS, follow_rule
 from partwise.hierarchy.tree import Tree
 from partwise.images import Box, data_url
 from partwise.model.framing import BACKGROUND
 from partwise.model.head import Verdict
-
-SURE = 0.9
 
 Order = Literal["share", "weight"]
 
@@ -253,46 +250,10 @@ class Explanation:
         mass = {node: float(self.probabilities[tree.members[node]].sum()) for node in tree.path(self.index)}
         return tuple(Step(names[node], names[child], mass[child] / mass[node]) for node, child in pairwise(mass))
 
-    def route(self, rule: str) -> Route:
-        tree = self.model.tree
-        forks, leaf = follow_rule(rule, tree, self.verdict)
-        turns = forks.new_ones(tree.root + 1)
-        turns[torch.tensor(tree.merges)] = forks[0].exp()
-        return Route(self.index if rule == "exact" else int(leaf), tuple(turns.tolist()))
-
-    def leaves(self, rule: str) -> dict[str, int]:
-        """Where a rule ends; and where its soft or hard twin does, if that is elsewhere."""
-        own, twin = self.route(rule).leaf, self.route(TWINS[rule]).leaf
-        return {rule: own} if own == twin else {rule: own, TWINS[rule]: twin}
-
-    def mass(self, node: int) -> float:
-        """The probability that the class lies under `node`."""
-        return float(self.probabilities[self.model.tree.members[node]].sum())
-
-    @property
-    def surest_group(self) -> int | None:
-        """When the model is unsure of the class, the deepest node that it is sure of, if any but the root."""
-        deepest = [node for node in self.model.tree.path(self.index) if self.mass(node) >= SURE][-1]
-        return None if deepest in (self.index, self.model.tree.root) else deepest
-
-    @property
-    def closest_fork(self) -> int:
-        """The fork on the verdict's path where its side led by least."""
-        steps = pairwise(self.model.tree.path(self.index))
-        return min(steps, key=lambda step: self.mass(step[1]) / self.mass(step[0]))[0]
-
     def against(self, rival: int) -> Contest:
         """Each concept's share of the gap to a rival class: in logits, or in probability if not `additive`."""
         gap = self.verdict.terms[0, :, self.index] - self.verdict.terms[0, :, rival] + 0.0
         return Contest(self.index, rival, tuple(gap.tolist()), 0.0)
-
-    def at_fork(self, node: int) -> Contest:
-        """Each concept's share of the log-odds at a fork, likelier child first. Needs `additive`."""
-        first, second = sorted(self.model.tree.children(node), key=self.mass, reverse=True)
-        shares, shared = attribution.split_fork(
-            self.verdict.terms, torch.from_numpy(self.model.tree.members[[first, second]])
-        )
-        return Contest(first, second, tuple(shares[0].tolist()), float(shared))
 
     @cached_property
     def smallest_sets(self) -> tuple[Change | None, Change | None]:

@@ -6,7 +6,6 @@ GLOSSARY = {
     "expert": "A classifier that is given one concept. A part's outline still tells it something of the shape.",
     "share": "How much of all that the parts said, for the verdict or against it, came from this part.",
     "weight": "How much the gate listened to a concept's expert on this photo. The weights add up to 100%.",
-    "share and weight": "Weight is how closely the model listened to a part. Share also counts how much it had to say.",
     "probability": "How often the model is right when it is this sure, as calibrated on validation photos.",
     "hidden": "A concept that is switched off leaves the gate altogether, so nothing of it reaches the verdict.",
     "curves": "The verdict's probability as concepts are added or removed, the largest share or weight first.",

@@ -13,9 +13,9 @@ from partwise.checkpoint.names import named_card
 from partwise.checkpoint.weights import read_network
 from partwise.explain.evidence import Evidence
 from partwise.explain.explanation import Explanation, concept_indices
+from partwise.explain.inference import gather, repaint
 from partwise.explain.listing import Photos
 from partwise.explain.many import Explanations
-from partwise.explain.reading import gather, repaint
 from partwise.explain.zoom import box_in_pixels
 from partwise.faces import search
 from partwise.hierarchy.tree import Tree

@@ -52,11 +52,3 @@ class Change:
     concepts: tuple[str, ...]
     label: str
     probability: float
-
-
-@dataclass(frozen=True)
-class Route:
-    """A photo's way through the hierarchy under one rule."""
-
-    leaf: int
-    turns: tuple[float, ...]  # for every node, its probability at its parent's fork

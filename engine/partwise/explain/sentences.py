@@ -6,48 +6,11 @@ from partwise.checkpoint.card import Card
 from partwise.explain.explanation import Explanation
 from partwise.explain.results import Contest
 from partwise.explain.spot import Spot
-from partwise.explain.story import listed, percent, the
-
-LISTED_CLASSES = 3
+from partwise.explain.story import percent, the
 
 
 def scope(card: Card) -> str:
     return f"It always names one of {len(card.classes)} {card.recipe.about.classes}."
-
-
-def fallback(explanation: Explanation) -> str | None:
-    """What the model is sure of, when it is not sure of the class."""
-    if explanation.unfamiliar or (node := explanation.surest_group) is None:
-        return None
-    labels = [explanation.card.labels[leaf] for leaf in explanation.model.tree.leaves(node)]
-    name = explanation.model.node_names[node]
-    if len(labels) <= LISTED_CLASSES:
-        group = listed(labels, "or")
-    else:
-        group = f"one of these {name}" if name.startswith(f"{len(labels)} ") else f"one of {len(labels)}: “{name}”"
-    return f"Unsure which, but {percent(explanation.mass(node))} sure it is {group}."
-
-
-def rules_differ(explanation: Explanation, rule: str) -> str:
-    ends = {name.endswith("hard"): explanation.card.labels[leaf] for name, leaf in explanation.leaves(rule).items()}
-    if len(ends) == 1:
-        return f"Soft and hard both end at {ends.popitem()[1]}."
-    dashed = "soft" if rule.endswith("hard") else "hard"
-    return (
-        f"The hard rule ends at {ends[True]}. The soft rule, which weighs every path, ends at {ends[False]}. "
-        f"The {dashed} rule's path is dashed."
-    )
-
-
-def decided_by(explanation: Explanation, contest: Contest) -> str:
-    """Which concept did most for each side of a contest."""
-    first, second = (explanation.model.node_names[node] for node in (contest.first, contest.second))
-    ranked = sorted(zip(contest.shares, explanation.card.concepts, strict=True))
-    (least, dissenter), (most, leader) = ranked[0], ranked[-1]
-    if most <= 0:
-        return f"No part sets {first} apart from {second}."
-    sentence = f"The {leader} did most to put {first} ahead of {second}"
-    return f"{sentence}, though the {dissenter} looked more like {second}." if least < -0.1 * most else f"{sentence}."
 
 
 def total(explanation: Explanation, contest: Contest) -> str:

@@ -15,6 +15,7 @@ from partwise_dashboard.shelf import Job, Shelf
 from partwise_dashboard.state import View, bound
 from partwise_dashboard.turns import give_way
 from partwise_dashboard.views import choosing
+from partwise_dashboard.views.present import reports
 
 
 def show_uploads(view: View) -> None:
@@ -79,6 +80,7 @@ def _show_table(view: View) -> None:
         st.selectbox("Choose a photo", names, format_func=names.__getitem__, **picker)
         busy = bool(view.shelf.waiting)
         st.download_button("Download CSV", to_csv(rows), "partwise.csv", "text/csv", on_click="ignore", disabled=busy)
+        reports.offer_uploads(view)
         st.button("Clear uploads", on_click=clear, type="tertiary")
 
 

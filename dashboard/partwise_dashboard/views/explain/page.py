@@ -1,11 +1,7 @@
 """One photo, why the model decided as it did, and what would change its mind."""
 
-from functools import partial
-from typing import Any
-
 import streamlit as st
 
-from partwise.charts.document import render_report
 from partwise.checkpoint.card import Card
 from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard import blocks, models, navigation
@@ -15,6 +11,7 @@ from partwise_dashboard.views import answer, choosing, likeness
 from partwise_dashboard.views.choosing import Shown
 from partwise_dashboard.views.explain import batch, picture, questions, spot
 from partwise_dashboard.views.hierarchy import path
+from partwise_dashboard.views.present import reports
 
 TAGLINE = "Partwise names what is in a photo by looking at its parts, and shows you what each part said."
 
@@ -100,16 +97,7 @@ def _list_classes(card: Card) -> None:
 
 
 def _offer_to_share(view: View, shown: Shown) -> None:
-    photo, rival = shown.photo, shown.rival
-    asked: dict[str, Any] = {"rival": rival, "order": view.order, "edits": shown.edits, "enlarge": photo.enlarged}
-    st.download_button(
-        "Download the report",
-        partial(render_report, shown.explanation, photo.name, photo.credit, **asked),
-        "partwise-report.html",
-        "text/html",
-        on_click="ignore",
-        icon=":material/download:",
-    )
+    reports.offer(view, shown)
     if st.button("Present this", icon=":material/slideshow:"):
         view.step = 0
         navigation.go_to("Present")

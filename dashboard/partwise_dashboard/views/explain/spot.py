@@ -48,10 +48,10 @@ def reserve(view: View, shown: Shown) -> Callable[[], None]:
     return lambda: None
 
 
-def picture(shown: Shown, spot: Spot, max_height: str = HEIGHT) -> None:
+def _picture(shown: Shown, spot: Spot) -> None:
     name = (*shown.name, "spot", spot.patches.tobytes())
     enlarged = blocks.drawn(name, partial(pictures.spot, shown.explanation.evidence, spot.patches))
-    blocks.picture(enlarged, f"The deciding spot in the {spot.concept}, enlarged", max_height)
+    blocks.picture(enlarged, f"The deciding spot in the {spot.concept}, enlarged", HEIGHT)
 
 
 def _show(view: View, shown: Shown, unpainted: Shown, spot: Spot | None) -> None:
@@ -63,11 +63,11 @@ def _show(view: View, shown: Shown, unpainted: Shown, spot: Spot | None) -> None
         part = "".join(f" in the {concept.name}" for concept in story.heard[:1])
         st.markdown(plain(f"No one spot stands out{part}, so nothing is marked."))
     elif view.paint:
-        picture(unpainted, spot)
+        _picture(unpainted, spot)
         st.markdown(f"With the spot: {plain(story.brief)}. Without it: **{plain(shown.story.brief)}**.")
         st.button("Put the spot back", on_click=view.reset, args=["paint"], icon=":material/undo:")
     else:
-        picture(unpainted, spot)
+        _picture(unpainted, spot)
         st.markdown(plain(sentences.spot_effect(spot, story.rival)))
         key = f"erase-{hash((shown.name, erased)):x}"
         st.button("Erase the spot", key, on_click=setattr, args=[view, "paint", erased], icon=":material/ink_eraser:")

@@ -1,0 +1,126 @@
+"""From a photo to its evidence: the two backbone passes, which are all the real work."""
+
+import dataclasses
+import logging
+import math
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from partwise.checkpoint.network import Network
+from partwise.errors import PartwiseError
+from partwise.explain.colour import is_monochrome
+from partwise.explain.evidence import Evidence, within
+from partwise.explain.zoom import cut_region, locate, zoom_in
+from partwise.faces import view_face
+from partwise.faces.cover import Cover, find_cover
+from partwise.images import Box, Enlarge
+from partwise.model.encoders import Crops, Encoded
+from partwise.model.framing import BACKGROUND, Frame
+from partwise.model.objects import find_objects
+from partwise.runtime import hardware
+
+log = logging.getLogger(__name__)
+
+MOSTLY = 0.65  # of a concept's patches
+
+
+@torch.no_grad()
+def gather(
+    network: Network,
+    image: Image.Image,
+    face: Box | None = None,
+    region: Box | None = None,
+    enlarge: Enlarge | None = None,
+) -> Evidence:
+    """Reads the `face`, or else the `region`, or else the whole photo, with a closer look if its subject is small."""
+    log.debug("Running the backbone on a photo of %d × %d pixels.", *image.size)
+    recipe, notes = network.recipe, []
+    view = view_face(image, face, enlarge, _equalises_faces(network)) if face else None
+    region_given = face or region
+    region = view.box if view else region or Box(0, 0, *image.size)
+    located = locate(network, view.crop if view else cut_region(image, region, enlarge), region)
+    on_a_ground = recipe.partition.background == "probe"  # the other kinds expect no single object, apart from the rest
+    may_zoom = on_a_ground and network.framing.around_object and not region_given
+    if may_zoom and (zoomed := zoom_in(network, located, image, enlarge)) is not located:
+        located = zoomed
+        notes.append(f"The {recipe.about.subject} is small in this photo, so the model zoomed in on it.")
+    region, subject, locations, _ = located
+    if on_a_ground and find_objects(locations.occurrence[0]).others.any():
+        fate = "It was left out." if recipe.partition.one_object else "Draw a box around one, to have it read alone."
+        notes.append(f"There seems to be a second {recipe.about.subject}, or a reflection. {fate}")
+
+    occurrence = network.partitioner.visible_occurrence(locations)[0]
+    frame = network.framing.frame(occurrence, float(locations.aspect))
+    owner = network.framing.owner(occurrence, frame)
+    cover = find_cover(view.crop) if view and view.check_cover else None
+    owner, unseen = _leave_out(cover, owner, frame) if cover else (owner, [])
+    pixels = network.framing.pixels(subject, frame).mul(255).round().byte()
+    features, present = _encode(network, pixels, owner[None], locations.pooled)
+    present[0, unseen] = False  # a pooled expert has features whatever it owns
+    left, top, right, bottom = within(Box(0, 0, *subject.size), frame.box)
+    seen = subject.crop((math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom)))
+    return Evidence(
+        photo=image,
+        face=face,
+        region=region,
+        frame=frame,
+        seen=seen,
+        pixels=pixels,
+        monochrome=is_monochrome(seen) and is_monochrome(image),
+        owner=owner.numpy(),
+        features=features,
+        logits=network.head.experts(features),
+        present=present[0],
+        unfamiliar=bool(network.familiarity.warns(locations.summary, present)),
+        locations=locations._replace(occurrence=occurrence[None]),
+        notes=(*notes, *view.notes) if view else tuple(notes),
+        warnings=(view.warnings if view else ()) + ((cover.warning,) if cover else ()),
+        angle=view.angle if view else 0.0,
+    )
+
+
+@torch.no_grad()
+def repaint(network: Network, evidence: Evidence, owner: np.ndarray) -> Evidence:
+    """The experts read the same crop again, with its patches dealt out as `owner` says."""
+    if network.recipe.expert_kind == "pooled":
+        raise PartwiseError("This model's experts are not isolated, so its partition cannot be repainted.")
+    log.debug("Running the backbone on a repainted crop.")
+    features, present = _encode(network, evidence.pixels, torch.tensor(owner).long()[None], torch.empty(0))
+    logits = network.head.experts(features)
+    return dataclasses.replace(evidence, owner=owner, features=features, logits=logits, present=present[0])
+
+
+@torch.no_grad()
+def read_concept(network: Network, evidence: Evidence, concept: int, patches: np.ndarray) -> Tensor:
+    """(trials, classes): one expert's logits, given each of these sets of patches (trials, rows, columns) in turn."""
+    owners = torch.where(torch.from_numpy(patches), concept, BACKGROUND)
+    return network.head.experts(_encode(network, evidence.pixels, owners, torch.empty(0)).features)[:, concept]
+
+
+def _leave_out(cover: Cover, owner: Tensor, frame: Frame) -> tuple[Tensor, list[int]]:
+    """No expert gets a covered patch, and a concept that is mostly covered gets none. Those are listed.
+
+    The partition pushes a covered part to the cover's rim, as it does the eyes to the brows. So the rim counts too.
+    """
+    cells = cover.over(owner.shape[0], owner.shape[1], frame.box)
+    around = np.pad(cells, 1)
+    rim = around[:-2, 1:-1] | around[2:, 1:-1] | around[1:-1, :-2] | around[1:-1, 2:]
+    covered, with_rim = torch.from_numpy(cells), torch.from_numpy(cells | rim)
+    concepts = owner[owner != BACKGROUND].unique().tolist()
+    unseen = [concept for concept in concepts if with_rim[owner == concept].float().mean() > MOSTLY]
+    return owner.masked_fill(covered | torch.isin(owner, owner.new_tensor(unseen)), BACKGROUND), unseen
+
+
+def _equalises_faces(network: Network) -> bool:
+    """As they are cut out. Other models leave tones to `prepare`."""
+    return network.recipe.preparation.equalise == "found faces"
+
+
+def _encode(network: Network, pixels: Tensor, owners: Tensor, pooled: Tensor) -> Encoded:
+    crops = Crops((pixels / 255).expand(len(owners), -1, -1, -1), owners, pooled)
+    with hardware.device_lock():
+        features, present = network.encoder(crops)
+    return Encoded(features.to(network.head.experts.weight), present)
