@@ -23,6 +23,13 @@ def test_a_failed_download_says_what_to_do(monkeypatch):
         load_backbone(BackboneSettings(name="nobody/nothing"))
 
 
+def test_a_missing_or_empty_folder_is_named_as_such(tmp_path):
+    for folder, cause in {tmp_path / "absent": "does not exist", tmp_path: "has no model.safetensors"}.items():
+        with pytest.raises(PartwiseError, match=cause) as raised:
+            load_backbone(BackboneSettings(name=str(folder)))
+        assert "huggingface" not in str(raised.value)
+
+
 def test_a_damaged_or_foreign_backbone_is_named(tmp_path):
     (tmp_path / "model.safetensors").write_bytes(b"half a file")
     with pytest.raises(PartwiseError, match="damaged"):
