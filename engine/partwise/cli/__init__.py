@@ -23,8 +23,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return args.run(args)
     except BrokenPipeError:  # the reader has all it wants, as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (PartwiseError, OSError) as error:
+    except PartwiseError as error:
         print(f"partwise: {error}", file=sys.stderr)
+    except OSError as error:
+        place, cause = error.filename or "The output", error.strerror or error
+        print(f"partwise: {place} cannot be read or written: {cause}.", file=sys.stderr)
     except KeyboardInterrupt:
         print("partwise: interrupted.", file=sys.stderr)
         return 130

@@ -1,5 +1,7 @@
 """Whether a photo looks like anything that the model was trained on."""
 
+from functools import cached_property
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -35,9 +37,13 @@ class Familiarity(nn.Module):
 
     def relative(self, summaries: Tensor) -> Tensor:
         """That, over the distance under one Gaussian of all classes."""
-        covariance = torch.cov(self.means.T) + torch.eye(self.means.shape[1])  # between classes, and within them
         offsets = self._whitened(summaries) - self.means.mean(dim=0)
-        return self(summaries) / (torch.linalg.solve(covariance, offsets.T).T * offsets).sum(dim=-1).sqrt()
+        return self(summaries) / (offsets @ self._overall_precision * offsets).sum(dim=-1).sqrt()
+
+    @cached_property
+    def _overall_precision(self) -> Tensor:
+        """The inverse of the covariance between classes plus that within them, which is whitened to the identity."""
+        return torch.linalg.inv(torch.cov(self.means.T) + torch.eye(self.means.shape[1]))
 
     def likeness(self, tokens: Tensor) -> Tensor:
         """The cosine to the nearest class's mean. It suits patch tokens, whose covariance is not the summaries'."""
@@ -64,6 +70,7 @@ class Familiarity(nn.Module):
         values = (1 - shrinkage) * values.clamp(min=0) + shrinkage * values.mean() + 1e-12
         self.whiten[:] = vectors * values.rsqrt()
         self.means[:] = means @ self.whiten
+        vars(self).pop("_overall_precision", None)
         both = len(self.means) >= MANY_CLASSES
         self.threshold.copy_(_threshold(self(validation), FALSE_ALARMS / 3 if both else FALSE_ALARMS))
         self.relative_threshold.fill_(
