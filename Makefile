@@ -4,7 +4,7 @@ PYTHON ?= $(shell for name in python3.11 python3 python3.12 python3.13 python3.1
 	$$name -c '$(NEW_ENOUGH)' 2>/dev/null && echo $$name && exit; done; echo python3)
 BIN := .venv/bin
 
-.PHONY: run test test-lowest lint bench screenshots
+.PHONY: run test test-lowest lint bench docs screenshots
 
 run: .venv/installed-run
 	$(BIN)/partwise dashboard $(ARGS)
@@ -27,6 +27,9 @@ lint: .venv/installed-dev
 # make bench DATA=folder, where the folder holds CUB-200-2011 and FER-2013
 bench: .venv/installed-bench
 	$(BIN)/python benchmarks/speed.py --data $(DATA)
+
+docs: .venv/installed-dev
+	$(BIN)/python docs/recipe_keys.py
 
 screenshots: .venv/installed-dev
 	$(BIN)/python docs/screenshots.py

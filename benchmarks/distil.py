@@ -1,6 +1,6 @@
 """`partwise distil` with a Hugging Face teacher, on folders of photos, each from an empty cache.
 
-    python benchmarks/distil.py --data DIR [DIR ...] [--teacher NAME]
+python benchmarks/distil.py --data DIR [DIR ...] [--teacher NAME]
 """
 
 import argparse
@@ -21,7 +21,9 @@ def measure(teacher: str, data: Path, work: Path) -> None:
     command = [*PARTWISE, "distil", teacher, "--data", data, "--out", work / data.name, "--overwrite"]
     with tempfile.TemporaryDirectory() as cache:
         environment = os.environ | {"PARTWISE_CACHE": cache}
-        seconds = common.seconds(lambda: subprocess.run(command, env=environment, check=True, stderr=subprocess.DEVNULL))
+        seconds = common.seconds(
+            lambda: subprocess.run(command, env=environment, check=True, stderr=subprocess.DEVNULL)
+        )
     report = read_report(work / data.name)
     show(f"{data.name}: time", seconds, "s")
     show("  agreement on held-out photos", 100 * report.accuracy, "%", over=90)

@@ -1,3 +1,6 @@
+import runpy
+from pathlib import Path
+
 import pytest
 
 from partwise import PartwiseError
@@ -85,3 +88,8 @@ def test_a_stretch_takes_what_it_leaves_out_from_tuning(tmp_path):
 def test_epochs_take_the_place_of_the_base_s_stretches(tmp_path):
     (only,) = loaded(tmp_path, 'version = 2\nbase = "faces"\ntuning.epochs = 7').tuning.schedules()
     assert only.epochs == 7
+
+
+def test_the_manual_s_list_of_keys_is_up_to_date():
+    script = runpy.run_path(str(Path(__file__).parents[1] / "docs" / "recipe_keys.py"))
+    assert script["PAGE"].read_text(encoding="utf-8") == script["page"](), "run `make docs`"

@@ -3,8 +3,8 @@
 from torch import nn
 
 from partwise.errors import PartwiseError
-from partwise.legacy.convnet import ConvNet
 from partwise.model.backbone import Backbone
+from partwise.model.convnet import ConvNet
 from partwise.model.encoders import Encoder, IsolatedEncoder, PooledEncoder
 from partwise.model.familiarity import Familiarity
 from partwise.model.framing import Framing

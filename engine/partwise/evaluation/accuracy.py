@@ -6,9 +6,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from partwise.evaluation.confidence import Z_95
 from partwise.evaluation.report import BINS, Calibration, Comparison
 from partwise.model.mixing import Mixing
+
+Z_95 = 1.96
 
 
 def share(values: Tensor) -> float:

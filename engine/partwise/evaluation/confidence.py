@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from partwise.data.listing import some_of
 
-Z_95 = 1.96
 FEW_TESTS = 30  # below this many test images, even a perfect score leaves an interval of over 10 points
 FEW_IN_CLASS = 10  # and below this many, a class's leaves one of over 25
 WEAK = 0.6  # a class's accuracy
@@ -31,10 +30,10 @@ class Tally(NamedTuple):
     @property
     def estimate(self) -> Estimate:
         """With Wilson's interval, which stays honest at 0 and at 100%."""
-        share, spread = self.right / self.images, Z_95**2 / self.images
-        centre = (share + spread / 2) / (1 + spread)
-        reach = math.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
-        return Estimate(share, max(centre - reach, 0), min(centre + reach, 1))
+        from scipy.stats import binomtest
+
+        low, high = binomtest(self.right, self.images).proportion_ci(method="wilson")
+        return Estimate(self.right / self.images, float(low), float(high))
 
 
 def tallies(confusion: Confusion) -> dict[int, Tally]:

@@ -1,4 +1,4 @@
-"""Every key of a recipe, with its default."""
+"""Every key of a recipe, with its default and its meaning. docs/recipe_keys.py makes the manual's page from this."""
 
 from typing import Annotated, Literal, Self
 
@@ -23,103 +23,159 @@ class Section(BaseModel):
 class About(Section):
     """The words that the pages use for this model."""
 
-    title: str = ""  # empty: the model's folder name
+    title: str = ""
+    "The model's name. If empty, that of its folder."
     subject: str = "object"
+    "What one photo shows, such as `bird`."
     classes: str = "classes"
+    "What its classes are, such as `species`."
     notice: str = ""
+    "A sentence that is shown on Explain and Compare."
 
 
 class Preparation(Section):
     """What is done to every image first, whether it is a photo or comes from a data set."""
 
-    size: Size | None = None  # resized to a square of this side
+    size: Size | None = None
+    "Resize it to a square of this side."
     grey: bool = False
-    # Of the histogram. "found faces" is version 1's way: only faces that were cut out of a photo.
+    "Remove its colour."
     equalise: bool | Literal["found faces"] = False
+    'Equalise its histogram. With `"found faces"`, only that of a face which is cut out of a photo.'
 
 
 class BackboneSettings(Section):
-    name: str = "facebook/dinov2-small"  # on Hugging Face, or a folder with model.safetensors
+    """The pretrained network that turns an image into tokens."""
+
+    name: str = "facebook/dinov2-small"
+    "A DINOv2 without register tokens, or a torchvision ResNet: on Hugging Face, or a folder with `model.safetensors`."
     revision: str = "main"
+    "Its branch or commit on Hugging Face."
 
 
 class Schedule(Section):
     """How a network is trained on images."""
 
     epochs: Epochs = 0
+    "Passes over the training images. With 0, the network stays frozen."
     batch: int = Field(default=32, ge=1)
+    "Images in one step, of all processes together."
     optimiser: Literal["adamw", "sgd", "muon"] = "adamw"
-    learning_rate: Rate = 1e-4  # of the backbone's last block
-    layer_decay: float = Field(default=1, gt=0, le=1)  # each block learns at this share of the next one's rate
-    head_boost: float = Field(default=10, gt=0)  # new layers learn this many times faster than pretrained ones
+    "Muon takes the backbone's matrices, and leaves the rest to AdamW."
+    learning_rate: Rate = 1e-4
+    "That of the backbone's last block."
+    layer_decay: float = Field(default=1, gt=0, le=1)
+    "Each block learns at this fraction of the next one's rate."
+    head_boost: float = Field(default=10, gt=0)
+    "New layers learn this many times faster than pretrained ones."
     weight_decay: Weight = 0.05
+    "The optimiser's weight decay."
     decay: Literal["linear", "none"] = "linear"
-    augment: Share = 1.0  # the strength of zooms, turns and changes of light; flips are always on
-    distort: Share = 0  # the strength of changes in aspect ratio, gamma and saturation
-    equalise: Share = 0  # the share of views with an equalised histogram
-    erase: Share = 0  # the share of views with a rectangle blanked
-    mixup: Share = 0  # the share of views blended with another; for aligned images
+    "Whether the learning rate warms up and then falls to zero."
+    augment: Share = 1.0
+    "The strength of random zooms, turns and changes of light. Flips are always on."
+    distort: Share = 0
+    "The strength of random changes in aspect ratio, gamma and saturation."
+    equalise: Share = 0
+    "The fraction of training views with an equalised histogram."
+    erase: Share = 0
+    "The fraction of views with a rectangle blanked."
+    mixup: Share = 0
+    "The fraction of views that are blended with another. It suits aligned images."
     label_smoothing: Probability = 0
+    "The fraction of each target that is spread over all classes."
 
 
 class FineTuning(Schedule):
-    drop_path: Probability = 0  # stochastic depth, at the last block; it falls to 0 at the first
-    frozen_blocks: int = Field(default=0, ge=0)  # the first ones stay as they are, which spares their backward pass
+    drop_path: Probability = 0
+    "Stochastic depth at the last block. It falls to 0 at the first."
+    frozen_blocks: int = Field(default=0, ge=0)
+    "So many of the first blocks are not trained, which saves time."
 
 
 class PartitionSettings(Schedule):
+    """How an image is cut into concepts. With `epochs`, Eq. 1 is also trained, on a classifier's loss plus Eq. 2."""
+
     concepts: int = Field(default=4, ge=2, le=8)
+    "From 2 to 8, since more colours cannot be told apart."
     size: Size = 224
-    # What no expert reads. "probe": all but an object in the middle. "salient": all but what the image is mostly
-    # about. "cluster": the outermost cluster. "none": nothing. "auto": training chooses "probe", "salient" or "none".
+    "The side of the square that the partition's pass reads, in pixels."
     background: Literal["auto", "probe", "salient", "cluster", "none"] = "probe"
-    seeded: bool = True  # false: the centres start at random, and the backbone trains with them
-    seed_images: int = Field(default=600, ge=1, le=10_000)  # the most that seeding looks at
-    blur: Share = 0  # how far each token is blended with its neighbours first, which keeps parts free of speckles
-    # So many directions, in which tokens differ only by their place, are ignored. That keeps parts from being bands.
+    """What no expert reads. `probe`: all but an object in the middle. `salient`: all but what the image is mostly
+    about. `cluster`: the outermost cluster. `none`: nothing. `auto`: training chooses `probe`, `salient` or `none`."""
+    seeded: bool = True
+    "Whether k-means finds the concepts. If not, they start at random, and the backbone is trained with them."
+    seed_images: int = Field(default=600, ge=1, le=10_000)
+    "The most images that k-means looks at."
+    blur: Share = 0
+    "How far each token is blended with its neighbours first, which keeps parts free of speckles."
     position_directions: int = Field(default=0, ge=0, le=64)
-    smoothing: float = Field(default=0.14, ge=0.01, le=0.5)  # the mean of Eq. 1's α; borders about one token wide
-    # Each α is in proportion to its cluster's spread, to this power, so a compact part claims less around it.
+    "So many directions, in which tokens differ only by their place, are ignored. That keeps parts from being bands."
+    smoothing: float = Field(default=0.14, ge=0.01, le=0.5)
+    "The mean of Eq. 1's α. The default gives borders about one token wide."
     tightness: float = Field(default=0, ge=0, le=2)
+    "Each α grows with its cluster's spread, to this power, so that a compact part such as a bill claims less."
     occurrence_weight: Weight = 1.0
-    # A concept is not visible if it shows less than this share as clearly as the image's clearest. 0: it always is.
+    "The weight of Eq. 2."
     visibility: Probability = 0
-    least_foreground: Probability = 0  # where the probe finds less, its likeliest tokens fill this share of the image
-    one_object: bool = False  # a second object, or a reflection, becomes background
-    names: tuple[str, ...] = ()  # empty: from keypoints, or else from where each concept lies
+    """A concept becomes background if its best token matches it less than this fraction as well as that of the image's
+    best-matched concept does. Each match is taken relative to its median in training."""
+    least_foreground: Probability = 0
+    "Where less foreground is found, the likeliest tokens fill this fraction of the image."
+    one_object: bool = False
+    "Whether a second object, or a reflection, becomes background."
+    names: tuple[str, ...] = ()
+    "The concepts' names. If empty, they come from keypoints, or else from where each concept lies."
     named_by: str = "given in the recipe"
+    "Where those names came from, for the pages to say."
 
 
 class Fitting(Section):
     """How a small layer is trained on cached features."""
 
     epochs: int = Field(default=20, ge=1, le=100_000)
+    "Passes over the cached features. A small data set gets at least 150 steps."
     optimiser: Literal["adamw", "sgd"] = "adamw"
+    "With AdamW, the learning rate falls to zero."
     learning_rate: Rate = 1e-3
+    "The learning rate at the start."
     weight_decay: Weight = 0.05
+    "The optimiser's weight decay."
 
 
 class ExpertSettings(Fitting):
-    isolated: bool = True  # false: the paper's pooled residual features
+    """What each expert reads, and how it is fitted."""
+
+    isolated: bool = True
+    "Whether a second pass reads each concept's patches alone. If not, experts get the paper's pooled features."
     crop: bool = True
+    "Whether the foreground is cropped and enlarged first."
     size: Size = 308
+    "The crop has about (size / 14)² patches."
     layers: int = Field(default=4, ge=1, le=12)
-    # A patch is read unless it is background with more than this probability.
+    "How many of the last blocks give features."
     reach: float = Field(default=0.5, gt=0, lt=1)
-    margin: float = Field(default=0.25, ge=-0.25, le=4)  # of the crop around the foreground, in partition tokens
-    fewest_patches: int = Field(default=1, ge=1)  # a concept with fewer is not visible
-    solver: Literal["discriminant", "descent"] = "discriminant"  # only descent uses the optimiser's settings
-    # One per concept, larger for the weaker: the discriminants are then solved together, and not one by one.
+    "A patch is read unless it is background with more than this probability."
+    margin: float = Field(default=0.25, ge=-0.25, le=4)
+    "The crop's room around the foreground, in the partition's tokens."
+    fewest_patches: int = Field(default=1, ge=1)
+    "A concept with fewer patches counts as not visible."
+    solver: Literal["discriminant", "descent"] = "discriminant"
+    "Linear discriminant analysis, or gradient descent. Only descent uses the optimiser's keys."
     joint_ridges: tuple[Annotated[float, Field(ge=0.01, le=1e3)], ...] = ()
-    own_share: Share = 0  # of each expert's own solution, mixed into the joint one, so that it judges well alone
-    balanced: bool = False  # every class weighs the same, however few its images
-    mirror: bool = False  # each expert also reads its patches mirrored, and takes the mean
-    # Once the choices are made, fit on training and validation data together. Tuned experts are fitted anew.
+    "One ridge for each concept, larger for weaker ones. The discriminants are then solved together."
+    own_share: Share = 0
+    "How much of each expert's separate solution is mixed into the joint one, so that it also judges well alone."
+    balanced: bool = False
+    "Whether every class weighs the same, however few its images."
+    mirror: bool = False
+    "Whether each expert also reads its patches mirrored, and takes the mean."
     refit: bool = False
+    "Whether the experts are at last fitted anew, on training and validation images together."
 
 
 class Stretch(Section):
-    """One of several runs in a row, each with its own schedule. What it leaves out is as in [tuning]."""
+    """One of several tuning stages in a row. A key that it leaves out is as in `[tuning]`."""
 
     epochs: Epochs = Field(gt=0)
     sizes: tuple[Size, ...] | None = None
@@ -139,17 +195,27 @@ class Stretch(Section):
 class TuningSettings(FineTuning):
     """Fine-tuning the experts' backbone, together with the experts and the gate."""
 
-    # "backbone": a copy of it. "convolutional": a small network from scratch, for many tiny images.
     network: Literal["backbone", "convolutional"] = "backbone"
-    depth: int | None = Field(default=None, ge=1)  # of the backbone's copy, in blocks
-    start: Literal["zero", "fitted"] = "zero"  # "fitted": experts and gate are first fitted on frozen features
-    sizes: tuple[Size, ...] = ()  # equal shares of the run use these in turn; empty: experts.size
-    patch_share: float = Field(default=1.0, gt=0, le=1)  # the most of a view's patches that are read
-    reach_jitter: float = Field(default=0, ge=0, le=10)  # masks are tighter or looser by up to this, in log-odds
-    expert_weight: Weight = 0.5  # of the mean expert's own loss, beside the mixture's
-    tree_weight: Weight = 0  # the final weight of NBDT's tree loss
-    borrow_masks: bool = False  # for aligned images: partition a sample of them, and lend its masks to lookalikes
-    stretches: tuple[Stretch, ...] = ()  # in place of `epochs`
+    "A copy of the backbone, or a small network that is trained from scratch, for many tiny images."
+    depth: int | None = Field(default=None, ge=1)
+    "The copy keeps only so many blocks."
+    start: Literal["zero", "fitted"] = "zero"
+    "With `fitted`, experts and gate are first fitted on frozen features, which suits few images in many classes."
+    sizes: tuple[Size, ...] = ()
+    "Image sizes for equal parts of the run. Small ones first save time. If empty, `experts.size`."
+    patch_share: float = Field(default=1.0, gt=0, le=1)
+    "The largest fraction of a view's patches that is read."
+    reach_jitter: float = Field(default=0, ge=0, le=10)
+    "Masks are randomly tighter or looser by up to this, in log-odds."
+    expert_weight: Weight = 0.5
+    "The weight of the experts' own cross-entropy, beside Eq. 4."
+    tree_weight: Weight = 0
+    "The final weight of NBDT's tree loss."
+    borrow_masks: bool = False
+    """For aligned images such as faces: only 2,000 training images are partitioned, and each other one gets the mean
+    mask of the 6 most like it. Such masks are blurrier, so this suits early stages."""
+    stretches: tuple[Stretch, ...] = ()
+    "Several stages in a row, in place of `epochs`. Each has its own warm-up and decay."
 
     def schedules(self) -> list[Self]:
         """Each stretch's whole settings. There are none if the experts' backbone stays frozen."""
@@ -158,47 +224,74 @@ class TuningSettings(FineTuning):
 
 
 class TeacherSettings(FineTuning):
-    """A plain classifier, often on a larger backbone, whose beliefs soften the labels. No epochs leave it frozen."""
+    """A plain classifier, often on a larger backbone, whose probabilities soften the labels during tuning."""
 
-    name: str = ""  # as backbone.name; empty: no teacher
+    name: str = ""
+    "Its backbone, as `backbone.name`. If empty, there is no teacher."
     revision: str = "main"
+    "Its branch or commit on Hugging Face."
     size: Size = 224
-    foreground_only: bool = False  # it reads just the patches that the experts share, which takes half the time
-    share: Share = 0.5  # of each target
+    "The size of the crop that it reads."
+    foreground_only: bool = False
+    "Whether it reads only the patches that the experts get, which takes half the time."
+    share: Share = 0.5
+    "The fraction of each target that comes from the teacher."
     temperature: float = Field(default=2, gt=0)
+    "Its logits are divided by this."
 
 
 class BlackBoxSettings(FineTuning):
-    """With no epochs, a linear probe."""
+    """The plain classifier that the model is compared with. With no `epochs`, it is a linear probe."""
 
-    crop: bool = True  # false: the probe reads the partition pass's summary of the whole image, which costs no pass
-    pretrained: bool = False  # start from the pretrained backbone, even if the experts have tuned theirs
-    like_experts: bool = False  # train it from the pretrained backbone, by [tuning] and with the teacher
+    crop: bool = True
+    "Whether the probe reads the experts' crop. If not, it reads the summary of the whole image, which costs no pass."
+    pretrained: bool = False
+    "Whether it starts from the pretrained backbone, even if the experts have tuned theirs."
+    like_experts: bool = False
+    "Whether it is tuned just as the experts were. That doubles the run, and is the only fair match for a tuned model."
 
 
 class GateSettings(Fitting):
+    """The small network that weighs the experts."""
+
     epochs: int = Field(default=10, ge=1, le=100_000)
     learning_rate: Rate = 5e-3
     mixing: Literal["logits", "probabilities"] = "logits"
+    "What Eq. 3 adds up. Only logits let a verdict be split among the concepts exactly."
     gamma: Weight = 1.0
-    folds: int = Field(default=5, ge=1, le=20)  # 1: the gate learns from the experts' own training outputs
+    "Eq. 4's γ, which pulls the weights towards being equal."
+    folds: int = Field(default=5, ge=1, le=20)
+    "The gate learns from logits out of so many folds. With 1, from the experts' answers on their own images."
     dropout: Probability = 0.1
-    ablation: Literal["drop", "zero"] = "drop"  # how the report's curves take a concept away
+    "How often a concept is hidden from the gate while it learns."
+    ablation: Literal["drop", "zero"] = "drop"
+    "Whether the report's curves take a concept away by hiding it, or by setting its features to zero."
 
 
 class HierarchySettings(Fitting):
+    """Tree supervision. The tree's own layer is always fitted; the optimiser's keys serve only `weights`."""
+
     learning_rate: Rate = 1e-4
     epochs: int = Field(default=5, ge=1, le=100_000)
     loss: Literal["soft", "hard"] = "soft"
-    weights: tuple[Weight, ...] = ()  # final tree-loss weights to try
-    tolerance: Share = 0.002  # the validation accuracy that tree supervision may cost
+    "Which of NBDT's two tree losses is used."
+    weights: tuple[Weight, ...] = ()
+    "Weights of the tree loss with which to try fine-tuning the experts too."
+    tolerance: Share = 0.002
+    "The validation accuracy that this may cost. The largest weight within it is kept."
 
 
 class Recipe(Section):
+    """The top of the file. `base` may also stand here, to start from a built-in recipe."""
+
     version: Literal[3] = 3
+    "The format's version. A file without one is of version 1."
     dataset: Literal["auto", "cub", "fer", "folders"] = "auto"
+    "The kind of data that `--data` must hold."
     finder: Literal["none", "faces"] = "none"
+    "Whether faces are first found in a photo, and cut out."
     seed: int = Field(default=0, ge=0, lt=2**31)
+    "The seed of every random choice, splits included."
     about: About = About()
     preparation: Preparation = Preparation()
     backbone: BackboneSettings = BackboneSettings()

@@ -7,7 +7,6 @@ from typing import Any
 import torch
 from torch import nn
 
-from partwise.legacy.muon import Muon
 from partwise.model.backbone import Backbone
 from partwise.recipes.schema import Schedule
 
@@ -34,6 +33,8 @@ def make_optimisers(whole: nn.Module, backbone: Backbone, schedule: Schedule) ->
         return [torch.optim.AdamW(groups(scales | new), weight_decay=schedule.weight_decay, fused=True)]
     others = {weight: MUON_OTHERS * scale for weight, scale in scales.items() if weight not in matrices}
     return [
-        Muon(groups(matrices), weight_decay=schedule.weight_decay),
+        torch.optim.Muon(
+            groups(matrices), weight_decay=schedule.weight_decay, momentum=0.9, adjust_lr_fn="match_rms_adamw"
+        ),
         torch.optim.AdamW(groups(others | new), weight_decay=0, fused=True),
     ]

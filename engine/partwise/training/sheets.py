@@ -10,7 +10,7 @@ from torch import Tensor
 from partwise.charts import pictures
 from partwise.checkpoint.network import Network
 from partwise.data import Sample
-from partwise.explain import painting
+from partwise.explain import overlay
 from partwise.explain.evidence import Evidence
 from partwise.images import Box
 from partwise.model.partitioner import Locations
@@ -29,7 +29,7 @@ def draw(samples: Sequence[Sample], count: int, seed: int) -> list[int]:
 def painted(network: Network, samples: Sequence[Sample], locations: Locations, rows: list[int]) -> list[Image.Image]:
     def paint(row: int) -> Image.Image:
         evidence = patches(network, samples[row].image(SIDE), locations.occurrence[row], float(locations.aspect[row]))
-        return painting.painted(evidence, pictures.unpainted(evidence, SIDE), evidence.region, tint=TINT)
+        return overlay.painted(evidence, pictures.unpainted(evidence, SIDE), evidence.region, tint=TINT)
 
     return list(hardware.on_every_core(paint, rows))
 

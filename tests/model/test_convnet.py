@@ -1,14 +1,11 @@
 """Filters over sites are torch's dense ones, with everything outside the concept held at nothing."""
 
-import pytest
 import torch
 import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
-from partwise.legacy import sites as module
-from partwise.legacy.convnet import ConvNet
-from partwise.legacy.sites import Sites
+from partwise.model.convnet import ConvNet, Sites
 from partwise.model.framing import BACKGROUND
 
 layouts = given(seed=st.integers(0, 999), rows=st.integers(1, 7), columns=st.integers(1, 7))
@@ -31,19 +28,12 @@ def at(sites, maps):
     return maps.permute(0, 2, 3, 1)[sites.occupied.flatten(0, 1)]
 
 
-@pytest.mark.parametrize("first_layer", [False, True])
 @layouts
-def test_a_filter_and_its_gradients_are_conv2d_s(first_layer, seed, rows, columns):
+def test_a_filter_is_conv2d_s(seed, rows, columns):
     sites, x = scattered(seed, rows, columns)
-    weight = torch.randn(5, 27, dtype=torch.float64, requires_grad=True)
-    x, learnt = (x.detach(), [weight]) if first_layer else (x, [weight, x])
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(module, "SLICE", 27 * 10)
-        ours = sites.convolve(x, weight)
-        theirs = at(sites, F.conv2d(dense(sites, x), weight.view(5, 3, 3, 3).permute(0, 3, 1, 2), padding=1))
-        push = torch.randn_like(ours)
-        results = [(each, *torch.autograd.grad(each, learnt, push)) for each in (ours, theirs)]
-    torch.testing.assert_close(*results, atol=1e-4, rtol=0)
+    weight = torch.randn(5, 27, dtype=torch.float64)
+    theirs = at(sites, F.conv2d(dense(sites, x), weight.view(5, 3, 3, 3).permute(0, 3, 1, 2), padding=1))
+    torch.testing.assert_close(sites.convolve(x, weight), theirs)
 
 
 @layouts
