@@ -6,6 +6,7 @@ The page times itself: from the mouse's release to the frame in which the answer
 """
 
 import itertools
+import random
 import shutil
 import statistics
 import sys
@@ -18,6 +19,8 @@ import psutil
 from common import show
 from playwright.sync_api import Locator, Page, Playwright, sync_playwright
 
+from partwise import cli
+from partwise.data import open_dataset
 from support.pages import go_to, settle
 from support.server import Server
 
@@ -39,7 +42,8 @@ def time_clicks(page: Page, name: str, answer: str, click: Callable[[int], objec
     """`answer` selects the text that the click changes, as far down the page as it changes any."""
     waits = []
     for turn in range(REPEATS):
-        settle(page)
+        if not page.url.startswith("file:"):
+            settle(page)
         page.wait_for_timeout(700)
         page.evaluate(STOPWATCH, answer)
         click(turn)
@@ -59,9 +63,7 @@ def picking(page: Page, label: str) -> Callable[[int], object]:
     return pick
 
 
-def time_hierarchy(page: Page, note: str = "") -> None:
-    """All 200 leaves are drawn. The drawing answers by itself, and the server then fills in the panel."""
-
+def group_clicker(page: Page) -> Callable[[int], object]:
     def click_group(turn: int) -> None:
         if (whole := page.get_by_role("button", name="Whole tree")).is_enabled():
             whole.press("Enter")  # by key, since the stopwatch starts at the mouse's release
@@ -69,6 +71,12 @@ def time_hierarchy(page: Page, note: str = "") -> None:
         page.locator(".pw-tip[aria-expanded] .pw-name").nth(next(groups)).click()
 
     groups = itertools.cycle(range(10))
+    return click_group
+
+
+def time_hierarchy(page: Page, note: str = "") -> None:
+    """All 200 leaves are drawn. The drawing answers by itself, and the server then fills in the panel."""
+    click_group = group_clicker(page)
     time_clicks(page, f"Hierarchy{note}: a node, in the drawing", ".pw-caption b", click_group)
     time_clicks(page, f"Hierarchy{note}: a node, in the panel", NODE_HEADING, click_group)
     rules = in_turn(page.get_by_text("The tree retells the verdict:"), page.get_by_text("The tree decides:"))
@@ -86,6 +94,19 @@ def time_gallery(data: Path, playwright: Playwright) -> None:
         time_clicks(page, "Gallery: a class", ".gallery b", picking(page, "True class"))
         go_to(page, "Hierarchy")
         time_hierarchy(page, ", with photos")
+
+
+def time_report(data: Path, page: Page) -> None:
+    """In one saved file of ten test photos, drawn at random."""
+    photos = [sample.source for sample in random.Random(0).sample(open_dataset(data).test, 10)]
+    with tempfile.TemporaryDirectory() as folder:
+        saved = Path(folder, "ten.html")
+        cli.main(["explain", *map(str, photos), "--combined-report", str(saved)])
+        show("A report of ten photos", saved.stat().st_size / 1e6, "MB", under=5)
+        page.goto(saved.as_uri())
+        head = in_turn(page.get_by_role("button", name="head", exact=True))
+        time_clicks(page, "The report: a concept off or on", ".open .bars .value", head)
+        time_clicks(page, "The report: a node", ".pw-caption b", group_clicker(page))
 
 
 def main() -> int:
@@ -120,6 +141,7 @@ def main() -> int:
         next_back = in_turn(*[page.get_by_role("button", name=name) for name in ["Next"] * 3 + ["Back"] * 3])
         time_clicks(page, "Present: a step", "h1", next_back)
         show("The server's memory", psutil.Process(server.pid).memory_info().rss / 1e9, "GB", under=1.5)
+        time_report(data, page)
         time_gallery(data, playwright)
     return bool(common.missed)
 

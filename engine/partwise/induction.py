@@ -1,6 +1,5 @@
 """`partwise.induce`: the hierarchy of any classifier's last layer, with NBDT's inference on its own logits."""
 
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -11,6 +10,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from partwise.charts import drawing
+from partwise.data.labels import ClassNames, first_synonym, in_order
 from partwise.errors import PartwiseError
 from partwise.explain.results import Step
 from partwise.explain.story import percent
@@ -33,12 +33,14 @@ class Drawing:
 class Hierarchy:
     """What `partwise.induce` returns. Logits are those of its own model: (classes,) or (images, classes)."""
 
-    def __init__(self, weights: Tensor | ArrayLike, labels: Iterable[str] | Mapping[Any, str]) -> None:
+    def __init__(self, weights: Tensor | ArrayLike, labels: ClassNames) -> None:
         rows = _numbers(weights, "The weights").numpy()
-        self.labels = _labels(labels)
+        self.labels = in_order(labels)
         _check_rows(rows, len(self.labels))
         self.tree = tree.induce(rows)
-        self.names = self.labels + name_forks(self.tree, _short(self.labels))  # of every node
+        self.names = self.labels + name_forks(
+            self.tree, [first_synonym(label) for label in self.labels]
+        )  # of every node
 
     def soft(self, logits: Tensor | ArrayLike) -> np.ndarray:
         """Each class's probability: the product of the forks' probabilities on its path. Shaped as the logits."""
@@ -111,18 +113,6 @@ def _numbers(given: object, what: str) -> Tensor:
     return numbers
 
 
-def _labels(given: Iterable[str] | Mapping[Any, str]) -> tuple[str, ...]:
-    """A mapping is from each row's number to its label, as Hugging Face's `id2label` is."""
-    if isinstance(given, str | bytes | set | frozenset) or not isinstance(given, Iterable):
-        raise PartwiseError(f"The labels must be a list, in the order of the rows, not a {type(given).__name__}.")
-    if isinstance(given, Mapping):
-        by_row = {str(row): label for row, label in given.items()}
-        if set(by_row) != set(map(str, range(len(by_row)))):
-            raise PartwiseError("A mapping of labels must go from each row's number, starting at 0, to its label.")
-        given = [by_row[str(row)] for row in range(len(by_row))]
-    return tuple(map(str, given))
-
-
 def _check_rows(rows: np.ndarray, labels: int) -> None:
     if rows.ndim != 2 or not rows.shape[1]:
         raise PartwiseError(f"The weights have the shape {rows.shape}, and need (classes, width).")
@@ -131,8 +121,3 @@ def _check_rows(rows: np.ndarray, labels: int) -> None:
         raise PartwiseError(f"The weights have {len(rows):,} rows, but there are {labels:,} labels.{hint}")
     if not 2 <= labels <= MAX_CLASSES:
         raise PartwiseError(f"A hierarchy needs from 2 to {MAX_CLASSES:,} classes, not {labels:,}.")
-
-
-def _short(labels: tuple[str, ...]) -> list[str]:
-    """For naming the groups, "tench, Tinca tinca" and "great_white_shark" are "tench" and "great white shark"."""
-    return [label.partition(",")[0].replace("_", " ").strip() or label for label in labels]

@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from support.pages import chart, choose, click_row, go_to, node_panel, settle, switch, tree_rows, verdict
+from support.pages import chart, choose, go_to, node_panel, settle, switch, verdict
 
 
 def reads(page):
@@ -10,7 +10,7 @@ def reads(page):
     settle(page)
     return page.get_by_test_id("stMain").evaluate(
         """main => [...main.querySelectorAll(
-            "h1, h3, .bars, .cards b, .row, input:not([type=file]), [aria-checked=true], [aria-selected=true]"
+            "h1, h3, .bars, .cards b, input:not([type=file], .pw-search), [aria-checked=true], [aria-selected=true]"
         )].map(each => each.value || each.textContent)"""
     )
 
@@ -33,19 +33,23 @@ def test_a_copied_address_of_every_page_gives_the_same_view_and_no_request_leave
     expect(page.get_by_alt_text("The partition of Herring gull")).to_be_visible()
     switch(page, "tail")
     choose(page, "Why not", "Cardinal")
-    page.get_by_role("radio", name="Largest weight first").click()
-    expect(page).to_have_url(re.compile("order=weight"))
-    click_row(page, tree_rows(page).first)
-    reopens("hide=tail.*rival=017.*unfold=", lambda tab: tree_rows(tab).filter(has_text="Land birds"))
+    page.get_by_role("radio", name="By share").click()
+    expect(page).to_have_url(re.compile("order=share"))
+    page.locator(".pw-questions [data-node]").first.click()
+    reopens("hide=tail.*rival=017.*node=398-", lambda tab: node_panel(tab).get_by_role("heading", name="All 200"))
 
     go_to(page, "Compare")
-    choose(page, "Second photo", "3. Blue Jay")
+    choose(page, "Second photo", "4. Blue Jay")
     reopens("second=blue-jay", lambda tab: tab.get_by_alt_text("The partition of Blue Jay"))
 
     go_to(page, "Hierarchy")
-    page.get_by_text("NBDT, soft").click()
-    choose(page, "Search for a class", "Cardinal")
-    reopens("open=.*rule=nbdt-soft", lambda tab: node_panel(tab).get_by_role("heading", name="Cardinal"))
+    page.get_by_role("button", name="All four rules").click()
+    page.get_by_text("NBDT, hard").click()
+    expect(page).to_have_url(re.compile("rule=nbdt-hard"))
+    page.keyboard.press("Escape")
+    page.get_by_role("combobox", name="Search for a class").fill("Cardinal")
+    page.keyboard.press("Enter")
+    reopens("node=16-.*rule=nbdt-hard", lambda tab: node_panel(tab).get_by_role("heading", name="Cardinal"))
 
     go_to(page, "Concepts")
     page.get_by_role("radio", name="legs").click()
@@ -58,7 +62,7 @@ def test_a_copied_address_of_every_page_gives_the_same_view_and_no_request_leave
 
     go_to(page, "Present")
     page.get_by_role("button", name="Next").click()
-    reopens("step=2", lambda tab: tab.get_by_role("heading", name="finds its parts"))
+    reopens("step=2", lambda tab: tab.get_by_role("heading", name="finds the parts"))
 
     page.goto(f"{site.url}/gallery?model=toys")
     choose(page, "Class", "Gold doll")
@@ -86,3 +90,7 @@ def test_a_link_to_what_is_not_there_says_so_and_carries_nothing_over(site, page
     expect(page.locator('[class*=st-key-concepts] [aria-pressed="true"]')).to_have_count(6)
     page.get_by_role("radio", name="Mallard on grass").click()
     expect(page.get_by_role("alert")).to_have_count(0)
+
+    page.goto(f"{site.url}/hierarchy?model=birds&node=312-0000")
+    expect(page.get_by_role("alert")).to_contain_text("“node=312-0000” fits nothing")
+    expect(page.locator(".pw-caption")).to_have_text("Choose a name to look closer.")

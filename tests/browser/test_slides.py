@@ -21,7 +21,7 @@ TITLES = [
 def test_the_slides_open_on_a_story_that_turns_and_drop_no_press(site, new_page):
     page = new_page(viewport={"width": 390, "height": 780})
     page.goto(f"{site.url}/present?model=birds")
-    slide, buttons = page.locator("partwise-slides > section:visible"), page.get_by_role("navigation", name="Slides")
+    slide, buttons = page.locator("partwise-slides > section"), page.get_by_role("navigation", name="Slides")
     for title in TITLES:
         expect(verdict(page)).to_have_text(title)
         above, below = slide.bounding_box(), buttons.bounding_box()
@@ -69,7 +69,7 @@ def test_the_saved_report_answers_offline_as_the_server_does(site, page, new_pag
     expect(offline.locator(".pw-caption")).to_contain_text("Water birds: 43 classes.")
     assert offline.pdf().startswith(b"%PDF")
     offline.get_by_role("button", name="Show the slides").click()
-    expect(offline.locator("dialog h1:visible")).to_have_text(TITLES[0])
+    expect(offline.locator("dialog h1")).to_have_text(TITLES[0])
     offline.keyboard.press("PageDown")
-    expect(offline.locator("dialog h1:visible")).to_have_text(TITLES[1])
+    expect(offline.locator("dialog h1")).to_have_text(TITLES[1])
     assert [url for url in requests if not url.startswith(("data:", "blob:"))] == [report.as_uri()] and not faults

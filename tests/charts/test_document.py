@@ -17,8 +17,9 @@ from PIL import Image
 import partwise
 from partwise import Explanation
 from partwise.charts import pictures
+from partwise.charts.album import SIDE, Album
 from partwise.charts.document import Document
-from partwise.charts.exhibit import SIDE, Exhibit
+from partwise.charts.exhibit import Exhibit
 from partwise.charts.slides import Background, slides
 from partwise.cli import main
 from partwise.evaluation.dissent import dissent
@@ -68,9 +69,9 @@ def test_the_report_holds_the_margins_of_every_set_of_parts_and_rival_and_names_
 
 
 def test_the_layers_of_a_picture_add_up_to_the_overlay(explanation):
-    exhibit, asked = Exhibit(explanation, "a.png"), explanation.hide(explanation.card.concepts[0])
-    layers = re.findall(r"var\((.*?)\)", exhibit.partition(asked, striped=[1]))
-    files = dict(re.findall(r"(--[\w-]+): url\(data:image/webp;base64,(.*?)\)", exhibit.album.style("p")))
+    album, asked = Album(explanation.evidence), explanation.hide(explanation.card.concepts[0])
+    layers = re.findall(r"var\((.*?)\)", album.partition(asked, striped=[1]))
+    files = dict(re.findall(r"(--[\w-]+): url\(data:image/webp;base64,(.*?)\)", album.style("p")))
     stacked, *others = (Image.open(io.BytesIO(base64.b64decode(files[name]))).convert("RGBA") for name in layers[::-1])
     for layer in others:
         stacked.alpha_composite(layer)

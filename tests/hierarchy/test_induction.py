@@ -54,7 +54,7 @@ def test_soft_inference_recovers_from_the_turn_that_binds_hard_inference():
         ([[1.0], [2.0, 3.0]], ["a", "b"], "array of numbers"),
         (ROWS, "abcd", "must be a list"),
         (ROWS, None, "must be a list"),
-        (ROWS, {"a": 0, "b": 1, "c": 2, "d": 3}, "each row's number"),
+        (ROWS, {"a": 0, "b": 1, "c": 2, "d": 3}, "each class's number"),
     ],
 )
 def test_a_bad_layer_is_refused_with_its_cause(weights, labels, cause):

@@ -1,26 +1,86 @@
-"""The pictures of an HTML page, each stored once however often it is shown."""
+"""The pictures of one photo on an HTML page, each stored once however often it is shown.
+
+A picture is given as a value for CSS's `background-image`. It works on a page that has the album's `style`.
+"""
 
 import base64
 import hashlib
 import io
+from collections.abc import Container
+from functools import cache, cached_property
 
-from PIL import Image
+import numpy as np
+from PIL import Image, ImageChops
 
+from partwise.charts import pictures
+from partwise.explain.evidence import Evidence
+from partwise.explain.explanation import Explanation
+from partwise.images import Enlarge
+
+SIDE = 840  # pixels
 QUALITY = 72
 
 
 class Album:
-    def __init__(self) -> None:
+    def __init__(self, evidence: Evidence, enlarge: Enlarge | None = None) -> None:
+        self._evidence, self._enlarge = evidence, cache(enlarge) if enlarge else None
+        self._concepts = range(len(evidence.present))
         self._urls: dict[str, str] = {}
+        self._layers: dict[tuple[int, bool], str] = {}
 
-    def add(self, picture: Image.Image) -> str:
-        """Gives a value for `background-image`, on a page that has `style`."""
+    def style(self, selector: str) -> str:
+        """CSS with the pictures that were asked for so far, for the element that holds them."""
+        return f"{selector} {{ {' '.join(f'{name}: url({url});' for name, url in self._urls.items())} }}"
+
+    @cached_property
+    def photo(self) -> str:
+        return self._add(pictures.unpainted(self._evidence, SIDE, self._enlarge))
+
+    @cached_property
+    def cutouts(self) -> list[str]:
+        return [self._add(pictures.patches(self._evidence, concept, 224)) for concept in self._concepts]
+
+    def spot(self, patches: np.ndarray) -> str:
+        return self._add(pictures.spot(self._evidence, patches))
+
+    def partition(self, explanation: Explanation, striped: Container[int] = ()) -> str:
+        """A layer for each part that is on, over the dimmed photo. So no set of parts needs a picture of its own."""
+        if explanation.evidence is not self._evidence:  # it was repainted
+            return self._add(pictures.overlay(explanation, SIDE, self._enlarge, striped))
+        parts = [self._layer(k, k in striped) for k, is_on in enumerate(explanation.kept) if is_on]
+        return ", ".join([*parts, self._ground])
+
+    @property
+    def aspect(self) -> float:
+        """Of `photo` and `partition`."""
+        return round(self._dimmed.width / self._dimmed.height, 3)
+
+    @cached_property
+    def subject(self) -> tuple[float, ...]:
+        """The box around the parts, as shares of those pictures: left, top, right and bottom."""
+        outlined = pictures.paint(self._evidence, SIDE, enlarge=self._enlarge)
+        box = ImageChops.difference(outlined, self._dimmed).getbbox() or (0, 0, *outlined.size)
+        return tuple(round(edge / length, 3) for edge, length in zip(box, outlined.size * 2, strict=True))
+
+    @cached_property
+    def _dimmed(self) -> Image.Image:
+        return pictures.paint(self._evidence, SIDE, self._concepts, self._enlarge)
+
+    @cached_property
+    def _ground(self) -> str:
+        return self._add(self._dimmed)
+
+    def _layer(self, concept: int, striped: bool) -> str:
+        if (concept, striped) not in self._layers:
+            others = [k for k in self._concepts if k != concept]
+            layer = pictures.paint(self._evidence, SIDE, others, self._enlarge, [concept] * striped)
+            layer.putalpha(Image.fromarray((np.asarray(layer) != np.asarray(self._dimmed)).any(axis=-1)))
+            self._layers[concept, striped] = self._add(layer)
+        return self._layers[concept, striped]
+
+    def _add(self, picture: Image.Image) -> str:
         file = io.BytesIO()
         picture.save(file, "WEBP", quality=QUALITY, method=3)
         name = "--pw-" + hashlib.sha256(file.getvalue()).hexdigest()[:10]
         self._urls[name] = "data:image/webp;base64," + base64.b64encode(file.getvalue()).decode()
         return f"var({name})"
-
-    def style(self, selector: str) -> str:
-        """CSS for the element that holds the pictures."""
-        return f"{selector} {{ {' '.join(f'{name}: url({url});' for name, url in self._urls.items())} }}"

@@ -137,13 +137,13 @@ customElements.get("partwise-tree") || customElements.define("partwise-tree", cl
 
   fit() {
     const { MARGIN, WIDEST_ROW } = this.constructor;
-    if (!this.view.clientWidth) return; // hidden for now
+    if (!this.view.clientWidth || this.view.clientHeight <= 2 * MARGIN) return; // hidden for now
     const wasHidden = !this.width;
     this.width = this.view.clientWidth;
     this.height = this.view.clientHeight - 2 * MARGIN;
     const allNamed = this.height / this.root.bottom >= this.constructor.ROW;
     this.closest = allNamed ? 1 : (0.75 * WIDEST_ROW * this.root.bottom) / this.height;
-    this.zoom = Math.min(this.zoom, this.closest);
+    this.zoom = Math.max(Math.min(this.zoom, this.closest), 1);
     this.part("tools").hidden = allNamed;
     this.narrow = this.classList.toggle("pw-narrow", this.width < 520);
     const { fontSize, fontFamily } = getComputedStyle(this);

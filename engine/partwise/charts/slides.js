@@ -36,7 +36,9 @@ customElements.get("partwise-slides") || customElements.define("partwise-slides"
   show(step) {
     const last = this.slides.length - 1;
     this.step = Math.min(Math.max(step, 0), last);
-    this.slides.forEach((slide, place) => (slide.hidden = place !== this.step));
+    const shown = this.slides[this.step];
+    for (const slide of this.slides) if (slide !== shown) slide.remove();
+    if (!shown.parentElement) this.prepend(shown);
     this.counter.textContent = `${this.step + 1} of ${last + 1}`;
     this.back.ariaDisabled = this.step === 0;
     this.next.ariaDisabled = this.step === last;

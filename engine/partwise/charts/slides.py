@@ -32,7 +32,6 @@ class Background:
     audit: Audit | None
     dissent: Dissent | None  # None for a model with no per-image table
     drawing: dict[str, Any]  # of its tree
-    mistake_picture: str = ""  # a data URL, of the example in `dissent`
 
     @staticmethod
     def read(folder: Path, card: Card) -> "Background":
@@ -40,9 +39,15 @@ class Background:
         report = read_report(folder) if (folder / REPORT).is_file() else None
         table = read_table(folder / IMAGE_TABLE, card)
         audit, drawn = read_audit(folder, card, users=False), model_drawing(card, report, "exact")
-        return Background(card, report, audit, table and dissent(table), drawn)
+        return Background(card, report, audit, dissent(table) if table else None, drawn)
 
 
-def slides(exhibit: Exhibit, background: Background, second: Exhibit | None = None) -> str:
-    """The sections of <partwise-slides>. They need the style of each exhibit's album, taken after this call."""
-    return TEMPLATES.get_template("slides.html").render(exhibit=exhibit, background=background, second=second)
+def slides(
+    exhibit: Exhibit, background: Background, second: Exhibit | None = None, mistaken: Exhibit | None = None
+) -> str:
+    """The sections of <partwise-slides>. They need the style of each exhibit's album, taken after this call.
+
+    `second` is set beside the photo on one slide. `mistaken` is the test image of the example in `background.dissent`.
+    """
+    template = TEMPLATES.get_template("slides.html")
+    return template.render(exhibit=exhibit, background=background, second=second, mistaken=mistaken)

@@ -34,7 +34,7 @@ TEMPLATES.globals |= {
     "the": the,
     "usual_rule": usual_rule,
     # These give HTML, in which they have escaped every name.
-    "bars": lambda rows, heading: Markup(bar_table([Bar(*row) for row in rows], heading)),
+    "bars": lambda rows, *headings: Markup(bar_table([Bar(*row) for row in rows], *headings)),
     "margin_bars": lambda story: Markup(margin_bars(story)),
     "question_list": lambda route: Markup(question_list(route)),
     "tree": lambda drawn, lit=None: Markup(drawing.element(drawn, lit)),

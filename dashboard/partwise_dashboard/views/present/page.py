@@ -1,5 +1,6 @@
 """The open photo's slides, filling the window."""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -7,13 +8,12 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from partwise.charts import pictures, slides
+from partwise.charts import slides
 from partwise.charts.hierarchy import model_drawing
-from partwise.errors import PartwiseError
-from partwise.evaluation.dissent import Mistake, dissent
+from partwise.evaluation.dissent import Dissent, dissent
 from partwise.evaluation.stored import read_audit
 from partwise.evaluation.table import ImageTable
-from partwise.images import data_url
+from partwise.images import PhotoError
 from partwise_dashboard import access, components, examples, models, navigation, state
 from partwise_dashboard.state import View
 from partwise_dashboard.views import choosing, compare
@@ -52,31 +52,23 @@ def _heard(view: View, event: dict[str, Any]) -> None:
 @st.cache_data(show_spinner="Making the slides…", max_entries=20, ttl=600)
 def _slides(name: tuple[object, ...], _view: View, _shown: Shown, _second: Shown | None) -> str:
     """`name` must hold all that they depend on."""
-    exhibits = [exhibit(each) for each in (_shown, _second) if each]
-    sections = slides.slides(exhibits[0], _background(_view), *exhibits[1:])
-    return "".join(f"<style>{each.album.style('partwise-slides')}</style>" for each in exhibits) + sections
-
-
-def _background(view: View) -> slides.Background:
-    """With the test images that this visitor may see."""
-    model, report, found = view.model, models.report(view.key), results(view.key)
-    counts, picture = None, ""
-    if isinstance(found.table, ImageTable):
-        counts = dissent(found.table, np.array([photo is not None for photo in found.photos], bool))
-        if counts.example and (key := found.photos[counts.example.row]):
-            picture = _mistake_picture(view, key, counts.example)
+    model, report, (counts, mistaken) = _view.model, models.report(_view.key), _dissent(_view)
     audit = read_audit(model.folder, model.card, users=access.is_owner())
-    drawn = model_drawing(model.card, report, "exact", path.contact_sheet(view))
-    return slides.Background(model.card, report, audit, counts, drawn, picture)
+    drawn = model_drawing(model.card, report, "exact", path.contact_sheet(_view))
+    first, others = exhibit(_shown), [exhibit(each, with_spot=False) if each else None for each in (_second, mistaken)]
+    sections = slides.slides(first, slides.Background(model.card, report, audit, counts, drawn), *others)
+    albums = "".join(each.album.style("partwise-slides") for each in (first, *others) if each)
+    return f"<style>{albums}</style>{sections}"
 
 
-def _mistake_picture(view: View, key: str, mistake: Mistake) -> str:
-    try:
-        photo = examples.photo(view.key, key)
-    except PartwiseError:  # the slide then gives its figures alone
-        return ""
-    if not photo.subjects:
-        return ""
-    return data_url(
-        pictures.overlay(choosing.explained_by(view.model, photo, 0).explanation, striped=mistake.dissenting)
-    )
+def _dissent(view: View) -> tuple[Dissent | None, Shown | None]:
+    """With the test image of its example, if this visitor may see one."""
+    found = results(view.key)
+    if not isinstance(found.table, ImageTable):
+        return None, None
+    counts = dissent(found.table, np.array([photo is not None for photo in found.photos], bool))
+    if counts.example and (key := found.photos[counts.example.row]):
+        with suppress(PhotoError):  # the slide then gives its figures alone
+            if (photo := examples.photo(view.key, key)).subjects:
+                return counts, choosing.explained_by(view.model, photo, 0)
+    return counts, None

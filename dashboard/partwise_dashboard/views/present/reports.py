@@ -1,7 +1,6 @@
 """Buttons that save a report, which opens anywhere with no server."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
 
 import streamlit as st
 
@@ -17,10 +16,15 @@ from partwise_dashboard.views.choosing import Shown
 MAX_PHOTOS = 20  # in one report; each takes a few seconds and a third of a megabyte
 
 
-def exhibit(shown: Shown) -> Exhibit:
+def exhibit(shown: Shown, with_spot: bool = True) -> Exhibit:
+    """The search for the spot waits its turn among the visitors."""
     photo = shown.photo
-    make = partial(Exhibit, rivals=shown.rivals, edits=shown.edits, enlarge=photo.enlarged)
-    return in_turn(lambda: make(shown.explanation, photo.name, photo.credit))
+    made = Exhibit(
+        shown.explanation, photo.name, photo.credit, rivals=shown.rivals, edits=shown.edits, enlarge=photo.enlarged
+    )
+    if with_spot:
+        in_turn(lambda: made.erased)
+    return made
 
 
 def offer(view: View, shown: Shown) -> None:
