@@ -6,7 +6,6 @@ The page times itself: from the mouse's release to the frame in which the answer
 """
 
 import itertools
-import random
 import shutil
 import statistics
 import sys
@@ -20,7 +19,6 @@ from common import show
 from playwright.sync_api import Locator, Page, Playwright, sync_playwright
 
 from partwise import cli
-from partwise.data import open_dataset
 from support.pages import go_to, settle
 from support.server import Server
 
@@ -98,10 +96,9 @@ def time_gallery(data: Path, playwright: Playwright) -> None:
 
 def time_report(data: Path, page: Page) -> None:
     """In one saved file of ten test photos, drawn at random."""
-    photos = [sample.source for sample in random.Random(0).sample(open_dataset(data).test, 10)]
     with tempfile.TemporaryDirectory() as folder:
         saved = Path(folder, "ten.html")
-        cli.main(["explain", *map(str, photos), "--combined-report", str(saved)])
+        cli.main(["explain", *map(str, common.bird_photos(data, 10)), "--combined-report", str(saved)])
         show("A report of ten photos", saved.stat().st_size / 1e6, "MB", under=5)
         page.goto(saved.as_uri())
         head = in_turn(page.get_by_role("button", name="head", exact=True))

@@ -94,3 +94,5 @@ def test_a_link_to_what_is_not_there_says_so_and_carries_nothing_over(site, page
     page.goto(f"{site.url}/hierarchy?model=birds&node=312-0000")
     expect(page.get_by_role("alert")).to_contain_text("“node=312-0000” fits nothing")
     expect(page.locator(".pw-caption")).to_have_text("Choose a name to look closer.")
+    page.goto(f"{site.url}/hierarchy?model=birds&node=312")
+    expect(page.get_by_role("alert")).to_contain_text("does not say which tree")

@@ -12,7 +12,7 @@ from PIL import Image
 from partwise import Explanation
 from partwise.charts import explanation as charts
 from partwise.charts import pictures
-from partwise.explain.painting import smooth_regions
+from partwise.explain.overlay import smooth_regions
 from partwise.explain.table import row, to_csv
 from support import tiny
 
@@ -43,7 +43,9 @@ def test_a_cutout_shows_its_own_patches_and_no_others(explanation):
 
 
 def test_typed_text_stays_text_in_a_csv(explanation):
-    table = to_csv([row(explanation.card, "=1+1.jpg", explanation), row(explanation.card, "é.jpg", "No face was found.")])
+    table = to_csv(
+        [row(explanation.card, "=1+1.jpg", explanation), row(explanation.card, "é.jpg", "No face was found.")]
+    )
     _, first, second = csv.reader(io.StringIO(table.decode("utf-8-sig")))
     assert (first[0], first[1][:2], float(first[2])) == ("'=1+1.jpg", "'=", explanation.probability)
     assert (second[0], second[-1]) == ("é.jpg", "No face was found.")

@@ -85,13 +85,6 @@ class Document:
         }
 
 
-def render_report(explanation: Explanation, title: str, credit: str, rival: int, order: Order, **asked: Any) -> str:
-    model: Any = explanation.model
-    document = Document(slides.Background.read(model.folder, model.card), order)
-    document.add(Exhibit(explanation, title, credit, rivals=[rival], **asked))
-    return document.html()
-
-
 def _packed(data: object) -> str:
     """The answers are much alike, so they shrink to a few percent."""
     return base64.b64encode(gzip.compress(json.dumps(data).encode(), mtime=0)).decode()

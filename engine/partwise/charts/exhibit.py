@@ -8,7 +8,7 @@ import numpy as np
 
 from partwise.charts.album import Album
 from partwise.explain.explanation import Explanation, concept_indices
-from partwise.explain.reading import repaint
+from partwise.explain.inference import repaint
 from partwise.explain.spot import Spot
 from partwise.explain.story import the
 from partwise.images import Enlarge
