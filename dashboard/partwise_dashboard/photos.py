@@ -16,7 +16,7 @@ from partwise import Explanation, Model
 from partwise.errors import PartwiseError
 from partwise.explain.evidence import Evidence
 from partwise.explain.model import NoFaceError
-from partwise.explain.spot import Spot
+from partwise.explain.spot import Erasure, Spot, SpotQuestion
 from partwise.explain.zoom import LARGEST, box_in_pixels
 from partwise.images import Box, encode, load_photo
 from partwise.images import Photo as Source
@@ -37,7 +37,7 @@ class Reading:
 
     evidence: Evidence
     seen: bytes
-    spots: dict[tuple[frozenset[int], int], Spot | None] = field(default_factory=dict)  # by hidden concepts and rival
+    spots: dict[SpotQuestion, Erasure | None] = field(default_factory=dict)
 
     @staticmethod
     def of(evidence: Evidence) -> "Reading":
@@ -48,12 +48,13 @@ class Reading:
     def unpacked(self, photo: Image.Image = _PACKED) -> Evidence:
         return dataclasses.replace(self.evidence, photo=photo, seen=Image.open(io.BytesIO(self.seen)))
 
+    def knows_spot(self, explanation: Explanation, rival: int) -> bool:
+        return explanation.spot_question(rival) in self.spots
+
     def spot(self, explanation: Explanation, rival: int) -> Spot | None:
         """Of an explanation of this reading. It is looked for once."""
-        if (asked := (explanation.hidden, rival)) not in self.spots:
-            found = in_turn(partial(explanation.spot_against, rival))
-            self.spots[asked] = found and dataclasses.replace(found, evidence=self.evidence)
-        return self.spots[asked]
+        find = partial(explanation.spot_against, rival, self.spots)
+        return find() if self.knows_spot(explanation, rival) else in_turn(find)
 
 
 @dataclass(eq=False)

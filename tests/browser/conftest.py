@@ -60,10 +60,10 @@ def serve(tmp_path: Path) -> Iterator[Callable[..., Server]]:
 
 
 class Site(Server):
-    """A server that counts its backbone runs."""
+    """A server that counts its backbone's runs on whole photos. A spot or a repainting reads only a crop again."""
 
     def backbone_runs(self) -> int:
-        return self.output().count("Running the backbone")
+        return self.output().count("Running the backbone on a photo")
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 from playwright.sync_api import expect
 
 import partwise
@@ -154,18 +154,19 @@ def test_an_upload_gets_every_view_and_no_question_reruns_the_backbone(site, pag
 
 def test_a_batch_gives_a_table_and_bad_files_a_sentence_each(site, page, new_page, mallard):
     page.goto(site.url + BLACKBIRD)
+    landscape = ImageOps.colorize(Image.linear_gradient("L"), "skyblue", "darkgreen")
     files = {f"{tiny.TRICKY}.jpg": MALLARD.read_bytes(), "empty.jpg": b"", "gull.PNG": GULL.read_bytes()}
-    files |= {"paper.pdf": b"%PDF-1.7", "blank.png": encode(Image.new("RGB", (90, 60), "white"))}
+    files |= {"paper.pdf": b"%PDF-1.7", "field.png": encode(landscape, "PNG")}
     files |= {"grey.jpg": encode(mallard.photo.convert("L").convert("RGB"))}
     upload(page, *(as_file(name, contents) for name, contents in files.items()))
     expect(page.get_by_role("alert")).to_have_text([re.compile("empty.jpg: .* empty"), re.compile("paper.pdf: .* PDF")])
     expect(page.get_by_text("=é <b>x *y* $z$")).to_be_visible()
 
     expand(page, "Your uploads (6)")
-    duck, empty, _, _, blank, grey = rows = table_of(page)
+    duck, empty, _, _, field, grey = rows = table_of(page)
     assert [row["photo"] for row in rows] == [f"'{tiny.TRICKY}.jpg", *list(files)[1:]]
     assert duck["verdict"] == "Mallard" and "empty" in empty["warning"]
-    assert (blank["verdict"], blank["probability"]) == ("", "") and "no verdict" in blank["warning"]
+    assert (field["verdict"], field["probability"]) == ("", "") and "no verdict" in field["warning"]
     assert grey["verdict"].startswith("Unfamiliar photo") and not grey["probability"] and "grey" in grey["warning"]
     cells = page.get_by_test_id("stDataFrame").get_by_role("gridcell", include_hidden=True)
     expect(cells.nth(3)).to_have_text(percent(mallard.probability))

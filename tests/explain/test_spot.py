@@ -51,6 +51,16 @@ def test_the_drop_is_what_erasing_the_mask_really_costs(toy_model):
     assert found
 
 
+def test_a_search_holds_when_another_part_is_switched_off(toy_model, monkeypatch):
+    cases = [(toy_model.explain(tiny.toy(name, 99)), rival, {}) for name in tiny.TOYS for rival in range(4)]
+    whole, rival, known = next(case for case in cases if case[0].spot_against(*case[1:]))
+    part = whole.hide(*set(whole.card.concepts) - {whole.spot_against(rival, known).concept})
+    afresh = part.spot_against(rival)
+    monkeypatch.setattr(toy_model.network.encoder, "forward", None)
+    kept = part.spot_against(rival, known)
+    assert (kept.drop, kept.share) == (afresh.drop, afresh.share) and (kept.patches == afresh.patches).all()
+
+
 def test_there_is_no_spot_against_the_verdict_itself_or_for_pooled_experts(toy_model, paper_folder):
     assert toy_model.explain(tiny.toy("red toy", 99)).spot("red toy") is None
     assert partwise.load(paper_folder).explain(tiny.toy("red toy", 99)).spot() is None

@@ -7,7 +7,7 @@ SIDE = 48  # pixels that are looked at
 MOST = 0.97  # of them; the rest may be a camera's stamp
 # In levels of Cb and Cr, out of 255.
 TINT = 25  # the strongest cast that an infrared frame has
-SCATTER = 1.8  # around that cast; compression alone gives nearly this much
+SCATTER = 2.6  # around that cast; compression alone gives nearly this much
 
 
 def is_monochrome(image: Image.Image) -> bool:

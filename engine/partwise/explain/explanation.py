@@ -18,14 +18,12 @@ from partwise.errors import PartwiseError
 from partwise.explain import ablation
 from partwise.explain.bars import notebook_view
 from partwise.explain.evidence import Evidence
-from partwise.explain.inference import read_concept, repaint
 from partwise.explain.overlay import painted
 from partwise.explain.results import Ablation, Change, Concept, Contest, Step
-from partwise.explain.spot import Spot, search
+from partwise.explain.spot import Erasure, Spot, SpotQuestion, erase_spot
 from partwise.explain.story import Story, listed
 from partwise.hierarchy.tree import Tree
 from partwise.images import Box, data_url
-from partwise.model.framing import BACKGROUND
 from partwise.model.head import Verdict
 
 Order = Literal["share", "weight"]
@@ -200,29 +198,25 @@ class Explanation:
         """The patches that do most for the verdict against that class, or the runner-up. None if none stand out."""
         return self.spot_against(self.ranking[1] if label is None else class_index(self.card, label))
 
-    def spot_against(self, rival: int) -> Spot | None:
-        """Within the concept of the largest margin. Pooled experts are not given patches, so they have no spot."""
-        margins, evidence, network = self.against(rival).shares, self.evidence, self.model.network
-        concept = int(np.argmax(margins))
-        if margins[concept] <= 0 or self.card.recipe.expert_kind == "pooled":
+    def spot_question(self, rival: int) -> SpotQuestion:
+        """The spot is looked for in the concept of the largest margin."""
+        return SpotQuestion(int(np.argmax(self.against(rival).shares)), self.index, rival)
+
+    def spot_against(self, rival: int, known: dict[SpotQuestion, Erasure | None] | None = None) -> Spot | None:
+        """`known` keeps this evidence's searches. They hold whatever is hidden, as an expert reads alone."""
+        question, known = self.spot_question(rival), {} if known is None else known
+        if (margin := self.against(rival).shares[question.concept]) <= 0:
             return None
-        own = evidence.owner == concept
-
-        def lead(logits: Tensor) -> Tensor:
-            return logits[..., self.index] - logits[..., rival]
-
-        def loss(groups: np.ndarray) -> np.ndarray:
-            without = read_concept(network, evidence, concept, own & ~groups)
-            return (1 - lead(without) / lead(evidence.logits[0, concept])).numpy()
-
-        if (patches := search(evidence, concept, loss)) is None:
+        if question not in known:
+            known[question] = erase_spot(self.model.network, self.evidence, question)
+        if (erased := known[question]) is None:
             return None
-        after = Explanation(
-            self.model, repaint(network, evidence, np.where(patches, BACKGROUND, evidence.owner)), self.hidden
-        )
-        drop = float(lead(self.verdict.logits) - lead(after.verdict.logits))
-        share = 1 - float(lead(after.verdict.terms[0, concept])) / margins[concept]
-        return Spot(self.card.concepts[concept], drop, share, patches, evidence) if min(drop, share) > 0 else None
+        evidence = replace(self.evidence, features=erased.features, logits=erased.logits, present=erased.present)
+        after = Explanation(self.model, evidence, self.hidden).verdict
+        drop = float(question.lead(self.verdict.logits) - question.lead(after.logits))
+        share = 1 - float(question.lead(after.terms[0, question.concept])) / margin
+        name = self.card.concepts[question.concept]
+        return Spot(name, drop, share, erased.patches, self.evidence) if min(drop, share) > 0 else None
 
     def overlay(self) -> Image.Image:
         """The whole photo, with each concept outlined, any that disagreed striped, and the rest dimmed."""

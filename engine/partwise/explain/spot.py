@@ -5,11 +5,16 @@ It is found by having that expert read the concept again, without one group of p
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import torch.nn.functional as F
+from torch import Tensor
 
+from partwise.checkpoint.network import Network
 from partwise.explain.evidence import Evidence
+from partwise.explain.inference import read_concept, repaint
+from partwise.model.framing import BACKGROUND
 
 LARGEST = 0.38  # of the concept's patches
 CENTRES = 8  # of the discs that are tried at first
@@ -35,6 +40,40 @@ class Spot:
     def mask(self) -> np.ndarray:
         """Booleans, shaped as `Explanation.mask`."""
         return self.evidence.at_pixels(self.patches, outside=False)
+
+
+class SpotQuestion(NamedTuple):
+    """Where in this concept does its expert see the verdict's class rather than the rival?"""
+
+    concept: int
+    verdict: int
+    rival: int
+
+    def lead(self, logits: Tensor) -> Tensor:
+        return logits[..., self.verdict] - logits[..., self.rival]
+
+
+class Erasure(NamedTuple):
+    """A spot's patches, and those fields of the evidence that change without them."""
+
+    patches: np.ndarray
+    features: Tensor
+    logits: Tensor
+    present: Tensor
+
+
+def erase_spot(network: Network, evidence: Evidence, question: SpotQuestion) -> Erasure | None:
+    """None if no spot stands out. Pooled experts are not given patches, so they have none."""
+    concept, lead = question.concept, question.lead
+
+    def loss(groups: np.ndarray) -> np.ndarray:
+        without = read_concept(network, evidence, concept, (evidence.owner == concept) & ~groups)
+        return (1 - lead(without) / lead(evidence.logits[0, concept])).numpy()
+
+    if network.recipe.expert_kind == "pooled" or (patches := search(evidence, concept, loss)) is None:
+        return None
+    after = repaint(network, evidence, np.where(patches, BACKGROUND, evidence.owner))
+    return Erasure(patches, after.features, after.logits, after.present)
 
 
 def search(evidence: Evidence, concept: int, loss: Loss) -> np.ndarray | None:

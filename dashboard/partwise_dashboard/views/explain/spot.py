@@ -38,7 +38,7 @@ def reserve(view: View, shown: Shown) -> Callable[[], None]:
 
     if view.model.card.recipe.expert_kind == "pooled":
         place.caption("This model's experts are not given patches of their own, so no spot can be marked.")
-    elif (view.hidden, unpainted.rival) in unpainted.reading.spots:
+    elif unpainted.reading.knows_spot(unpainted.explanation, unpainted.rival):
         fill()
     elif view.paint and view.tool == "repaint":  # the brush must stay quick
         place.caption("The spot is not looked for while you repaint.")
