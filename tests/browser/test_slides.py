@@ -27,6 +27,8 @@ def test_the_slides_open_on_a_story_that_turns_and_drop_no_press(site, new_page)
         above, below = slide.bounding_box(), buttons.bounding_box()
         assert above["y"] + above["height"] <= below["y"] + 1 and below["y"] + below["height"] <= 781
         assert slide.evaluate("slide => slide.scrollWidth <= slide.clientWidth")
+        if title == TITLES[5]:
+            assert slide.locator(".pw-on-lit:not([aria-expanded]) .pw-name").bounding_box()["x"] > 150  # at a tip
         page.keyboard.press("PageDown")
     for key in ["PageUp"] * 5 + ["ArrowRight"] * 3 + ["ArrowLeft"]:
         page.keyboard.press(key)

@@ -10,6 +10,7 @@ from partwise.charts import drawing
 from partwise.charts.theme import concept_colour
 from partwise.checkpoint.card import Card
 from partwise.evaluation.report import Report
+from partwise.evaluation.wording import wording
 from partwise.explain.attribution import standing_out, usual_shares
 from partwise.explain.bars import Bar, bar_table
 from partwise.explain.route import SURE, Route
@@ -30,7 +31,8 @@ def _facts(card: Card, tree: Tree, report: Report, rule: str) -> list[str]:
     for node in range(tree.root + 1):
         accuracy, fact = report.node_accuracy(node, rule), ""
         if accuracy is not None:
-            fact = f"{accuracy:.1%} of its test images {'end here' if tree.is_leaf(node) else 'take the right turn'}."
+            way = "end here" if tree.is_leaf(node) else f"turn towards the {wording(report).true_class}"
+            fact = f"{accuracy:.1%} of its test images {way}."
         if names := [card.concepts[concept] for concept in telling.get(node, ())]:
             fact += f" It leans more than most forks on {the(names)}."
         facts.append(fact.strip())

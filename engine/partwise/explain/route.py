@@ -37,7 +37,7 @@ class Question:
 
 def usual_rule(model: Classifier) -> str:
     """NBDT's soft rule, by which the tree itself decides, if the model was trained for it."""
-    return "exact" if getattr(model.network.head, "tree_layer", None) is None else "nbdt-soft"
+    return "exact" if model.network.head.tree_layer is None else "nbdt-soft"
 
 
 class Route:

@@ -9,6 +9,7 @@ from partwise.charts.evaluation import RULE_NAMES
 from partwise.charts.hierarchy import fork_bars
 from partwise.checkpoint.card import read_card
 from partwise.evaluation.report import Report
+from partwise.evaluation.wording import wording
 from partwise.explain.glossary import GLOSSARY
 from partwise.explain.route import Route, usual_rule
 from partwise_dashboard import blocks, models
@@ -52,12 +53,13 @@ def _choose_rule(view: View, report: Report, rule: str) -> None:
     def choose(chosen: Any) -> None:
         view.rule = chosen
 
+    words = wording(report)
     with st.container(gap="xsmall", key="rule"):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.radio(
-                "Who decides, and how many test images that gets right",
+                f"Who decides, with its test {words.score}",
                 PLAIN_RULES,
-                format_func=lambda name: f"{PLAIN_RULES[name]}: {report.rules[name]:.1%} right",
+                format_func=lambda name: f"{PLAIN_RULES[name]}: {report.rules[name]:.1%} {words.right}",
                 index=None,
                 horizontal=True,
                 label_visibility="collapsed",
@@ -65,7 +67,7 @@ def _choose_rule(view: View, report: Report, rule: str) -> None:
             )
             with st.popover("All four rules", type="tertiary"):
                 st.radio(
-                    "Rule at each fork, with its test accuracy",
+                    f"Rule at each fork, with its test {words.score}",
                     RULE_NAMES,
                     format_func=lambda name: f"{RULE_NAMES[name]}: {report.rules[name]:.1%}",
                     captions=[MEANINGS[name] for name in RULE_NAMES],
@@ -73,7 +75,7 @@ def _choose_rule(view: View, report: Report, rule: str) -> None:
                     **bound("rule", rule, choose),
                 )
         untrained = rule.startswith("nbdt") and usual_rule(view.model) == "exact"
-        named = "" if rule in PLAIN_RULES else f"{RULE_NAMES[rule]}: {report.rules[rule]:.1%} right. "
+        named = "" if rule in PLAIN_RULES else f"{RULE_NAMES[rule]}: {report.rules[rule]:.1%} {words.right}. "
         blocks.note(named + MEANINGS[rule] + " This model has no layer that was trained for that." * untrained)
 
 
@@ -116,7 +118,9 @@ def _show_figures(view: View, report: Report, rule: str, node: int) -> None:
         st.markdown(f"Under this rule, **{accuracy:.1%}** of this class's test images end here.")
     else:
         images = report.forks[node - tree.classes].images
-        st.markdown(f"It takes the right turn for **{accuracy:.1%}** of the {images:,} test images under it.")
+        st.markdown(
+            f"It turns towards the {wording(report).true_class} for **{accuracy:.1%}** of the {images:,} test images under it."
+        )
         if bars := fork_bars(view.model.card, report, node):
             blocks.question(
                 "Which parts matter more here than usual?", "Over the test images, in the verdict's own split."

@@ -11,6 +11,7 @@ import streamlit as st
 from partwise.charts import slides
 from partwise.charts.hierarchy import model_drawing
 from partwise.evaluation.dissent import Dissent, dissent
+from partwise.evaluation.findings import Audit
 from partwise.evaluation.stored import read_audit
 from partwise.evaluation.table import ImageTable
 from partwise.images import PhotoError
@@ -36,8 +37,13 @@ def render() -> None:
     second = compare.picked(view)
     subjects = [(each.name, sorted(each.explanation.hidden), each.rivals) for each in (shown, second) if each]
     card = view.model.card
-    name = (view.key, models.data_key(view.key), access.is_owner(), card.concepts, card.nodes, subjects)
-    data = {"html": _slides(name, view, shown, second), "step": view.step, "turns": st.session_state.get(TURNS, 0)}
+    audit = read_audit(view.model.folder, card, users=access.is_owner())
+    name = (view.key, models.data_key(view.key), access.is_owner(), card.concepts, card.nodes, subjects, repr(audit))
+    data = {
+        "html": _slides(name, view, shown, second, audit),
+        "step": view.step,
+        "turns": st.session_state.get(TURNS, 0),
+    }
     st.html(Path(__file__).with_suffix(".css"))
     st.html(f"<style>{slides.STYLE}</style>")
     components.mount(Path(__file__).with_name("remote.js"), "slides", data, partial(_heard, view), slides.SCRIPT)
@@ -50,13 +56,12 @@ def _heard(view: View, event: dict[str, Any]) -> None:
 
 
 @st.cache_data(show_spinner="Making the slides…", max_entries=20, ttl=600)
-def _slides(name: tuple[object, ...], _view: View, _shown: Shown, _second: Shown | None) -> str:
+def _slides(name: tuple[object, ...], _view: View, _shown: Shown, _second: Shown | None, _audit: Audit | None) -> str:
     """`name` must hold all that they depend on."""
     model, report, (counts, mistaken) = _view.model, models.report(_view.key), _dissent(_view)
-    audit = read_audit(model.folder, model.card, users=access.is_owner())
     drawn = model_drawing(model.card, report, "exact", path.contact_sheet(_view))
     first, others = exhibit(_shown), [exhibit(each, with_spot=False) if each else None for each in (_second, mistaken)]
-    sections = slides.slides(first, slides.Background(model.card, report, audit, counts, drawn), *others)
+    sections = slides.slides(first, slides.Background(model.card, report, _audit, counts, drawn), *others)
     albums = "".join(each.album.style("partwise-slides") for each in (first, *others) if each)
     return f"<style>{albums}</style>{sections}"
 
