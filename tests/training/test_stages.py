@@ -1,20 +1,15 @@
-"""Seeding, visibility, the temperature and the warning, each on made-up data whose answer is known."""
-
-import math
+"""Seeding, visibility and the warning, each on made-up data whose answer is known."""
 
 import pytest
 import torch
 import torch.nn.functional as F
 
-from partwise.features.tables import FeatureTable
 from partwise.model.familiarity import Familiarity
 from partwise.model.framing import owners
-from partwise.model.head import Head
 from partwise.model.partition import Partition, occurrence_map
 from partwise.model.partitioner import Locations, Partitioner
 from partwise.model.pretrained import from_published
 from partwise.recipes.schema import PartitionSettings
-from partwise.training.calibration import fit_temperature
 from partwise.training.seeding import fit_partition, smoothings
 from support import tiny
 
@@ -47,15 +42,6 @@ def test_a_concept_that_shows_far_less_clearly_than_the_others_becomes_backgroun
     occurrence = torch.eye(3).view(1, 3, 1, 3).expand(3, -1, -1, -1)
     visible = partitioner.visible_occurrence(Locations(occurrence, peaks, None, None, None))
     assert owners(visible)[:, 0].tolist() == [[0, 1, -1], [0, -1, -1], [0, 1, -1]]
-
-
-def test_the_temperature_undoes_a_known_overconfidence():
-    torch.manual_seed(0)
-    true_logits, head = 1.5 * torch.randn(8000, 4), Head(1, 4, 4).requires_grad_(False)
-    head.experts.weight[0] = 3 * torch.eye(4)
-    labels = torch.multinomial(true_logits.softmax(dim=1), 1)[:, 0]
-    fit_temperature(head, FeatureTable(true_logits[:, None], torch.ones(8000, 1, dtype=torch.bool), labels))
-    assert math.exp(head.log_temperature) == pytest.approx(3, rel=0.07)
 
 
 def test_an_unknown_class_of_the_same_kind_draws_the_warning_though_it_is_not_far():

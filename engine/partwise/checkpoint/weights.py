@@ -42,7 +42,8 @@ def load_weights(network: Network, stored: dict[str, Tensor]) -> None:
     head.subset_log_temperatures = head.tree_layer = None
     if "head.tree_layer.weight" in weights:
         concepts, classes = head.experts.bias.shape
-        head.subset_log_temperatures, head.tree_layer = torch.zeros(2**concepts), TreeLayer(classes)
+        head.subset_log_temperatures = torch.zeros(2**concepts)
+        head.tree_layer = TreeLayer(torch.zeros(classes - 1, 2, classes, dtype=torch.bool))
     if odd := weights.keys() ^ _trained(network).keys():
         raise KeyError(min(odd))
     network.load_state_dict(weights, strict=False)

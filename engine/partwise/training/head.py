@@ -102,9 +102,9 @@ def finish_head(
 def fit_last_layers(head: Head, tree: Tree, recipe: Recipe, train: HeldOut, val: HeldOut, fine_tuned: bool) -> None:
     """The temperatures and the tree's layer, in place. `fine_tuned`: the experts changed after `train`'s logits.
 
-    Training images add to the validation images where their logits are out of fold. They tell how sure the model
-    may be only if nothing else has learnt their labels.
+    Training images add to the validation images where their logits are out of fold, by experts that still knew their
+    class. They tell how sure the model may be only if nothing else has learnt their labels.
     """
-    out_of_fold = not recipe.keeps_tuned_head and recipe.gate.folds > 1
+    out_of_fold = not recipe.keeps_tuned_head and recipe.gate.folds > 1 and train.table.label.bincount().min() > 1
     fit_temperatures(head, [val, train] if out_of_fold and not (recipe.tuned or fine_tuned) else [val])
     fit_tree_layer(head, tree, [val, train] if out_of_fold else [val], recipe.hierarchy.loss)

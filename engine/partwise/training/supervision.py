@@ -15,56 +15,50 @@ from partwise.features.tables import FeatureTable
 from partwise.hierarchy.losses import TREE_LOSSES, schedule
 from partwise.hierarchy.tree import Tree
 from partwise.model.head import Head
-from partwise.model.tree_layer import TreeLayer, tree_inputs
+from partwise.model.tree_layer import TreeLayer
 from partwise.recipes.schema import HierarchySettings
 from partwise.training.fitting import descend
 from partwise.training.held_out import HeldOut, slices
 
 MAX_IMAGES = 8192  # that the tree's layer is fitted on
-ITERATIONS = 60
-# Penalties on the squared distance from the start, beside the loss summed over images.
-SHARED_RIDGE, FORK_RIDGE, WEIGHT_RIDGE = 0.1, 1.0, 10.0
+ITERATIONS = 40
+# The weights of a fork's two answers before any image is seen. They add up to one, so that between two single classes
+# the tree says what the verdict does.
+START = (0.25, 0.75)
+SHARED_RIDGE, FORK_RIDGE = 1.0, 25.0  # on the logs of the factors on those, beside the loss summed over images
 
 
 def fit_tree_layer(head: Head, tree: Tree, held_out: Sequence[HeldOut], loss: str) -> None:
-    """In place, by one of NBDT's two losses."""
-    inputs, labels = _examples(head, held_out)
-    sides = torch.from_numpy(tree.sides).float()
-    means = F.normalize(sides, p=1, dim=-1)
-    of_means, of_sums = means[:, 0] - means[:, 1], sides[:, 0] - sides[:, 1]  # (forks, classes)
-    to_classes, forks = torch.linalg.pinv(of_means), len(sides)
-    shapes = [(2,), (forks, 2), (forks, 2 * tree.classes)]
+    """In place, by one of NBDT's two losses. All forks move together, and each strays as far as its images warrant."""
+    layer = TreeLayer(torch.tensor(tree.sides))
+    answers, labels = _examples(head, layer, held_out)
 
-    def unpacked(flat: Tensor) -> list[Tensor]:
-        return [part.view(shape) for part, shape in zip(flat.split([np.prod(s) for s in shapes]), shapes, strict=True)]
-
-    def weight(shared: Tensor, own: Tensor, free: Tensor) -> Tensor:
-        factors = 1 + shared + own
-        return to_classes @ (torch.cat([factors[:, :1] * of_means, factors[:, 1:] * of_sums], dim=1) + free)
+    def weight(log_factors: Tensor) -> Tensor:
+        shared, own = log_factors[0], log_factors[1:]
+        return torch.tensor(START) * (shared + own).exp()
 
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
-        flat = torch.tensor(point, dtype=torch.float32, requires_grad=True)
-        parts = unpacked(flat)
-        ridges = zip((SHARED_RIDGE, FORK_RIDGE, WEIGHT_RIDGE), parts, strict=True)
-        value = TREE_LOSSES[loss](tree, inputs @ weight(*parts).T, labels)
-        value = value + sum(ridge * part.square().sum() for ridge, part in ridges) / len(labels)
-        return value.item(), torch.autograd.grad(value, flat)[0].double().numpy()
+        log_factors = torch.tensor(point.reshape(-1, 2), dtype=torch.float32, requires_grad=True)
+        logits = layer.class_logits((answers * weight(log_factors)).sum(dim=-1))
+        ridge = SHARED_RIDGE * log_factors[0].square().sum() + FORK_RIDGE * log_factors[1:].square().sum()
+        value = TREE_LOSSES[loss](tree, logits, labels) + ridge / len(labels)
+        return value.item(), torch.autograd.grad(value, log_factors)[0].flatten().double().numpy()
 
-    start = np.zeros(sum(np.prod(shape) for shape in shapes))
+    start = np.zeros(2 + layer.weight.numel())
     best = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": ITERATIONS}).x
-    head.tree_layer = TreeLayer(tree.classes).requires_grad_(False)
-    head.tree_layer.weight.data = weight(*unpacked(torch.from_numpy(best).float()))
+    layer.weight.copy_(weight(torch.from_numpy(best).view(-1, 2)))
+    head.tree_layer = layer
 
 
 @torch.no_grad()
-def _examples(head: Head, held_out: Sequence[HeldOut]) -> tuple[Tensor, Tensor]:
-    """The layer's inputs, summed over the concepts, and the labels."""
-    inputs, labels = [], []
+def _examples(head: Head, layer: TreeLayer, held_out: Sequence[HeldOut]) -> tuple[Tensor, Tensor]:
+    """The answers, summed over the concepts, and the labels."""
+    answers, labels = [], []
     for (features, present, label), logits in slices(held_out, MAX_IMAGES):
         verdict = head(features, present, logits)
-        inputs.append(tree_inputs(verdict.weights, verdict.opinions).sum(dim=1))
+        answers.append(layer.answers(verdict.weights, verdict.opinions).sum(dim=1))
         labels.append(label)
-    return torch.cat(inputs), torch.cat(labels)
+    return torch.cat(answers), torch.cat(labels)
 
 
 def supervised(head: Head, tree: Tree, table: FeatureTable, settings: HierarchySettings, weight: float) -> Head:

@@ -1,0 +1,85 @@
+"""The temperatures and the tree's own layer, on made-up experts whose right answer is known."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from partwise.evaluation.forks import rule_accuracy
+from partwise.explain.ablation import subsets
+from partwise.features.tables import FeatureTable
+from partwise.hierarchy.rules import follow_rule
+from partwise.hierarchy.tree import induce
+from partwise.model.head import Head
+from partwise.model.mixing import MIXINGS
+from partwise.training.calibration import fit_temperatures
+from partwise.training.held_out import HeldOut
+from partwise.training.supervision import START, fit_tree_layer
+
+
+def head_of(concepts, classes, mixing="logits"):
+    """Its experts pass their features on as logits, and weigh the same."""
+    head = Head(concepts, classes, classes, MIXINGS[mixing]).requires_grad_(False)
+    head.experts.weight[:] = torch.eye(classes)
+    return head
+
+
+def drawn(head, images, clarity):
+    """A concept's features are the class, at its clarity, plus unit noise. Bayes' logits are clarity times those."""
+    concepts, classes = head.experts.bias.shape
+    labels = torch.arange(images) % classes
+    signal = torch.tensor(clarity)[:, None] * F.one_hot(labels, classes)[:, None]
+    features = signal + torch.randn(images, concepts, classes)
+    return HeldOut(
+        FeatureTable(features, torch.ones(images, concepts, dtype=torch.bool), labels), head.experts(features)
+    )
+
+
+def test_each_set_of_concepts_gets_the_temperature_of_bayes_rule():
+    torch.manual_seed(0)
+    head = head_of(3, 4)
+    fit_temperatures(head, [drawn(head, 4000, [0.8] * 3)])
+    features = torch.randn(1, 3, 4)
+    for kept in subsets(torch.ones(3, dtype=torch.bool)):
+        verdict, bayes = head(features, kept[None]), 0.8 * head.experts(features)[:, kept].sum(dim=1)
+        torch.testing.assert_close(verdict.logits, bayes, rtol=0.1, atol=0)
+        torch.testing.assert_close(verdict.terms.sum(dim=1), verdict.logits)
+
+
+@pytest.mark.parametrize("loss", ["soft", "hard"])
+def test_the_tree_s_layer_brings_nbdt_s_rule_near_the_verdict_and_leaves_that_alone(loss):
+    torch.manual_seed(0)
+    head, tree = head_of(2, 30), induce(torch.randn(30, 8).numpy())
+    features, present, labels = drawn(head, 1500, [3.0, 3.0]).table
+    head.log_temperature.fill_(-1.8)  # as sure as Bayes' rule
+    before = head.judge(features, present)
+    untrained = rule_accuracy(tree, before, labels)
+    fit_tree_layer(head, tree, [drawn(head, 600, [3.0, 3.0])], loss)
+    after = head.judge(features, present)
+    trained = rule_accuracy(tree, after, labels)
+    assert torch.equal(after.logits, before.logits)
+    assert untrained["nbdt-soft"] < trained["exact"] - 0.15
+    assert min(trained["nbdt-soft"], trained["nbdt-hard"]) > trained["exact"] - 0.04
+    assert not torch.allclose(head.tree_layer.weight, torch.tensor(START), rtol=0.05)
+
+
+@settings(max_examples=12, deadline=None)
+@given(st.integers(0, 999), st.integers(2, 6), st.integers(1, 3), st.sampled_from(list(MIXINGS)))
+def test_with_a_few_images_a_fork_is_still_the_sum_of_the_parts_that_are_on(seed, classes, each, mixing):
+    torch.manual_seed(seed)
+    head, tree = head_of(3, classes, mixing), induce(torch.randn(classes, 8).numpy())
+    held_out = drawn(head, each * classes, [4.0, 2.0, 0.0])
+    held_out.table.present[0, 1:] = held_out.table.present[1] = False
+    fit_temperatures(head, [held_out])
+    fit_tree_layer(head, tree, [held_out], "soft")
+
+    verdict = head.judge(3 * torch.randn(1, 3, classes), torch.tensor([[True, False, True]]))
+    forks, leaf = follow_rule("nbdt-soft", tree, verdict)
+    assert not verdict.tree_terms[0, 1].any()
+    for (left, right), (first, second), (a, b) in zip(tree.merges, forks[0], head.tree_layer.weight, strict=True):
+        ours, theirs = verdict.opinions[0][:, tree.leaves(left)], verdict.opinions[0][:, tree.leaves(right)]
+        by_part = a * (ours.mean(1) - theirs.mean(1)) + b * (ours.logsumexp(1) - theirs.logsumexp(1))
+        assert float(verdict.weights[0] @ by_part) == pytest.approx(float(first - second), rel=1e-3, abs=1e-3)
+    if classes == 2 and mixing == "logits":
+        assert leaf == verdict.logits.argmax()
