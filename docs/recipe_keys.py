@@ -14,7 +14,7 @@ PAGE = Path(__file__).with_name("recipe-keys.md")
 OPENING = """# Recipe keys
 
 This page is generated from [schema.py](../engine/partwise/recipes/schema.py). [Training](training.md#recipes) explains
-recipes, and [How it works](method.md) the terms and equations. A built-in recipe may set other values than these defaults.
+recipes, and [How it works](method.md) the terms and equations. A built-in recipe may change these defaults.
 """
 
 
