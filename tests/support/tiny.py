@@ -52,6 +52,9 @@ layers = 2
 folds = 2
 """
 
+# For what random weights cannot see. It reads the same small images with the real backbone.
+PRETRAINED = QUICK.replace("[backbone]\nname = '{backbones}/vit'\n", "")
+
 TUNED = """
 [backbone]
 name = '{backbones}/vit'

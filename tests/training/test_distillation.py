@@ -54,11 +54,12 @@ def photos(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def tiny_recipe(backbones, tmp_path, monkeypatch):
-    recipe = load_recipe(str(tiny.write_recipe(tiny.QUICK, backbones, tmp_path / "quick.toml")))
+def small_recipe(request, backbones, tmp_path, monkeypatch):
+    recipe = load_recipe(str(tiny.write_recipe(getattr(request, "param", tiny.QUICK), backbones, tmp_path / "r.toml")))
     monkeypatch.setattr(distillation, "load_recipe", lambda name: recipe)
 
 
+@pytest.mark.parametrize("small_recipe", [tiny.PRETRAINED], ids=["pretrained"], indirect=True)
 def test_the_new_model_has_its_teacher_s_quirk_and_a_second_run_asks_nothing(photos, tmp_path, capsys):
     asked = []
 

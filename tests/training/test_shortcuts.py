@@ -44,7 +44,7 @@ PLANTED = {
     "sharpness": lambda seed: scene(seed).filter(ImageFilter.GaussianBlur(2)),
     "background": striped_ground,
     "border": lambda seed: ImageOps.pad(scene(seed).resize((160, 100)), (160, 128), color="black"),
-    None: lambda seed: scene(seed, head="white"),
+    None: lambda seed: scene(seed, head="red"),
 }
 
 
@@ -54,7 +54,8 @@ def test_a_planted_shortcut_is_reported_with_its_photos(kind, backbones, tmp_pat
         (tmp_path / "data" / name).mkdir(parents=True)
         for seed in range(first, first + 20):
             draw(seed).save(tmp_path / "data" / name / f"{seed}.png")
-    recipe, out = tiny.write_recipe(tiny.QUICK, backbones, tmp_path / "quick.toml"), tmp_path / "model"
+    text = tiny.PRETRAINED if kind in ("sharpness", "background") else tiny.QUICK
+    recipe, out = tiny.write_recipe(text, backbones, tmp_path / "quick.toml"), tmp_path / "model"
     assert main(["train", str(recipe), "--data", str(tmp_path / "data"), "--out", str(out)]) == 0
     report, said = read_report(out), capsys.readouterr().out
     found = {shortcut.kind: shortcut.sentence for shortcut in report.shortcuts}

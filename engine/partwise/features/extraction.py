@@ -104,6 +104,13 @@ class Extractor:
         return cache.per_image(stage, self.tokens_key, samples, Tokens, compute)
 
     def locate(self, samples: Sequence[Sample], what: str) -> Locations:
+        """The maps that the experts' patches are cut by."""
+        locations = self.partition(samples, what)
+        return locations._replace(occurrence=self.partitioner.visible_occurrence(locations))
+
+    def partition(self, samples: Sequence[Sample], what: str) -> Locations:
+        """The maps as Eq. 1 gives them."""
+
         def compute(indices: list[int]) -> Iterator[tuple[list[int], Locations]]:
             unseen = []
             for index in indices:
@@ -115,8 +122,7 @@ class Extractor:
                 lambda batch: self.partitioner(*batch), self._squares(samples), self._square_batches(unseen)
             )
 
-        locations = cache.per_image(f"Partitioning {what}", self._key, samples, Locations, compute)
-        return locations._replace(occurrence=self.partitioner.visible_occurrence(locations))
+        return cache.per_image(f"Partitioning {what}", self._key, samples, Locations, compute)
 
     def encode(
         self, samples: Sequence[Sample], locations: Locations, stage: str, encoder: Encoder, framing: Framing

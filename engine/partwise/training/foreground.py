@@ -63,12 +63,16 @@ def is_within_noise(right: Tensor, better: Tensor) -> bool:
     return lead <= max(differences**0.5, len(right) / 50)
 
 
-def shows_subjects(occurrence: Tensor) -> bool:
-    """Whether most images have a foreground that is neither tiny nor speckled. Textures and scenery have none."""
+def shows_subjects(occurrence: Tensor, raised_to: float = 0) -> bool:
+    """Whether most images have a foreground that is neither tiny nor speckled. Textures and scenery have none.
+
+    `raised_to` is the area that the maps were given where they had less.
+    """
     inside = owners(occurrence) != BACKGROUND
     area = inside.sum(dim=(1, 2))
     outline = sum(inside.int().diff(dim=axis).abs().sum(dim=(1, 2)) for axis in (1, 2))
-    return bool(area.median() >= SMALLEST * inside[0].numel() and (outline / (4 * area.clamp(min=1))).median() < RAGGED)
+    is_large = area.median() >= max(SMALLEST, raised_to + 0.01) * inside[0].numel()
+    return bool(is_large and (outline / (4 * area.clamp(min=1))).median() < RAGGED)
 
 
 def trial_samples(samples: Sequence[Sample], seed: int) -> list[Sample]:
@@ -87,8 +91,8 @@ def _trials(recipe: Recipe, dataset: Dataset) -> Iterator[Trial]:
         extractor = Extractor(network := Network(with_way(recipe, way), len(dataset.classes)))
         seed_partition(network, extractor, dataset)
         extractor.tokens(samples, "Seeding concepts")
-        locations = extractor.locate(samples, "train")
-        if way == "none" or shows_subjects(locations.occurrence):
+        if way == "none" or shows_subjects(extractor.partition(samples, "train").occurrence):
+            locations = extractor.locate(samples, "train")
             table = extractor.encode(samples, locations, f'Trying "{way}"', extractor.encoder, network.framing)
             right = blind_logits(network.head.experts, recipe.experts, table).argmax(dim=1) == table.label
             yield Trial(way, network, right & table.present.any(dim=1))

@@ -135,7 +135,8 @@ def _report(stages: Stages, dataset: Dataset, card: Card, landmarks: parts.Landm
 
 def _partition_warnings(stages: Stages, card: Card) -> list[str]:
     occurrence = stages.val.locations.occurrence
-    if not (stages.concepts.sentence or shows_subjects(occurrence)):
+    least = card.recipe.partition.least_foreground
+    if not (stages.concepts.sentence or shows_subjects(occurrence, least)):
         return [NO_SUBJECTS]
     return partition_warnings(occurrence, card.concepts, stages.concepts.curves.get("occurrence loss", []))
 
