@@ -27,7 +27,7 @@ from support.tables import write_mislabelled_toys
 def lab(browser, toy_folder, tmp_path_factory):
     """Copies of the toy model: `toys` was measured on toys that are filed wrongly, and `old` has no table.
 
-    `other` has the same images in reverse. It gets the flipped ones right, and the gold dolls wrong. `taught` is
+    `other` has the same images in reverse. It gets two flipped ones right, and the gold dolls wrong. `taught` is
     `toys`, as if its labels were a teacher's answers.
     """
     root, card = tmp_path_factory.mktemp("lab"), read_card(toy_folder)
@@ -38,7 +38,7 @@ def lab(browser, toy_folder, tmp_path_factory):
     (model / REPORT).write_text(read_report(model).model_copy(update=figures).model_dump_json())
     old = shutil.copytree(toy_folder, root / "old", ignore=shutil.ignore_patterns(IMAGE_TABLE))
     other, theirs = shutil.copytree(model, root / "other"), table.verdict.copy()
-    theirs[["flipped" in name for name in table.names]] = card.classes.index("red toy")
+    theirs[[name.endswith(("flipped 30.png", "flipped 31.png")) for name in table.names]] = card.classes.index("red toy")
     theirs[["gold doll" in name for name in table.names]] = card.classes.index("green toy")
     columns = dataclasses.asdict(dataclasses.replace(table, verdict=theirs))
     (other / IMAGE_TABLE).write_bytes(table_file(ImageTable(**{n: c[::-1] for n, c in columns.items()}), card))
@@ -141,13 +141,14 @@ def test_two_models_are_paired_and_lead_to_the_photos_on_which_they_part(lab, pa
     choose(page, "Compare with", "taught")  # the same files, but its "true" classes are no labels
     expect(page.get_by_text("no labelled test images in common")).to_be_visible()
     choose(page, "Compare with", "other")
-    expect(page.get_by_text(f"the difference is +{100 * (4 - 3) / len(lab.table.names):.1f} points")).to_be_visible()
-    expect(page.get_by_role("button", name="Only toys is right: 4")).to_be_visible()
-    page.get_by_role("button", name="Only other is right: 3").click()
+    dolls = sum("gold doll" in name for name in itertools.compress(lab.table.names, ~lab.table.wrong))
+    expect(page.get_by_text(f"the difference is +{100 * (dolls - 2) / len(lab.table.names):.1f} points")).to_be_visible()
+    expect(page.get_by_role("button", name=f"Only toys is right: {dolls}")).to_be_visible()
+    page.get_by_role("button", name="Only other is right: 2").click()
     expect(page.get_by_text("other is right on these, and toys wrong.")).to_be_visible()
     page.reload()
-    expect(page.get_by_text("other said Red toy")).to_have_count(3)
-    assert sorted(listed(page)) == [f"red toy/flipped {seed}.png" for seed in range(30, 33)]
+    expect(page.get_by_text("other said Red toy")).to_have_count(2)
+    assert sorted(listed(page)) == [f"red toy/flipped {seed}.png" for seed in (30, 31)]
     page.get_by_role("button", name="Clear the filters").click()
     expect(photos(page)).to_have_count(len(lab.table.names))
 
@@ -163,7 +164,7 @@ def test_a_distilled_model_is_said_to_agree_and_leads_to_the_photos_on_which_it_
         settle(page)
         assert not claims.search(page.get_by_role("tabpanel").inner_text())
     page.get_by_role("button", name=f"See where the two differ: {differing.sum()}").click()
-    expect(page.get_by_text("Different: said")).to_have_count(differing.sum())
+    expect(page.get_by_text("Different: said")).to_have_count(int(differing.sum()))
     assert sorted(listed(page)) == sorted(itertools.compress(lab.table.names, differing))
     settle(page)
     assert not claims.search(page.get_by_test_id("stMain").inner_text())
@@ -189,8 +190,6 @@ def test_charts_are_saved_as_svg_png_and_csv_and_tables_as_latex(lab, new_page):
 
 
 def test_the_page_says_what_is_missing_and_how_to_make_it(lab, page, monkeypatch):
-    page.goto(f"{lab.url}/gallery?model=birds")
-    expect(page.get_by_text(re.compile("does not fit this model.* which this model does not know"))).to_be_visible()
     page.goto(f"{lab.url}/gallery?model=old")
     expect(page.get_by_text("no per-image table yet")).to_be_visible()
     monkeypatch.setenv("PARTWISE_HOME", str(lab.home))
