@@ -56,7 +56,7 @@ def test_the_owner_fetches_cub_through_a_failure_a_reload_and_a_cancel(staged, p
     expect(fetch).to_be_visible()
     mirror.flowing.set()
     fetch.click()
-    expect(page.locator(".gallery button").first).to_be_visible()
+    expect(page.get_by_text("4 of the test images are new")).to_be_visible()  # the mirror's, unknown to the table
     expect(page.get_by_role("combobox", name="True class")).to_be_visible()
     assert mirror.starts[:4] == [0] * 4 and 2e6 < mirror.starts[4] < 3e6
 

@@ -39,11 +39,12 @@ def home(server, monkeypatch):
     shutil.rmtree(library.home(), ignore_errors=True)
 
 
-def finish_a_run(model):
+def finish_a_run(model, shortcuts=(), **findings):
     """As the training process leaves it, for the user to accept."""
     names = read_card(model).concepts
     asked = runs.Request(token=str(len(names)), concepts=len(names))
-    shutil.copytree(model, runs.model(asked))
+    report = read_report(model).model_copy(update={"shortcuts": list(shortcuts), **findings})
+    (shutil.copytree(model, runs.model(asked)) / REPORT).write_text(report.model_dump_json())
     parts = runs.Parts(names=names, pictures=[], warnings=[], foreground="The subject lies in the middle.")
     parts.write(runs.results(asked) / "parts.json")
     asked.write(runs.folder() / "request.json")
@@ -146,17 +147,15 @@ def test_a_zip_becomes_an_explained_photo_through_a_reload_and_a_restart(server,
 def test_a_shortcut_is_seen_before_explain_and_typed_names_are_the_originals(server, page, toy_folder, tmp_path):
     model = shutil.copytree(toy_folder, tmp_path / "toys")
     found = [Shortcut(kind="colour", sentence="A tint tells *all*."), Shortcut(kind="size", sentence="So may size.")]
-    checked = {"shortcuts": found, "misled_by": ["colour"], "foreground": "Its subject is in the middle."}
-    (model / REPORT).write_text(read_report(model).model_copy(update=checked).model_dump_json())
     tiny.toy("red toy", 0).save(model / SHORTCUT_SHEET)
-    finish_a_run(model)
+    finish_a_run(model, found, misled_by=["colour"], foreground="Its subject is in the middle.")
     page.goto(f"{server.url}/train")
     expect(page.get_by_text("The subject lies in the middle.")).to_be_visible()
     page.get_by_label("Part 1").fill("hat")
     press(page, "Use these parts")
     for shortcut in found:
         expect(page.get_by_role("dialog").get_by_text(shortcut.sentence)).to_be_in_viewport()
-    expect(page.locator(".st-key-train-model-toys")).to_contain_text(checked["foreground"])
+    expect(page.locator(".st-key-train-model-toys")).to_contain_text("Its subject is in the middle.")
     expect(page.get_by_role("dialog").get_by_alt_text("show the shortcut")).to_be_in_viewport()
     press(page, "Open it anyway")
     expect(verdict(page)).to_have_text("toys")
