@@ -266,10 +266,12 @@ customElements.get("partwise-tree") || customElements.define("partwise-tree", cl
     };
     const isTip = (node) => !node.children.length || (node.bottom - node.top) * this.rowHeight < 2 * ROW;
     const wanted = [this.current, this.selected, lit.at(-1), twin.at(-1)].filter(Boolean);
-    const first = [...this.root.children, ...lit, ...twin].filter((node) => !isTip(node));
+    // The way further down from a chosen group is named, even where a name must be cut short.
+    const below = this.selected?.children.flatMap((child) => [child, ...child.children]) ?? [];
+    const first = [...this.root.children, ...below, ...lit, ...twin].filter((node) => !isTip(node));
     for (const node of new Set([...wanted, ...first, ...this.largestFirst])) {
       if (!isTip(node)) {
-        const label = this.besideDot(node, right, wanted.includes(node) || node.parent === this.root);
+        const label = this.besideDot(node, right, wanted.includes(node) || node.parent === this.root || (!this.narrow && below.includes(node)));
         if (label) place(node, lanes.forks, label);
       } else if (wanted.includes(node) || !node.parent || !isTip(node.parent)) {
         const y = MARGIN + ((node.top + node.bottom) / 2) * this.rowHeight;

@@ -118,9 +118,8 @@ def _show_figures(view: View, report: Report, rule: str, node: int) -> None:
         st.markdown(f"Under this rule, **{accuracy:.1%}** of this class's test images end here.")
     else:
         images = report.forks[node - tree.classes].images
-        st.markdown(
-            f"It turns towards the {wording(report).true_class} for **{accuracy:.1%}** of the {images:,} test images under it."
-        )
+        side = wording(report).true_class
+        st.markdown(f"It turns towards the {side} for **{accuracy:.1%}** of the {images:,} test images under it.")
         if bars := fork_bars(view.model.card, report, node):
             blocks.question(
                 "Which parts matter more here than usual?", "Over the test images, in the verdict's own split."
