@@ -137,7 +137,7 @@ def test_a_species_traits_stand_beside_its_weights(site, page):
     choose(page, "Class", "Cardinal")
     expect(page.get_by_text("colour: red").first).to_be_visible()
     expect(page.get_by_text(re.compile(r"For \d+% of species .* Chance is \d+%"))).to_be_visible()
-    expect(page.get_by_text("The --data that was given does not fit this model")).to_be_visible()
+    expect(page.get_by_role("button", name="Fetch CUB")).to_be_visible()
 
 
 @pytest.mark.parametrize(
