@@ -76,8 +76,9 @@ def test_the_new_model_has_its_teacher_s_quirk_and_a_second_run_asks_nothing(pho
     report = read_report(tmp_path / "model")
     found = report.distillation
     assert (found.teacher_classes, found.classes, found.photos_left_out) == (1000, 3, 2)
-    assert found.agreement == (report.images, report.images) and found.same_part.images
-    assert found.accuracy == found.teacher_accuracy and 0 < found.accuracy.right < found.accuracy.images
+    assert found.agreement.images == report.images and found.agreement.right >= 5 and found.same_part.images
+    assert found.teacher_accuracy == (4, 6) and found.accuracy.right <= 4  # no label says crane
+    assert not report.shortcuts
     assert report.skipped[0].startswith("broken.jpg: ") and "replacement" in capsys.readouterr().out
     assert len(read_samples(tmp_path / "model", model.card).test) == report.images
     assert str(photos) not in (tmp_path / "model" / "splits.json").read_text()

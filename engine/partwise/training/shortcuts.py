@@ -31,6 +31,7 @@ LONGEST = 448  # pixels of a photo's longer side; more are lost on the model
 MEASURED, FEWEST_MEASURED = 150, 10  # photos in all, and at least of each class
 SWAPPED = 10  # photos on each side
 SHOWN = 4
+FRAME = 1 / 8  # of each side: how much background is looked at, all round
 # A separation is the share of pairs, one photo of the class and one of the rest, that the cue puts in the right order.
 SUSPICIOUS = 0.8  # the model is then asked
 # Above this, the cue is reported whatever the model does. Each photo's own colours blur even a strong cast.
@@ -173,11 +174,14 @@ class _Backgrounds(NamedTuple):
         return cls(extractor if network is concepts.network else Extractor(network))
 
     def measure(self, samples: Sequence[Sample]) -> np.ndarray:
-        """The backbone's summary of each photo, with its subject painted out."""
+        """The backbone's summary of each photo, with its subject painted out.
+
+        The middle goes too. The subject's outline, or a piece of it that the partition missed, would tell its class.
+        """
         summaries = []
         for start in range(0, len(samples), MEASURED):
             photos = self._with_masks(samples[start : start + MEASURED], rim=1)
-            painted = _as_samples([edits.painted_out(*each) for each in photos])
+            painted = _as_samples([_without_middle(edits.painted_out(*each)) for each in photos])
             summaries.append(self.extractor.locate(painted, "backgrounds").summary.numpy())
         return np.concatenate(summaries)
 
@@ -189,6 +193,12 @@ class _Backgrounds(NamedTuple):
         photos = in_threads(lambda sample: sample.image(LONGEST), samples)
         maps = self.extractor.locate(samples, "backgrounds").occurrence
         return [(photo, edits.object_mask(each, photo.size, rim)) for photo, each in zip(photos, maps, strict=True)]
+
+
+def _without_middle(photo: Image.Image) -> Image.Image:
+    left, top = (round(FRAME * side) for side in photo.size)
+    photo.paste(edits.GREY, (left, top, photo.width - left, photo.height - top))
+    return photo
 
 
 def _measure(sample: Sample) -> dict[str, np.ndarray]:
