@@ -44,6 +44,15 @@ TRANSLATE = """() => {
   translate();
   setInterval(translate, 100);
 }"""
+# A table's cells are drawn on a canvas.
+NOTE_CANVAS_TEXT = """
+  window.drawn = new Set();
+  const { fillText } = CanvasRenderingContext2D.prototype;
+  CanvasRenderingContext2D.prototype.fillText = function (text, ...place) {
+    window.drawn.add(text);
+    fillText.call(this, text, ...place);
+  };
+"""
 
 
 @pytest.fixture(scope="module")
@@ -153,6 +162,7 @@ def test_an_upload_gets_every_view_and_no_question_reruns_the_backbone(site, pag
 
 
 def test_a_batch_gives_a_table_and_bad_files_a_sentence_each(site, page, new_page, mallard):
+    page.add_init_script(NOTE_CANVAS_TEXT)
     page.goto(site.url + BLACKBIRD)
     landscape = ImageOps.colorize(Image.linear_gradient("L"), "skyblue", "darkgreen")
     files = {f"{tiny.TRICKY}.jpg": MALLARD.read_bytes(), "empty.jpg": b"", "gull.PNG": GULL.read_bytes()}
@@ -168,9 +178,8 @@ def test_a_batch_gives_a_table_and_bad_files_a_sentence_each(site, page, new_pag
     assert duck["verdict"] == "Mallard" and "empty" in empty["warning"]
     assert (field["verdict"], field["probability"]) == ("", "") and "no verdict" in field["warning"]
     assert grey["verdict"].startswith("Unfamiliar photo") and not grey["probability"] and "grey" in grey["warning"]
-    cells = page.get_by_test_id("stDataFrame").get_by_role("gridcell", include_hidden=True)
-    expect(cells.nth(3)).to_have_text(percent(mallard.probability))
-    assert not {"None", "nan", "100%"} & set(cells.all_text_contents())
+    page.wait_for_function("text => drawn.has(text) && drawn.has('No verdict')", arg=percent(mallard.probability))
+    assert not {"None", "nan", "100%"} & set(page.evaluate("[...drawn]"))
 
     runs = site.backbone_runs()
     for _ in range(2):  # the same cell, again

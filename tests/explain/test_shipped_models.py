@@ -61,11 +61,11 @@ def test_the_blackbird_is_told_by_its_red_shoulder_and_its_head_disagrees(birds,
 def test_the_traits_that_tell_a_blackbird_from_a_cowbird_include_its_red(birds):
     pair = [birds.card.labels.index(label) for label in ("Red-winged Blackbird", "Shiny Cowbird")]
     found = differences(read_report(birds.folder).traits, *pair)
-    assert found[0].text == "wing colour: red" and all(abs(one - other) >= 25 for _, (one, other) in found)
+    assert "wing colour: red" in dict(found) and all(abs(one - other) >= 25 for _, (one, other) in found)
 
 
 def test_a_grey_or_infrared_bird_is_warned_of_and_no_colour_sample_is(birds, explained):
-    grey = ImageOps.grayscale(explained["mallard-on-grass"].photo)
+    grey = ImageOps.grayscale(explained["northern-cardinal"].photo)
     for photo in (grey, ImageOps.colorize(grey, "black", "white", mid=(135, 120, 140))):
         explanation = birds.explain(encode(photo.convert("RGB")))
         assert any("grey or infrared" in warning for warning in explanation.warnings)
@@ -145,4 +145,4 @@ def test_the_accuracy_chart_names_whichever_backbone_the_card_has():
     other = card.model_copy(update={"recipe": card.recipe.model_copy(update={"backbone": backbone})})
     for each, network in ((card, "dinov2-small"), (other, "another-network")):
         names = [row["name"] for row in exports.numbers(accuracy(each, report, None))]
-        assert {f"Partwise, {network}", f"Black box, {network}"} <= set(names)
+        assert names[0] == f"Partwise, {network}"

@@ -19,8 +19,8 @@ class Bar(NamedTuple):
     colour: str
 
 
-def bar_table(bars: Sequence[Bar], heading: str, corner: str = "") -> str:
-    """`heading` stands over the bars, and `corner` over their names."""
+def bar_table(bars: Sequence[Bar], heading: str, corner: str = "", far_end: str = "") -> str:
+    """`heading` stands over the bars' left end, `far_end` over their right, and `corner` over their names."""
     low, high = min(0, *(bar.value for bar in bars)), max(0, *(bar.value for bar in bars))
     span = (high - low) or 1
     zero, rows = -low / span, []
@@ -36,7 +36,8 @@ def bar_table(bars: Sequence[Bar], heading: str, corner: str = "") -> str:
         )
     head = (
         f'<td style="{_CELL};{_HEADING};text-align:right;padding-right:0.67em">{html.escape(corner)}</td>'
-        f'<th colspan="2" style="{_CELL};{_HEADING}">{html.escape(heading)}</th>'
+        f'<th colspan="2" style="{_CELL};{_HEADING}"><span style="display:flex;justify-content:space-between;gap:1em">'
+        f'<span>{html.escape(heading)}</span> <span style="text-align:right">{html.escape(far_end)}</span></span></th>'
     )
     return (
         '<table class="bars" style="width:100%;max-width:40em;border-collapse:collapse;overflow-wrap:break-word">'
@@ -52,7 +53,8 @@ def margin_bars(story: Story) -> str:
         Bar(concept.name, story.pull(concept), story.figure(concept), concept_colour(story.concepts.index(concept)))
         for concept in story.ranked
     ]
-    return bar_table(bars, f"← {story.rival} · {story.label} →", "Each part's pull")
+    against = f"← {story.rival}" if any(bar.value < 0 for bar in bars) else ""
+    return bar_table(bars, against, "Each part's pull", f"{story.label} →")
 
 
 def notebook_view(story: Story, picture_url: str, remarks: Sequence[str]) -> str:

@@ -69,7 +69,10 @@ def _show_table(view: View) -> None:
         for number, (subject, each) in enumerate(zip(subjects, rows, strict=True), start=1)
         if subject.photo in photos
     }
-    table = pandas.DataFrame(rows).filter(regex="(?<! share)(?<! margin)$").dropna(axis="columns", how="all")
+    table = pandas.DataFrame(rows).filter(regex="(?<! share)(?<! margin)$")
+    was_read = table.filter(regex=" weight$").notna().any(axis="columns")
+    table["verdict"] = table["verdict"].astype(object).mask(was_read & table["verdict"].isna(), "No verdict")
+    table = table.dropna(axis="columns", how="all")
     table.insert(0, "open", ["Open" if subject in names else None for subject in subjects])
     button = st.column_config.ButtonColumn("", pinned=True, on_click=clicked, key="uploads-open")
     formats = {name: "{:.0%}" for name in table if name.endswith(" weight")} | {"probability": percent}
