@@ -28,7 +28,7 @@ def server(browser, backbones, tmp_path_factory):
     """--data is in CUB's layout. The user's model has one of its two classes, and brings photos of its own."""
     root = tmp_path_factory.mktemp("access")
     own = tiny.write_toys(root / "own")
-    next(own.iterdir()).rename(own / "Brewer Blackbird")
+    (own / "red toy").rename(own / "Black-footed Albatross")
     model = tiny.trained(tiny.FROZEN, backbones, own, root / "mine")
     (model / "samples.zip").write_bytes(sample_file(open_dataset(own)))
     arguments = "--model", model, "--data", write_cub(root / "given")
