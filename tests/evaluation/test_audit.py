@@ -104,7 +104,7 @@ def test_a_released_audit_and_table_open(toy_folder, tmp_path):
     card = read_card(toy_folder).model_copy(update={"weights_sha256": stored["weights_sha256"]})
     audit, table = read_audit(folder, card), read_table(folder / "images.safetensors", card)
     assert audit.model_dump() == stored
-    assert "Chance is at most 25.0%" in audit.method and "8 images are too few" in audit.conclusion
+    assert "Chance" not in audit.method and "8 images are too few" in audit.conclusion
     assert sorted(table.true) == [0, 0, 1, 1, 2, 2, 3, 3] and not table.wrong.any() and len(table.names) == 8
     assert table.blame.sum(axis=1) == pytest.approx(table.margin, rel=1e-4)
 

@@ -9,7 +9,8 @@ import streamlit as st
 from partwise.checkpoint import library
 from partwise.disk import cache_size
 from partwise.errors import PartwiseError
-from partwise.evaluation.wording import rounded, wording
+from partwise.evaluation.confidence import overall
+from partwise.evaluation.wording import wording
 from partwise_dashboard import access, blocks, examples, models, navigation, state
 from partwise_dashboard.settings import settings
 from partwise_dashboard.text import plain
@@ -39,7 +40,8 @@ def open_model(folder: Path) -> None:
 def _show_model(name: str, folder: Path) -> None:
     key = models.key_of(folder)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(f"**{plain(models.title(key))}** :gray[{plain(name)}]", width="stretch")
+        title = models.title(key)
+        st.markdown(f"**{plain(title)}**" + f" :gray[{plain(name)}]" * (name != title), width="stretch")
         if st.button("Open", key=f"train-open-{name}"):
             open_model(folder)
         packed = access.owner_only(partial(library.pack, folder))
@@ -47,7 +49,7 @@ def _show_model(name: str, folder: Path) -> None:
         actions.destructive_button("Delete", "This cannot be undone.", f"train-delete-{name}", _delete, name, key)
     try:
         report = models.report(key)
-        score = f"{wording(report).headline}: {rounded(report.accuracy)}, on {report.images:,} images."
+        score = f"{wording(report).headline}: {overall(report.confusion).estimate}, on {report.images:,} images."
         blocks.note(f"{len(models.card(key).classes):,} classes. {score} {report.foreground}")
         shortcuts.show(key)
     except PartwiseError as error:

@@ -190,9 +190,10 @@ def audit(found: Audit) -> go.Figure:
         "Subject painted out": found.painted_out,
     }
     scores = {test: pair.ours for test, pair in tests.items() if pair}
-    names = [*scores, "Chance, at most" if found.version == 1 else "Chance"]
-    colours = [*[ACCENT] * len(scores), MUTED]
-    return share_bars("Does it cheat? (score on the images)", names, [*scores.values(), found.chance], colours)
+    if found.version > 1:  # version 1 holds only a loose bound
+        scores["Chance"] = found.chance
+    colours = [ACCENT if name in tests else MUTED for name in scores]
+    return share_bars("Does it cheat? (score on the images)", list(scores), list(scores.values()), colours)
 
 
 def training(stage: str, terms: Mapping[str, Sequence[float]]) -> go.Figure:

@@ -61,16 +61,12 @@ class Audit(BaseModel):
 
     @property
     def method(self) -> str:
-        chance = (
-            f"Chance is at most {self.chance:.1%}, the commonest class's share of these images."
-            if self.version == 1
-            else f"Chance, {self.chance:.1%}, is what its verdicts on the painted-out images score once shuffled."
-        )
+        chance = f" Chance, {self.chance:.1%}, is what its verdicts on the painted-out images score once shuffled."
         return (
             f"On {self.images:,} {self.split} images, so each figure may be off by up to {98 / self.images**0.5:.0f} "
             f"points (95%). The subject is the model's own foreground; with a margin, {self.painted_area:.0%} of an "
-            f"image was painted out. {chance}"
-        )
+            "image was painted out."
+        ) + chance * (self.version > 1)
 
     @property
     def conclusion(self) -> str:
