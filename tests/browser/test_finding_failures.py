@@ -150,7 +150,7 @@ def test_two_models_are_paired_and_lead_to_the_photos_on_which_they_part(lab, pa
     expect(page.get_by_text("other said Red toy")).to_have_count(2)
     assert sorted(listed(page)) == [f"red toy/flipped {seed}.png" for seed in (30, 31)]
     page.get_by_role("button", name="Clear the filters").click()
-    expect(photos(page)).to_have_count(len(lab.table.names))
+    expect(page.get_by_text(f"{len(lab.table.names)} test images,")).to_be_visible()
 
 
 def test_a_distilled_model_is_said_to_agree_and_leads_to_the_photos_on_which_it_does_not(lab, page):
