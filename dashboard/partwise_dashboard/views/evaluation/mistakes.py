@@ -35,7 +35,7 @@ def show_accuracy(view: View, report: Report) -> None:
 
 def _show_certainty(report: Report) -> None:
     if report.distillation:
-        st.markdown(plain(" ".join(report.distillation.sentences[1:])))
+        st.markdown("\n".join(f"- {plain(sentence)}" for sentence in report.distillation.sentences[1:]))
         st.markdown(plain(f"The black box learnt from the same answers. {report.black_box.sentence}"))
         return
     sentences = [confidence.summary(report.confusion, f"On the {report.images:,} test images")]
