@@ -24,7 +24,7 @@ def reload_on_change(name: str) -> None:
     mount(SCRIPT, f"unseen-reload-{name}", {"job": "reload", "name": name, "known": read(name)}, lambda _: None)
 
 
-def on_change(name: str, changed: Callable[[str], object]) -> None:
+def on_change(name: str, changed: Callable[[str], None]) -> None:
     """Hands on a value that another tab has set, as soon as someone turns to this one."""
     data = {"job": "report", "name": name, "known": read(name)}
     mount(SCRIPT, f"unseen-report-{name}", data, lambda event: changed(str(event.get("value"))))

@@ -127,8 +127,9 @@ _shared = lru_cache(maxsize=4)(Database)
 
 def inserted(connection: sa.Connection, table: sa.Table, **values: object) -> sa.Row[Any]:
     """Adds a row, and reads it back by its new id. SQLite has RETURNING only from 3.35, which RHEL 9 lacks."""
-    (new_id,) = connection.execute(table.insert().values(values)).inserted_primary_key or ()
-    return connection.execute(table.select().where(table.c.id == new_id)).one()
+    key = connection.execute(table.insert().values(values)).inserted_primary_key
+    assert key is not None
+    return connection.execute(table.select().where(table.c.id == key.id)).one()
 
 
 def _revision(connection: sa.Connection) -> str | None:
