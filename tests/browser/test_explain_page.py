@@ -10,7 +10,8 @@ from PIL import Image, ImageOps
 from playwright.sync_api import expect
 
 import partwise
-from partwise.evaluation.report import Distillation
+from partwise.checkpoint.splits import open_as_trained
+from partwise.evaluation.report import Distillation, image_key
 from partwise.explain.route import surest_group
 from partwise.explain.story import percent
 from partwise.images import encode
@@ -286,6 +287,24 @@ def test_an_unsure_verdict_names_the_group_that_is_sure(site, page, mallard):
     unsure = next(case for case in cases if surest_group(case))
     page.goto(f"{site.url}/?model=birds&sample=mallard-on-grass" + "".join(f"&hide={names[k]}" for k in unsure.hidden))
     expect(page.get_by_text("Unsure which, but")).to_be_visible()
+
+
+def test_a_mistake_is_told_against_the_runner_up_until_the_true_class_is_asked_for(site, page, toy_model, toys):
+    def on_the_backdrop(sample):
+        """One expert is given the crop's top row, and nothing else is read."""
+        evidence = toy_model.explain(sample.image()).evidence
+        owner = np.full_like(evidence.owner, -1)
+        owner[0] = 0
+        return sample, partwise.Explanation(toy_model, toy_model.repaint(evidence, owner))
+
+    cases = map(on_the_backdrop, open_as_trained(toys, toy_model.folder, toy_model.card).test)
+    sample, wrong = next((sample, told) for sample, told in cases if sample.label not in told.ranking[:2])
+    rows, columns = wrong.evidence.owner.shape
+    paint = f"x{columns}-{rows * columns - 1}_a0-{columns - 1}"
+    page.goto(f"{site.url}/?model=toys&sample={image_key(sample.name)}&paint={paint}")
+    expect(page.locator(".summary")).to_contain_text(wrong.story.rival)
+    page.get_by_role("button", name=re.compile("^Why not .*[?]$")).click()
+    expect(page.locator(".summary")).to_contain_text(toy_model.card.labels[sample.label])
 
 
 def test_compare_s_second_photo_can_be_unset_and_gives_way_to_new_uploads(site, page):

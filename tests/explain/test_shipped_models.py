@@ -145,4 +145,4 @@ def test_the_accuracy_chart_names_whichever_backbone_the_card_has():
     other = card.model_copy(update={"recipe": card.recipe.model_copy(update={"backbone": backbone})})
     for each, network in ((card, "dinov2-small"), (other, "another-network")):
         names = [row["name"] for row in exports.numbers(accuracy(each, report, None))]
-        assert names[0] == f"Partwise, {network}"
+        assert names == [f"Partwise, {network}", f"Black box, {network}"]

@@ -79,9 +79,10 @@ def bars(
 
 def listing(names: Sequence[str]) -> dict[str, Any]:
     """An axis of names, from the top down. They are ticks, so that "1" or "2020-01" is not read as a value."""
+    wrapper = textwrap.TextWrapper(TICK_LENGTH, break_on_hyphens=False)  # a chart's CSV takes each break for a space
     return {
         "tickvals": list(range(len(names))),
-        "ticktext": [" <br>".join(map(plain, textwrap.wrap(name, TICK_LENGTH))) + " " for name in names],
+        "ticktext": [" <br>".join(map(plain, wrapper.wrap(name))) + " " for name in names],
         "range": [len(names) - 0.4, -0.6],
         "showgrid": False,
         "zeroline": False,

@@ -51,7 +51,7 @@ def _read_all(model: Model, photo: Photo) -> Photo:
 
 def _show_table(view: View) -> None:
     def pick(subject: Subject | None) -> None:
-        if subject in names and subject != opened:
+        if subject and subject in names and subject != opened:
             view.show(*subject)
 
     def clicked() -> None:

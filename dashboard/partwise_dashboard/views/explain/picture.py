@@ -93,7 +93,8 @@ def _choose_face(view: View, shown: Shown) -> None:
             return
         with st.container(gap="xsmall", key="faces"):
             st.html(_numbered(view, shown.photo, faces))
-            picker = bound("face", view.face, pick) | {"format_func": lambda face: f"Face {face + 1}"}
+            picker = bound("face", view.face, pick)
+            picker["format_func"] = lambda face: f"Face {face + 1}"
             framed = len(faces) - len(shown.photo.faces)
             label = f"{len(shown.photo.faces)} face{'s' * (len(shown.photo.faces) != 1)} found"
             label += f", and {framed} framed by hand" * bool(framed)
