@@ -1,3 +1,0 @@
-from partwise.explain.inference import repaint
-
-__all__ = ["repaint"]
