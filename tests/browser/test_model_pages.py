@@ -70,14 +70,14 @@ def test_the_drawn_tree_is_clicked_zoomed_searched_and_exported(site, page):
     assert label(page, "Mallard").bounding_box()["y"] < before - 30
     expect(heading).to_have_text("Ducks, grebes and pelicans")
 
-    page.get_by_role("button", name="Whole tree").click()
+    page.get_by_role("button", name="Whole tree").press("Enter")
     label(page, "Land birds").click()
     for key in ("ArrowLeft", "ArrowDown", "ArrowDown", "Enter"):
         page.keyboard.press(key)
     expect(heading).to_have_text("Gulls and terns")
 
     search = page.get_by_role("combobox", name="Search for a class")
-    search.fill("cardi")
+    search.press_sequentially("cardi")
     search.press("Enter")
     expect(heading).to_have_text("Cardinal")
     page.reload()

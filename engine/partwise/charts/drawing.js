@@ -367,7 +367,7 @@ customElements.get("partwise-tree") || customElements.define("partwise-tree", cl
       else if (wanted && !exactly) this.part("caption").textContent = `No class or group is called “${search.value}”.`;
     };
     search.oninput = (event) => (event.inputType ?? "insertReplacementText") === "insertReplacementText" && find(true);
-    search.onkeydown = (event) => event.key === "Enter" && find(false);
+    search.addEventListener("keydown", (event) => event.key === "Enter" && find(false));
 
     let dragged = 0;
     view.onpointerdown = () => (dragged = 0);
@@ -421,6 +421,8 @@ customElements.get("partwise-tree") || customElements.define("partwise-tree", cl
       action();
     };
     // Typing and arrows are the tree's own, and must not turn a slide or a notebook's cell.
-    this.onkeydown = (event) => (event.defaultPrevented || event.target === search) && event.stopPropagation();
+    this.onkeydown = (event) => {
+      if (event.defaultPrevented || event.target === search) event.stopPropagation();
+    };
   }
 });
