@@ -38,7 +38,9 @@ def lab(browser, toy_folder, tmp_path_factory):
     (model / REPORT).write_text(read_report(model).model_copy(update=figures).model_dump_json())
     old = shutil.copytree(toy_folder, root / "old", ignore=shutil.ignore_patterns(IMAGE_TABLE))
     other, theirs = shutil.copytree(model, root / "other"), table.verdict.copy()
-    theirs[[name.endswith(("flipped 30.png", "flipped 31.png")) for name in table.names]] = card.classes.index("red toy")
+    theirs[[name.endswith(("flipped 30.png", "flipped 31.png")) for name in table.names]] = card.classes.index(
+        "red toy"
+    )
     theirs[["gold doll" in name for name in table.names]] = card.classes.index("green toy")
     columns = dataclasses.asdict(dataclasses.replace(table, verdict=theirs))
     (other / IMAGE_TABLE).write_bytes(table_file(ImageTable(**{n: c[::-1] for n, c in columns.items()}), card))
@@ -142,7 +144,9 @@ def test_two_models_are_paired_and_lead_to_the_photos_on_which_they_part(lab, pa
     expect(page.get_by_text("no labelled test images in common")).to_be_visible()
     choose(page, "Compare with", "other")
     dolls = sum("gold doll" in name for name in itertools.compress(lab.table.names, ~lab.table.wrong))
-    expect(page.get_by_text(f"the difference is +{100 * (dolls - 2) / len(lab.table.names):.1f} points")).to_be_visible()
+    expect(
+        page.get_by_text(f"the difference is +{100 * (dolls - 2) / len(lab.table.names):.1f} points")
+    ).to_be_visible()
     expect(page.get_by_role("button", name=f"Only toys is right: {dolls}")).to_be_visible()
     page.get_by_role("button", name="Only other is right: 2").click()
     expect(page.get_by_text("other is right on these, and toys wrong.")).to_be_visible()

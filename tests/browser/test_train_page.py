@@ -111,7 +111,7 @@ def test_a_zip_becomes_an_explained_photo_through_a_reload_and_a_restart(server,
     give(page.locator(".st-key-train-photos"), zipped(members | extras))
     page.get_by_role("button", name="gold doll, green toy, red toy", exact=True).click()
     expect(page.locator(".train-classes b")).to_have_text(["Gold doll", "Green toy", "Red toy"])
-    expect(page.get_by_text("Duplicates (1)")).to_be_visible()
+    expect(page.locator("details", has_text="Duplicates")).to_contain_text("a/red toy/copy.png")
     expect(page.get_by_text("Skipped (1)")).to_be_visible()
 
     press(page, "Start training")
