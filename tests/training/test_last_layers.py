@@ -6,14 +6,18 @@ import torch.nn.functional as F
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from partwise.checkpoint.card import read_card
+from partwise.disk.folders import shipped_models
 from partwise.evaluation.forks import rule_accuracy
+from partwise.evaluation.report import read_report
 from partwise.explain.ablation import subsets
 from partwise.features.tables import FeatureTable
 from partwise.hierarchy.rules import follow_rule
 from partwise.hierarchy.tree import induce
 from partwise.model.head import Head
 from partwise.model.mixing import MIXINGS
-from partwise.training.calibration import fit_temperatures
+from partwise.training.calibration import fit_subset_temperatures, fit_temperature
+from partwise.training.head import _logits_of_refits
 from partwise.training.held_out import HeldOut
 from partwise.training.supervision import START, fit_tree_layer
 
@@ -39,7 +43,9 @@ def drawn(head, images, clarity):
 def test_each_set_of_concepts_gets_the_temperature_of_bayes_rule():
     torch.manual_seed(0)
     head = head_of(3, 4)
-    fit_temperatures(head, [drawn(head, 4000, [0.8] * 3)])
+    held_out = drawn(head, 4000, [0.8] * 3)
+    fit_temperature(head, held_out.table)
+    fit_subset_temperatures(head, [held_out])
     features = torch.randn(1, 3, 4)
     for kept in subsets(torch.ones(3, dtype=torch.bool)):
         verdict, bayes = head(features, kept[None]), 0.8 * head.experts(features)[:, kept].sum(dim=1)
@@ -71,7 +77,7 @@ def test_with_a_few_images_a_fork_is_still_the_sum_of_the_parts_that_are_on(seed
     head, tree = head_of(3, classes, mixing), induce(torch.randn(classes, 8).numpy())
     held_out = drawn(head, each * classes, [4.0, 2.0, 0.0])
     held_out.table.present[0, 1:] = held_out.table.present[1] = False
-    fit_temperatures(head, [held_out])
+    fit_subset_temperatures(head, [held_out])
     fit_tree_layer(head, tree, [held_out], "soft")
 
     verdict = head.judge(3 * torch.randn(1, 3, classes), torch.tensor([[True, False, True]]))
@@ -83,3 +89,25 @@ def test_with_a_few_images_a_fork_is_still_the_sum_of_the_parts_that_are_on(seed
         assert float(verdict.weights[0] @ by_part) == pytest.approx(float(first - second), rel=1e-3, abs=1e-3)
     if classes == 2 and mixing == "logits":
         assert leaf == verdict.logits.argmax()
+
+
+def test_a_refit_is_calibrated_on_logits_from_experts_that_never_saw_the_image():
+    names, labels = torch.arange(7.0), torch.tensor([2, 0, 1, 1, 0, 2, 0])
+    val = FeatureTable(F.pad(names[:, None, None], (0, 2)), torch.ones(7, 1, dtype=torch.bool), labels)
+
+    def refit(some):
+        head = head_of(1, 3)
+        judge = head.judge
+        head.judge = lambda features, present: judge(features * ~torch.isin(features, some.features), present)
+        return head
+
+    torch.testing.assert_close(_logits_of_refits(refit, val), head_of(1, 3).experts(val.features))
+
+
+@pytest.mark.parametrize(("name", "leading", "tree_gap"), [("birds", "head", 0.02), ("faces", "mouth", 0.015)])
+def test_a_shipped_model_is_as_sure_as_it_is_right_and_its_tree_decides_nearly_as_well(name, leading, tree_gap):
+    report, card = read_report(shipped_models()[name]), read_card(shipped_models()[name])
+    without = report.concepts[card.concepts.index(leading)].without
+    for figures in [without, *(concept.alone for concept in report.concepts)]:
+        assert figures.confidence == pytest.approx(figures.accuracy, abs=0.04)
+    assert report.rules["nbdt-soft"] >= report.accuracy - tree_gap

@@ -23,7 +23,14 @@ PREDECESSORS = {  # newest first
 }
 
 # By the hash of a shipped model's weights: released ones with the same concepts, tree and verdicts, newest first.
-_SAME_VERDICTS: dict[str, tuple[str, ...]] = {}
+_SAME_VERDICTS = {
+    "88da4828e757ea153dd438de48f6a6691d5453d0015ea67868f8709bafd816d6": (  # birds
+        "f4ba6fcb6856c16ff7a2fbf70a53a83154c394219939acf52497284c5068f040",
+    ),
+    "a32bb78fe25de0ec6230d8fffcedf0232caaf1c611da3039fc2b9eb18bf23ad6": (  # faces
+        "73f38cd93ca517846a197ff17f28e69b8fd928f5d0740d4353c9702e0bd28281",
+    ),
+}
 
 _RENAMED_IN_VERSION_2 = {
     r"^eyes\.tuned\.": "encoder.backbone.",

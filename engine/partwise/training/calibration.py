@@ -10,7 +10,7 @@ from torch import Tensor
 
 from partwise.evaluation.accuracy import share_or_none
 from partwise.explain.ablation import subsets
-from partwise.features.tables import SplitFeatures
+from partwise.features.tables import FeatureTable, SplitFeatures
 from partwise.model.familiarity import FALSE_ALARMS, FEW_PHOTOS_MARGIN, Familiarity, are_enough
 from partwise.model.head import Head, subset_index
 from partwise.model.mixing import Mixing
@@ -24,10 +24,22 @@ GAP_WEIGHT = 30
 
 
 @torch.no_grad()
-def fit_temperatures(head: Head, held_out: Sequence[HeldOut]) -> None:
-    """One for each set of concepts, in place, so that the verdict is as sure as it is right whichever are hidden."""
+def fit_temperature(head: Head, val: FeatureTable) -> None:
+    """The whole verdict's, in place."""
+    verdict = head.judge(val.features, val.present)
+    head.log_temperature.fill_(best_log_temperature(head.mixing, verdict.weights, verdict.expert_logits, val.label))
+
+
+@torch.no_grad()
+def fit_subset_temperatures(head: Head, held_out: Sequence[HeldOut]) -> None:
+    """One for each smaller set of concepts, in place, so that it is as sure as it is right whichever are hidden.
+
+    The Brier score alone leaves a weak part several points too sure, so the gap is penalised too. Where probabilities
+    are mixed, though, closing it would change verdicts for the worse.
+    """
+    gap_weight = GAP_WEIGHT if head.mixing.additive else 0
     concepts, weights, opinions, labels = len(head.experts.bias), [], [], []
-    choices = subsets(torch.ones(concepts, dtype=torch.bool))
+    choices = subsets(torch.ones(concepts, dtype=torch.bool))[:-1]
     for (features, present, label), logits in slices(held_out, MAX_IMAGES):
         features = head.experts.standardise(features)
         weights.append(torch.stack([head.gate(features, logits, present & subset) for subset in choices]))
@@ -37,16 +49,19 @@ def fit_temperatures(head: Head, held_out: Sequence[HeldOut]) -> None:
     head.subset_log_temperatures = torch.zeros(2**concepts)
     for subset, own in zip(choices, torch.cat(weights, dim=1), strict=True):
         if (decided := own.any(dim=1)).any():
-            best = best_log_temperature(head.mixing, own[decided], all_opinions[decided], all_labels[decided])
+            best = best_log_temperature(
+                head.mixing, own[decided], all_opinions[decided], all_labels[decided], gap_weight
+            )
             head.subset_log_temperatures[subset_index(subset)] = best
 
 
-def best_log_temperature(mixing: Mixing, weights: Tensor, opinions: Tensor, labels: Tensor) -> float:
+def best_log_temperature(
+    mixing: Mixing, weights: Tensor, opinions: Tensor, labels: Tensor, gap_weight: float = 0
+) -> float:
     """Minimises the Brier score, plus a penalty on the gap between mean confidence and accuracy.
 
-    The score alone leaves a weak part several points too sure. Where probabilities are mixed, though, closing that
-    gap would change verdicts for the worse. As in Platt scaling, the labels are smoothed by one image's worth, so
-    that a few photos, all right, do not make the model certain of everything.
+    Under cross-entropy, a few mislabelled photos would make every verdict too modest. As in Platt scaling, the labels
+    are smoothed by one image's worth, so that a few photos, all right, do not make the model certain of everything.
     """
     classes, label_smoothing = opinions.shape[-1], 1 / (len(labels) + 2)
     truth = F.one_hot(labels, classes) * (1 - label_smoothing) + label_smoothing / classes
@@ -58,7 +73,7 @@ def best_log_temperature(mixing: Mixing, weights: Tensor, opinions: Tensor, labe
         probabilities = logits.softmax(dim=1)
         errors = probabilities - truth
         gap = errors.gather(1, probabilities.argmax(dim=1, keepdim=True)).mean()
-        return float(errors.square().sum(dim=1).mean() + GAP_WEIGHT * mixing.additive * gap**2)
+        return float(errors.square().sum(dim=1).mean() + gap_weight * gap**2)
 
     return minimize_scalar(loss, bounds=(-4, 4), options={"xatol": 1e-3}).x
 

@@ -1,5 +1,8 @@
-"""The stages after the backbone, in order: experts, gate, hierarchy, refit, temperatures, tree layer."""
+"""The stages after the backbone, in order: experts, gate, hierarchy, temperatures, refit, tree layer."""
 
+import copy
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -11,11 +14,12 @@ from partwise.hierarchy.tree import Tree, induce
 from partwise.model.experts import Experts
 from partwise.model.head import Head
 from partwise.recipes.schema import Recipe
-from partwise.training.calibration import fit_temperatures
+from partwise.training.calibration import fit_subset_temperatures, fit_temperature
 from partwise.training.experts import (
     balanced_rows,
     best_scales,
     class_offsets,
+    deal_folds,
     fit_experts,
     out_of_fold_logits,
     spread,
@@ -25,6 +29,8 @@ from partwise.training.gate import fit_gate
 from partwise.training.held_out import HeldOut
 from partwise.training.loop import Curves
 from partwise.training.supervision import fit_tree_layer, supervised, try_weights
+
+REFIT_FOLDS = 3
 
 
 class Mixture(NamedTuple):
@@ -87,24 +93,49 @@ def finish_head(
     trials = try_weights(head, tree, train, val, recipe.hierarchy)
     weight = next(trial.weight for trial in trials if trial.chosen)
     final = supervised(head, tree, train, recipe.hierarchy, weight)
-    validation = HeldOut(val, final.judge(val.features, val.present).expert_logits)
-    if recipe.experts.refit:  # the gate stays, as no data is left to choose it on
-        both = train.joined(val)
-        fit_experts(head.experts, both, recipe.experts)
-        head.experts.bias.data -= mixture.offsets
-        head.experts.rescale(mixture.scales)
-        tree = grow_tree(head)
-        final = supervised(head, tree, both, recipe.hierarchy, weight)
-    fit_last_layers(final, tree, recipe, HeldOut(train, mixture.logits), validation, fine_tuned=weight > 0)
+    fit_temperature(final, val)
+    if recipe.experts.refit:
+        refit, temperature = partial(_refitted, head, mixture, recipe, weight, train), final.log_temperature
+        final, tree = refit(val)
+        final.log_temperature = temperature
+        logits = _logits_of_refits(lambda some: refit(some)[0], val)
+    else:
+        logits = final.judge(val.features, val.present).expert_logits
+    fit_last_layers(final, tree, recipe, HeldOut(train, mixture.logits), HeldOut(val, logits), fine_tuned=weight > 0)
     return Finished(final, tree, trials)
 
 
+def _refitted(
+    head: Head, mixture: Mixture, recipe: Recipe, weight: float, train: FeatureTable, val: FeatureTable
+) -> tuple[Head, Tree]:
+    """A copy, with experts fitted on both tables. The gate stays, as no data is left to choose it on."""
+    head, both = copy.deepcopy(head), train.joined(val)
+    fit_experts(head.experts, both, recipe.experts)
+    head.experts.bias.data -= mixture.offsets
+    head.experts.rescale(mixture.scales)
+    tree = grow_tree(head)
+    return supervised(head, tree, both, recipe.hierarchy, weight), tree
+
+
+def _logits_of_refits(refit: Callable[[FeatureTable], Head], val: FeatureTable) -> Tensor:
+    """Each validation image's, from experts that were refitted without its fold.
+
+    More images make experts more often right, and hardly surer. Calibrated as they were before, they are too modest.
+    """
+    fold_of, logits = deal_folds(val.label, REFIT_FOLDS), []
+    for fold in fold_of.unique():
+        own = fold_of == fold
+        blind = refit(FeatureTable(*(column[~own] for column in val)))
+        logits.append(blind.judge(val.features[own], val.present[own]).expert_logits)
+    return torch.cat(logits)[fold_of.argsort(stable=True).argsort()]
+
+
 def fit_last_layers(head: Head, tree: Tree, recipe: Recipe, train: HeldOut, val: HeldOut, fine_tuned: bool) -> None:
-    """The temperatures and the tree's layer, in place. `fine_tuned`: the experts changed after `train`'s logits.
+    """Subsets' temperatures and the tree's layer, in place. `fine_tuned`: the experts changed after `train`'s logits.
 
     Training images add to the validation images where their logits are out of fold, by experts that still knew their
     class. They tell how sure the model may be only if nothing else has learnt their labels.
     """
     out_of_fold = not recipe.keeps_tuned_head and recipe.gate.folds > 1 and train.table.label.bincount().min() > 1
-    fit_temperatures(head, [val, train] if out_of_fold and not (recipe.tuned or fine_tuned) else [val])
+    fit_subset_temperatures(head, [val, train] if out_of_fold and not (recipe.tuned or fine_tuned) else [val])
     fit_tree_layer(head, tree, [val, train] if out_of_fold else [val], recipe.hierarchy.loss)
