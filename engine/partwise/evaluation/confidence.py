@@ -66,7 +66,7 @@ def accuracy_warnings(labels: Sequence[str], test: Confusion, cross_validated: C
         low, high = tested.estimate[1:]
         warnings.append(
             f"{tested.images} test images prove {'nothing' if tested.images < FEW_IN_CLASS else 'little'}: "
-            f"with {tested.right} right, the true accuracy may be anywhere from {low:.0%} to {high:.0%}."
+            f"the true score may be anywhere from {low:.0%} to {high:.0%}."
             + " Go by the cross-validation, and add photos."
             * bool(cross_validated)
         )
@@ -75,7 +75,7 @@ def accuracy_warnings(labels: Sequence[str], test: Confusion, cross_validated: C
         warnings.append(f"The model may be no better than guessing: it scores {fair}, and chance is {chance:.0%}.")
     weak = sorted((tally.estimate.share, label) for label, tally in by_class.items() if tally.estimate.share < WEAK)
     if weak:
-        named = [f"{labels[label]} ({by_class[label].right} of {by_class[label].images} right)" for _, label in weak]
+        named = [f"{labels[label]} ({by_class[label].right} of {by_class[label].images} found)" for _, label in weak]
         warnings.append(f"The model often misses {some_of(named)}. More photos of these would help most.")
     if rare := [
         f"{labels[label]} ({tally.images})" for label, tally in by_class.items() if tally.images < FEW_IN_CLASS

@@ -185,8 +185,8 @@ class Distillation(BaseModel):
             )
         if self.accuracy and self.teacher_accuracy:
             sentences.append(
-                f"On the {self.accuracy.images:,} of them that have a label, it is right on {self.accuracy.estimate}, "
-                f"and the teacher on {self.teacher_accuracy.estimate}."
+                f"On the {self.accuracy.images:,} held-out photos with a label, it is right on "
+                f"{self.accuracy.estimate}, and the teacher on {self.teacher_accuracy.estimate}."
             )
         if self.same_part.images:
             sentences.append(
