@@ -5,11 +5,10 @@ python benchmarks/speed.py --data DIR
 
 import copy
 import io
-import json
 import statistics
 import subprocess
 import sys
-import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from unittest import mock
@@ -34,13 +33,16 @@ ROUNDS = 3  # the two sides take turns, so that a busy moment hits both
 PAPER_SIZE = 448
 
 
-def many_photos(photos: list[Path]) -> tuple[float, float]:
-    """Seconds per photo of `partwise explain --json`: once it has started, and with its start counted."""
-    start = time.perf_counter()
-    with subprocess.Popen([*PARTWISE, "explain", "--json", *photos], stdout=subprocess.PIPE) as process:
-        arrivals = [time.perf_counter() for line in process.stdout if "label" in json.loads(line)]
-    assert len(arrivals) == len(photos)
-    return (arrivals[-1] - arrivals[0]) / (len(photos) - 1), (arrivals[-1] - start) / len(photos)
+def fastest_resnet(network: torch.nn.Module, pixels: list[torch.Tensor]) -> dict[str, Callable[[], float]]:
+    """Seconds per photo, in Partwise's precision with channels last: one by one, in a batch, and a photo to a core."""
+    kind = {"dtype": hardware.precision(), "memory_format": torch.channels_last}
+    run, inputs = torch.no_grad()(copy.deepcopy(network).to(**kind)), [each.to(**kind) for each in pixels]
+    run(batch := torch.cat(inputs))
+    return {
+        "one by one": lambda: median_seconds(run, inputs),
+        "in a batch": lambda: seconds(partial(run, batch)) / len(batch),
+        "a photo to a core": lambda: seconds(lambda: list(hardware.on_every_core(run, inputs))) / len(inputs),
+    }
 
 
 def matrix_rate() -> float:
@@ -69,22 +71,29 @@ def main() -> int:
     precision = "int8" if hardware.explains_in_integers() else hardware.precision()
     print(f"{torch.get_num_threads()} threads, {precision}, torch {torch.__version__}")
 
-    rounds = [(median_seconds(torch.no_grad()(network), pixels), *many_photos(photos)) for _ in range(ROUNDS)]
-    bare, streaming, overall = map(statistics.median, zip(*rounds, strict=True))
-    single = median_seconds(lambda photo: model.explain(photo).to_json(), photos[:30])
-    show("ResNet-101, one bare pass at 448 px", bare, "s")
-    show("Grad-CAM on it", median_seconds(lambda x: LayerGradCam(network, network.layer4).attribute(x, 0), pixels), "s")
+    def many() -> float:
+        return seconds(lambda: model.explain_many(photos).to_frame()) / len(photos)
+
+    model.explain_many(photos[:10])
+    timers = fastest_resnet(network, pixels) | {"ours": many}
+    rounds = [{name: timer() for name, timer in timers.items()} for _ in range(ROUNDS)]
+    medians = {name: statistics.median(each[name] for each in rounds) for name in timers}
+    streaming = medians.pop("ours")
+    bare, single = min(medians.values()), median_seconds(lambda photo: model.explain(photo).to_json(), photos[:30])
+    for name, median in medians.items():
+        show(f"ResNet-101 at 448 px, {name}", median, "s")
+    show("The same in float32, as it comes", median_seconds(torch.no_grad()(network), pixels), "s")
+    show("Grad-CAM on that", median_seconds(lambda x: LayerGradCam(network, network.layer4).attribute(x, 0), pixels), "s")
     occlude = Occlusion(network).attribute
     show(
-        "Occlusion on it (64 px, stride 64)",
+        "Occlusion on that (64 px, stride 64)",
         seconds(lambda: occlude(pixels[0], (3, 64, 64), (3, 64, 64), target=0)),
         "s",
     )
     show("Partwise, one photo, warm", single, "s", under=0.4)
-    show(f"Partwise, per photo of {len(photos)}", streaming, "s")
-    show("  with the start counted", overall, "s")
-    show("Times faster than the bare pass: one photo", bare / single)
-    show("Times faster than the bare pass: many photos", bare / streaming, over=3.5)
+    show(f"Partwise, per photo of {len(photos)}, by explain_many", streaming, "s")
+    show("Times faster than the ResNet at its fastest: one photo", bare / single)
+    show("Times faster than the ResNet at its fastest: many photos", bare / streaming, over=2.5)
 
     with mock.patch.object(inference, "replace_linear_layers"):  # the counter only knows torch's plain layers
         plain = partwise.load("birds")

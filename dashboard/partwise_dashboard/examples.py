@@ -10,6 +10,7 @@ from PIL import ImageOps
 
 from partwise.data import Sample
 from partwise.evaluation.report import image_key
+from partwise.evaluation.wording import wording
 from partwise.images import data_url, load_photo
 from partwise_dashboard import models, photos
 from partwise_dashboard.photos import Photo
@@ -63,7 +64,7 @@ def _photo(model_key: str, data_key: Hashable, key: str) -> Photo:
         links = {name: url for name, url in links.items() if url.startswith("https://")}
         return photos.read(model, key, entry["title"], Path(entry["file"]), credit, links)
     sample = test_images(model_key)[key]
-    credit = f"A test image, labelled {model.card.labels[sample.label]}."
+    credit = f"A test image, {wording(models.report(model_key)).labelled} {model.card.labels[sample.label]}."
     source = sample.source if isinstance(sample.source, Path) else sample.image()
     return photos.read(model, key, sample.name, source, credit)
 

@@ -22,7 +22,7 @@ def test_the_balanced_interval_covers_the_truth_with_very_unequal_classes():
 def test_a_model_that_never_names_the_rare_class_is_called_poor():
     said = " ".join(accuracy_warnings(["Gull", "Tern"], [(0, 0, 7), (1, 0, 1)], [(0, 0, 45), (1, 0, 5)]))
     assert "no better than guessing: it scores 50%" in said
-    assert "misses Tern (0 of 5 right)" in said and "too few images to judge Tern (5)" in said
+    assert "misses Tern (0 of 5 found)" in said and "too few images to judge Tern (5)" in said
 
 
 def test_three_test_images_prove_nothing_and_many_draw_no_warning():

@@ -14,6 +14,7 @@ class Wording(NamedTuple):
     wrong: str
     right_answer: str
     mistake: str
+    labelled: str
 
 
 AGAINST_LABELS = Wording(
@@ -25,6 +26,7 @@ AGAINST_LABELS = Wording(
     wrong="wrong",
     right_answer="right answer",
     mistake="mistake",
+    labelled="labelled",
 )
 AGAINST_TEACHER = Wording(
     score="agreement",
@@ -35,6 +37,7 @@ AGAINST_TEACHER = Wording(
     wrong="different",
     right_answer="agreement",
     mistake="disagreement",
+    labelled="which the teacher called",
 )
 
 
