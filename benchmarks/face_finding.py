@@ -18,9 +18,11 @@ import partwise
 from partwise.data import Sample, open_dataset
 from partwise.data.files import photos_under
 from partwise.errors import PartwiseError
-from partwise.faces import find_faces, search, view_face
+from partwise.faces import find_faces
 from partwise.faces.cover import find_cover
+from partwise.faces.finder import search
 from partwise.faces.geometry import overlap, scaled
+from partwise.faces.views import view_face
 from partwise.images import Box, load_photo
 
 FRAME = (1024, 768)

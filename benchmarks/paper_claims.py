@@ -15,7 +15,7 @@ from partwise.data import Dataset, open_dataset
 from partwise.features.extraction import Extractor
 from partwise.model.framing import owners, presence
 from partwise.model.partition import occurrence_loss
-from partwise.recipes.loading import load_recipe
+from partwise.recipes.loader import load_recipe
 from partwise.recipes.schema import BlackBoxSettings, Recipe
 from partwise.training.run import train
 

@@ -12,7 +12,7 @@ import common
 from common import show
 
 from partwise.data import open_dataset
-from partwise.recipes.loading import load_recipe
+from partwise.recipes.loader import load_recipe
 from partwise.training.run import train
 
 

@@ -24,7 +24,7 @@ from torchvision.models import resnet101
 
 import partwise
 from partwise.images import load_photo
-from partwise.model import inference
+from partwise.model import backend
 from partwise.model.pixels import crop, normalise
 from partwise.runtime import hardware
 from partwise.runtime.linear import replace_linear_layers
@@ -83,7 +83,9 @@ def main() -> int:
     for name, median in medians.items():
         show(f"ResNet-101 at 448 px, {name}", median, "s")
     show("The same in float32, as it comes", median_seconds(torch.no_grad()(network), pixels), "s")
-    show("Grad-CAM on that", median_seconds(lambda x: LayerGradCam(network, network.layer4).attribute(x, 0), pixels), "s")
+    show(
+        "Grad-CAM on that", median_seconds(lambda x: LayerGradCam(network, network.layer4).attribute(x, 0), pixels), "s"
+    )
     occlude = Occlusion(network).attribute
     show(
         "Occlusion on that (64 px, stride 64)",
@@ -95,7 +97,7 @@ def main() -> int:
     show("Times faster than the ResNet at its fastest: one photo", bare / single)
     show("Times faster than the ResNet at its fastest: many photos", bare / streaming, over=2.5)
 
-    with mock.patch.object(inference, "replace_linear_layers"):  # the counter only knows torch's plain layers
+    with mock.patch.object(backend, "replace_linear_layers"):  # the counter only knows torch's plain layers
         plain = partwise.load("birds")
     with FlopCounterMode(display=False) as counter, sdpa_kernel(SDPBackend.MATH):
         for photo in photos[:10]:

@@ -32,7 +32,7 @@ from websockets.exceptions import WebSocketException
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from partwise.study.export import export
-from partwise.study.freezing import PHOTO_PIXELS
+from partwise.study.stimuli import PHOTO_PIXELS
 from partwise.study.storage.database import Database
 from partwise.study.storage.records import records
 from partwise.study.storage.studies import Study

@@ -18,8 +18,8 @@ from safetensors.torch import save_file
 from tqdm import trange
 
 from partwise.data import open_dataset
-from partwise.faces import FACE_SIDE
 from partwise.faces.cover import GRID, WEIGHTS, CoverNet
+from partwise.faces.crops import FACE_SIDE
 
 SIDE = 96  # things are drawn at twice the crop's size
 BATCH, BARE_SHARE, FORGIVEN = 64, 0.4, 3

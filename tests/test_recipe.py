@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from partwise import PartwiseError
-from partwise.recipes.loading import built_in, load_recipe
+from partwise.recipes.loader import built_in, load_recipe
 
 
 def loaded(tmp_path, text):

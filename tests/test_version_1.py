@@ -9,7 +9,7 @@ from partwise.checkpoint.card import read_card
 from partwise.checkpoint.names import named_card
 from partwise.disk.folders import shipped_models
 from partwise.evaluation.report import read_report
-from partwise.recipes.loading import load_recipe
+from partwise.recipes.loader import load_recipe
 from support import tiny
 from support.explanations import SAMPLES
 from support.released import FIXTURES, assert_holds, copy_model

@@ -6,10 +6,10 @@ import pytest
 
 import partwise
 from partwise.checkpoint.folder import IMAGE_TABLE
+from partwise.evaluation.image_table import read_table
 from partwise.evaluation.report import read_report
-from partwise.evaluation.table import read_table
 from partwise.explain.route import Route
-from partwise.recipes.loading import load_recipe
+from partwise.recipes.loader import load_recipe
 from support import tiny
 from support.released import FIXTURES, assert_holds, copy_model
 

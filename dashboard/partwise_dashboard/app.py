@@ -4,14 +4,16 @@ import pandas  # noqa: F401  # Plotly uses it as soon as any thread starts to im
 import streamlit as st
 
 from partwise.errors import PartwiseError
-from partwise_dashboard import access, components, navigation, turns
+from partwise_dashboard import navigation
+from partwise_dashboard.server import access, turns
 from partwise_dashboard.visitor import LINK_PARAMETER, explain_failure
+from partwise_dashboard.widgets import components
 
 st.set_page_config(page_title="Partwise", page_icon=navigation.ICON, layout="wide")
 components.survive_translation()
 try:
     if LINK_PARAMETER in st.query_params:
-        from partwise_dashboard.study import participant
+        from partwise_dashboard.views.studies import participant
 
         participant.render()
     elif access.admit():

@@ -6,9 +6,10 @@ from pathlib import Path
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from partwise_dashboard import access, state
-from partwise_dashboard.address import Address
-from partwise_dashboard.text import plain
+from partwise_dashboard.server import access
+from partwise_dashboard.session import state
+from partwise_dashboard.session.address import Address
+from partwise_dashboard.widgets.text import plain
 
 ICON = str(Path(__file__).with_name("icon.svg"))
 HISTORY = Path(__file__).with_name("history.js").read_text(encoding="utf-8")
@@ -17,11 +18,11 @@ MODULES = {
     "Compare": "views.compare",
     "Hierarchy": "views.hierarchy.page",
     "Concepts": "views.concepts",
-    "Evaluation": "views.evaluation",
-    "Gallery": "views.gallery",
+    "Evaluation": "views.evaluation.page",
+    "Gallery": "views.gallery.page",
     "Present": "views.present.page",
-    "Train": "train.page",
-    "Studies": "study.researcher",
+    "Train": "views.train.page",
+    "Studies": "views.studies.page",
 }
 
 

@@ -19,7 +19,7 @@ from partwise.training.projects import runs
 from partwise_dashboard.intake import MAX_DECODER_BYTES, MAX_UPLOAD_BYTES
 from partwise_dashboard.intake.budget import UploadBudget
 from partwise_dashboard.intake.sweeper import held_sizes, sweep_forever
-from partwise_dashboard.settings import is_loopback, settings
+from partwise_dashboard.server.settings import is_loopback, settings
 
 ON_THE_NETWORK = (
     "Other computers can reach it, so Train, Studies, and your own models and data need a password. "

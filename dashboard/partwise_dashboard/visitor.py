@@ -8,8 +8,9 @@ import streamlit as st
 
 from partwise.errors import PartwiseError
 from partwise.study.storage.location import StorageError
-from partwise_dashboard import access, navigation
-from partwise_dashboard.text import plain
+from partwise_dashboard import navigation
+from partwise_dashboard.server import access
+from partwise_dashboard.widgets.text import plain
 
 LINK_PARAMETER = "study"
 

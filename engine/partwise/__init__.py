@@ -57,7 +57,7 @@ def distil(
     `predict` takes a list of PIL images, and returns probabilities as (images, classes). `classes` names its columns.
     The pages call that classifier `name`. How far the new model can be believed is printed, and kept in its report.
     """
-    from partwise.cli.bars import progress_bars
+    from partwise.runtime.progress import progress_bars
     from partwise.training import distillation
 
     with progress_bars():

@@ -25,8 +25,8 @@ from support.pages import (
     drag,
     expand,
     go_to,
+    margin_bars,
     settle,
-    share_bars,
     switch,
     upload,
     verdict,
@@ -86,7 +86,7 @@ def test_the_first_screen_tells_the_contrast_and_the_spot_can_be_erased(site, ne
     expect(summary).to_have_text(
         "Red-winged Blackbird rather than Shiny Cowbird, because of the back and wing. The head disagreed."
     )
-    for view in (verdict(page), summary, page.get_by_alt_text("The partition of"), share_bars(page)):
+    for view in (verdict(page), summary, page.get_by_alt_text("The partition of"), margin_bars(page)):
         expect(view).to_be_in_viewport(ratio=1)
     for text in ("Striped: the head", "sure, among the 200 mostly North American species", "André Chivinski"):
         expect(page.get_by_text(text)).to_be_visible()
@@ -137,7 +137,7 @@ def test_an_upload_gets_every_view_and_no_question_reruns_the_backbone(site, pag
         story, margins = mallard.story_against(mallard.card.labels.index(rival)), mallard.why_not(rival)
         ranked = [concept.name for concept in story.ranked]
         expect(page.locator(".summary")).to_have_text(story.summary)
-        expect(share_bars(page).locator("tbody th")).to_have_text(ranked)
+        expect(margin_bars(page).locator("tbody th")).to_have_text(ranked)
         expect(page.locator(".cards figure b")).to_have_text(ranked)
         saved = table_of(page, f"CSV of: Mallard rather than {rival}")
         assert {row["concept"]: float(row["margin"]) for row in saved} == pytest.approx(margins, abs=0.1)
@@ -260,7 +260,7 @@ def test_repainting_a_part_changes_the_verdict_and_the_address_brings_it_back(si
     ends = (wing[:, 0].min(), wing[:, 0].max())
     drag(canvas, *(((x + 0.5) / columns, (y + 0.5) / rows) for y in range(top, bottom + 3, 3) for x in ends))
     expect(page.get_by_text("repainted by hand. Before: Red-winged Blackbird")).to_be_visible()
-    expect(share_bars(page).get_by_role("row", name="back and wing")).to_contain_text("not visible")
+    expect(margin_bars(page).get_by_role("row", name="back and wing")).to_contain_text("not visible")
     expect(verdict(page)).not_to_have_text("Red-winged Blackbird")
 
     expect(page).to_have_url(re.compile("paint=x"))

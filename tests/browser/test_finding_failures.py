@@ -14,9 +14,9 @@ from partwise.checkpoint.card import read_card
 from partwise.checkpoint.folder import IMAGE_TABLE, REPORT
 from partwise.cli import main
 from partwise.evaluation.confidence import Tally
-from partwise.evaluation.measuring import evaluate
+from partwise.evaluation.image_table import ImageTable, table_file
+from partwise.evaluation.measurement import evaluate
 from partwise.evaluation.report import Distillation, read_report
-from partwise.evaluation.table import ImageTable, table_file
 from support.pages import chart, choose, downloaded, settle, verdict
 from support.server import Server
 from support.startup import running_first

@@ -23,9 +23,9 @@ from support.pages import (
     drag,
     expand,
     go_to,
+    margin_bars,
     node_panel,
     settle,
-    share_bars,
     upload,
     verdict,
 )
@@ -147,7 +147,7 @@ def test_every_page_opens_for_every_model_on_a_phone(site, new_page, model, them
     page = new_page(viewport={"width": 390, "height": 800}, color_scheme=theme)
     pages = {
         "Explain": page.locator(".pw-questions"),
-        "Compare": share_bars(page).nth(1),
+        "Compare": margin_bars(page).nth(1),
         "Hierarchy": page.locator(".pw-on-lit"),
         "Concepts": chart(page, "Which classes lean on it"),
         "Evaluation": chart(page, "Does explaining cost accuracy"),
@@ -207,6 +207,6 @@ def test_a_new_model_opens_is_renamed_and_explains_a_photo(toy_folder, serve, pa
     expect(page.get_by_text("Upload a photo to see it explained")).to_be_visible()
     upload(page, as_file("new.png", encode(tiny.toy("green toy", 99), "PNG")))
     expect(verdict(page)).to_have_text("Green toy")
-    expect(share_bars(page)).to_contain_text(tiny.TRICKY)
+    expect(margin_bars(page)).to_contain_text(tiny.TRICKY)
     card = partwise.load(folder).card
     assert (card.concepts[0], card.nodes[-1]) == (tiny.TRICKY, "Everything")

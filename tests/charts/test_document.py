@@ -23,7 +23,7 @@ from partwise.charts.exhibit import Exhibit
 from partwise.charts.slides import Background, slides
 from partwise.cli import main
 from partwise.evaluation.dissent import dissent
-from partwise.evaluation.table import ImageTable
+from partwise.evaluation.image_table import ImageTable
 from support import tiny
 
 

@@ -13,7 +13,7 @@ CARD, REPORT = (read(shipped_models()["birds"]) for read in (read_card, read_rep
 
 def test_a_charts_numbers_come_back_under_the_names_that_were_typed():
     names = [tiny.TRICKY, "a name that is much too long for one line"]
-    rows = exports.numbers(theme.share_bars("Title", names, [0.25, 0.5], theme.ACCENT))
+    rows = exports.numbers(theme.margin_bars("Title", names, [0.25, 0.5], theme.ACCENT))
     assert [list(row.items()) for row in rows] == [[("name", names[n]), ("share", (n + 1) / 4)] for n in range(2)]
 
 

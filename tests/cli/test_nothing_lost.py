@@ -12,8 +12,8 @@ from PIL import ImageEnhance, ImageOps
 
 from partwise.cli import explain, main, outputs
 from partwise.data import DataError, open_dataset
-from partwise.evaluation import measuring
-from partwise.evaluation.stored import table_paths
+from partwise.evaluation import measurement
+from partwise.evaluation.image_table import table_paths
 from partwise.explain import table
 from partwise.model.encoders import Encoded, IsolatedEncoder
 from support import tiny
@@ -147,9 +147,9 @@ def test_a_cache_that_cannot_be_written_stops_only_what_needs_it(run, monkeypatc
 
 
 def test_the_cache_is_not_cleared_under_a_running_evaluation(run, monkeypatch):
-    read, statuses = measuring.read_as_explained, []
+    read, statuses = measurement.read_as_explained, []
     monkeypatch.setattr(
-        measuring, "read_as_explained", lambda *given: statuses.append(main(["cache", "--clear"])) or read(*given)
+        measurement, "read_as_explained", lambda *given: statuses.append(main(["cache", "--clear"])) or read(*given)
     )
     shutil.make_archive("photos", "zip", "photos")
     assert json.loads(run("evaluate --data photos.zip --json")[1])["images"] == 4 and statuses == [1]

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from partwise.checkpoint.card import read_card
 from partwise.checkpoint.names import rename
-from partwise_dashboard import models
-from partwise_dashboard.address import Subject
-from partwise_dashboard.state import PARAMETERS, View, read_view
+from partwise_dashboard.server import models
+from partwise_dashboard.session.address import Subject
+from partwise_dashboard.session.state import PARAMETERS, View, read_view
 
 NODES = st.integers(0, 398)
 CHANGES = {

@@ -7,7 +7,7 @@ from streamlit.testing.v1 import AppTest
 def script():
     import streamlit as st
 
-    from partwise_dashboard import state
+    from partwise_dashboard.session import state
 
     state.begin()
     clicks = st.session_state.setdefault("clicks", [])

@@ -8,7 +8,7 @@ import pytest
 import partwise
 from partwise.checkpoint.samples import sample_file
 from partwise.data import open_dataset
-from partwise_dashboard import models
+from partwise_dashboard.server import models
 from support.datasets import write_classes
 
 
@@ -27,5 +27,5 @@ def test_data_of_mostly_other_classes_serves_only_a_model_that_came_from_it_and_
     if keeps_samples:
         (folder / "samples.zip").write_bytes(sample_file(open_dataset(toys)))
     monkeypatch.setenv("PARTWISE_DASHBOARD", json.dumps({"data": str(data)}))
-    monkeypatch.setattr("partwise_dashboard.access.is_owner", lambda: True)
+    monkeypatch.setattr("partwise_dashboard.server.access.is_owner", lambda: True)
     assert models.data_path(partwise.load(folder)) == (data if serves else None)

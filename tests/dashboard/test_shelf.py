@@ -2,9 +2,10 @@ import threading
 from functools import partial
 
 from partwise.images import PhotoError
-from partwise_dashboard import shelf, turns
-from partwise_dashboard.photos import Photo
-from partwise_dashboard.shelf import Job, Shelf, Upload
+from partwise_dashboard.server import turns
+from partwise_dashboard.session import shelf
+from partwise_dashboard.session.photos import Photo
+from partwise_dashboard.session.shelf import Job, Shelf, Upload
 
 PATIENCE = 30
 

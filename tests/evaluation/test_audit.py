@@ -14,9 +14,8 @@ from partwise.checkpoint.card import read_card
 from partwise.cli import main
 from partwise.evaluation import edits
 from partwise.evaluation.audit import shuffled_score
-from partwise.evaluation.findings import Audit, Pair, Stability
-from partwise.evaluation.stored import read_audit, table_paths
-from partwise.evaluation.table import read_table
+from partwise.evaluation.findings import Audit, Pair, Stability, read_audit
+from partwise.evaluation.image_table import read_table, table_paths
 from support import tiny
 
 RELEASED = Path(__file__).parents[1] / "fixtures" / "v2" / "evaluation"

@@ -8,7 +8,7 @@ from partwise.evaluation.health import partition_warnings
 from partwise.evaluation.traits import top_agreement
 from partwise.model.familiarity import Familiarity
 from partwise.model.head import Head
-from partwise.training.naming import from_keypoints, from_places
+from partwise.training.concept_names import from_keypoints, from_places
 
 
 def test_calibration_error_weighs_each_bin_by_its_images():

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from partwise.checkpoint.card import read_card
 from partwise.data import Sample
 from partwise.disk.folders import shipped_models
-from partwise.evaluation.measuring import evaluate
+from partwise.evaluation.image_table import Verdicts
+from partwise.evaluation.measurement import evaluate
 from partwise.evaluation.selection import Selection, blame, commonest_confusions
-from partwise.evaluation.table import Verdicts
 from partwise.hierarchy.tree import Tree
 from support.tables import generated_table, write_mislabelled_toys
 

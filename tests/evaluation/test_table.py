@@ -15,12 +15,11 @@ from partwise.checkpoint.folder import IMAGE_TABLE
 from partwise.cli import main
 from partwise.data import Sample
 from partwise.disk.folders import shipped_models, user_folder
-from partwise.evaluation import matching
-from partwise.evaluation import table as tables
-from partwise.evaluation.measuring import evaluate
+from partwise.evaluation import image_table
+from partwise.evaluation import image_table as tables
+from partwise.evaluation.image_table import read_table, table_paths
+from partwise.evaluation.measurement import evaluate
 from partwise.evaluation.report import read_report
-from partwise.evaluation.stored import table_paths
-from partwise.evaluation.table import read_table
 from support import tiny
 from support.explanations import SAMPLES
 from support.tables import generated_table
@@ -104,9 +103,9 @@ def test_rows_are_found_again_under_other_names_and_after_a_jpeg_save(toy_model)
     as_files = [Sample(f"{n}.jpg", sample.label, as_jpeg(sample.source)) for n, sample in enumerate(from_csv[:30])]
     as_files[4] = Sample("relabelled.jpg", 2, as_files[4].source)
     as_files[5] = Sample("5.jpg", as_files[5].label, as_jpeg(faces[30]))
-    chosen, found = matching.best_match([unrelated, table], as_files[::-1])
+    chosen, found = image_table.best_match([unrelated, table], as_files[::-1])
     assert chosen is table and list(found) == [-1 if n in (4, 5, 30) else 29 - n for n in range(31)]
-    assert list(matching.best_match([table], from_csv)[1]) == list(range(31))
+    assert list(image_table.best_match([table], from_csv)[1]) == list(range(31))
 
 
 def test_a_table_of_other_weights_is_ignored_and_a_bad_one_is_named(toy_folder, tuned_folder, tmp_path, monkeypatch):

@@ -11,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
-from partwise.faces import face_crop, find_faces, search
+from partwise.faces import face_crop, find_faces
+from partwise.faces.finder import search
 from partwise.images import Box, PhotoError, load_photo
 from support.portraits import FACE, HEAD, HEAD_FACE, PORTRAIT, SAMPLES, crowd
 

@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from partwise.faces import face_crop, find_faces, view_face
+from partwise.faces import face_crop, find_faces
 from partwise.faces.detector import _pose
 from partwise.faces.geometry import cut, scaled, turned_back
+from partwise.faces.views import view_face
 from partwise.images import Box, load_photo
 from support.portraits import HEAD, HEAD_FACE, crowd
 

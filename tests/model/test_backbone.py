@@ -7,7 +7,7 @@ from partwise import PartwiseError
 from partwise.images import load_photo
 from partwise.model.pixels import crop, normalise
 from partwise.model.pretrained import fetch, load_backbone
-from partwise.recipes.loading import load_recipe
+from partwise.recipes.loader import load_recipe
 from partwise.recipes.schema import BackboneSettings
 from partwise.runtime import hardware
 from support import tiny

@@ -6,7 +6,7 @@ import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
-from partwise.model.inference import use_cpu_backend
+from partwise.model.backend import use_cpu_backend
 from partwise.model.pretrained import from_published
 from partwise.runtime import attention, hardware, linear, processor
 from support import tiny

@@ -8,7 +8,7 @@ from streamlit.testing.v1 import AppTest
 
 from partwise.study.storage import password, records, sign_ins, studies, visits
 from partwise.study.storage.studies import Status
-from partwise_dashboard.access import Role, addressed_locally, public_models, role
+from partwise_dashboard.server.access import Role, addressed_locally, public_models, role
 from partwise_dashboard.visitor import link_problem, link_to
 from support.studies import PASSWORD, careless, open_study, synthetic_study, take_part
 
@@ -59,7 +59,7 @@ def test_who_has_which_role(local, has_password, signed_in, quiet, during_a_stud
 
 def test_a_model_trained_into_the_shipped_models_folder_is_still_the_owners(monkeypatch, tmp_path):
     folders = {name: tmp_path / name for name in ("birds", "faces", "mine")}
-    monkeypatch.setattr("partwise_dashboard.access.shipped_models", lambda: folders)
+    monkeypatch.setattr("partwise_dashboard.server.access.shipped_models", lambda: folders)
     assert list(public_models()) == ["birds", "faces"]
 
 
@@ -69,12 +69,10 @@ def dashboard():
 
     import streamlit as st
 
-    from partwise_dashboard import state
-    from partwise_dashboard.study import researcher
+    from partwise_dashboard.session import state
+    from partwise_dashboard.views.studies import page
 
-    with mock.patch(
-        "partwise_dashboard.navigation.run", lambda: (state.begin(), st.title("Admitted"), researcher.render())
-    ):
+    with mock.patch("partwise_dashboard.navigation.run", lambda: (state.begin(), st.title("Admitted"), page.render())):
         runpy.run_module("partwise_dashboard.app")
 
 

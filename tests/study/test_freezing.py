@@ -6,7 +6,7 @@ from partwise.cli import main
 from partwise.data import open_dataset
 from partwise.errors import PartwiseError
 from partwise.study.design import Design
-from partwise.study.freezing import freeze, own_photos, sample_of
+from partwise.study.stimuli import freeze, own_photos, sample_of
 from partwise.study.storage import studies
 
 USEFULNESS = Design.of(kind="usefulness")

@@ -75,7 +75,7 @@ def downloaded(page: Page, button: str):
     return download.value.path()
 
 
-def share_bars(page: Page) -> Locator:
+def margin_bars(page: Page) -> Locator:
     return page.locator("table.bars", has_text="Each part's pull")
 
 

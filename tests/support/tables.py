@@ -4,8 +4,8 @@ import numpy as np
 from PIL import Image
 from scipy.special import expit
 
-from partwise.evaluation import matching
-from partwise.evaluation.table import ImageTable
+from partwise.evaluation import image_table
+from partwise.evaluation.image_table import ImageTable
 from support import tiny
 
 
@@ -31,8 +31,10 @@ def generated_table(card, samples, verdicts=None, hashed=True):
         weight=weight,
         share=weight,
         blame=blame,
-        digest=np.stack([matching.digest(sample) for sample in samples]),
-        perceptual_hash=np.stack([matching.perceptual_hash(s) if hashed else np.zeros(32, np.uint8) for s in samples]),
+        digest=np.stack([image_table.digest(sample) for sample in samples]),
+        perceptual_hash=np.stack(
+            [image_table.perceptual_hash(s) if hashed else np.zeros(32, np.uint8) for s in samples]
+        ),
     )
 
 

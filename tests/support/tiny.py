@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 from safetensors.torch import save_file
 
 from partwise.data import open_dataset
-from partwise.recipes.loading import load_recipe
+from partwise.recipes.loader import load_recipe
 from partwise.training.run import train
 
 WIDTH, DEPTH = 64, 3

@@ -15,7 +15,7 @@ from partwise.cli import main
 from partwise.cli.distil import hugging_face_classifier
 from partwise.data import Sample
 from partwise.evaluation.report import read_report
-from partwise.recipes.loading import load_recipe
+from partwise.recipes.loader import load_recipe
 from partwise.training import distillation
 from partwise.training.fingerprint import fingerprint
 from partwise.training.teacher import function_teacher

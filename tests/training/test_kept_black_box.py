@@ -9,7 +9,7 @@ from partwise import PartwiseError
 from partwise.cli import main
 from partwise.data import open_dataset
 from partwise.evaluation.report import read_report
-from partwise.recipes.loading import load_recipe
+from partwise.recipes.loader import load_recipe
 from partwise.runtime.progress import listening
 from partwise.training import run
 from partwise.training.run import train

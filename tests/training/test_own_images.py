@@ -20,7 +20,7 @@ from partwise.model.experts import Experts
 from partwise.model.familiarity import Familiarity
 from partwise.model.head import Head
 from partwise.model.partitioner import Locations, Partitioner
-from partwise.recipes.loading import load_recipe
+from partwise.recipes.loader import load_recipe
 from partwise.recipes.schema import Recipe
 from partwise.training.calibration import fit_familiarity
 from partwise.training.cross_validation import cross_validate

@@ -13,12 +13,12 @@ from partwise.checkpoint import folder as checkpoint
 from partwise.checkpoint.card import read_card
 from partwise.checkpoint.network import Network
 from partwise.data import open_dataset
-from partwise.evaluation.measuring import evaluate
+from partwise.evaluation.measurement import evaluate
 from partwise.evaluation.report import image_key, read_report
 from partwise.features import cache
 from partwise.features.tables import FeatureTable
 from partwise.model.experts import Experts
-from partwise.recipes.loading import load_recipe
+from partwise.recipes.loader import load_recipe
 from partwise.recipes.schema import ExpertSettings
 from partwise.training import loop
 from partwise.training.concepts import PartitionLosses

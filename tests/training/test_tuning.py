@@ -11,17 +11,17 @@ from safetensors.torch import load_file
 import partwise
 from partwise import PartwiseError
 from partwise.checkpoint.network import Network
-from partwise.checkpoint.rounding import restore_change, round_change
+from partwise.checkpoint.quantisation import restore_change, round_change
 from partwise.checkpoint.weights import read_network
 from partwise.data import open_dataset
 from partwise.evaluation.report import read_report
 from partwise.features.extraction import Extractor
 from partwise.model.pretrained import from_published
-from partwise.recipes.loading import load_recipe
+from partwise.recipes.loader import load_recipe
 from partwise.recipes.schema import Schedule
 from partwise.runtime.progress import listening
 from partwise.training import lookalikes, tuning
-from partwise.training.continuing import continue_from
+from partwise.training.continuation import continue_from
 from partwise.training.optimisers import make_optimisers
 from partwise.training.pipeline import TrainingSet
 from partwise.training.run import train

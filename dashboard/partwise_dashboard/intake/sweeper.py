@@ -15,7 +15,7 @@ from streamlit import runtime
 from streamlit.runtime.app_session import AppSession
 from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
 
-from partwise_dashboard.shelf import MAX_BYTES, MAX_TOTAL_BYTES, Shelf
+from partwise_dashboard.session.shelf import MAX_BYTES, MAX_TOTAL_BYTES, Shelf
 
 KEPT_SECONDS = 900  # to come back in; below disconnectedSessionTTL, past which a session cannot be closed
 GRACE_SECONDS = 45  # the same, for a visitor with no photos, or one whose room is needed

@@ -10,9 +10,10 @@ from partwise.charts.theme import concept_colour
 from partwise.explain.bars import margin_bars
 from partwise.explain.glossary import GLOSSARY
 from partwise.explain.route import surest_group
-from partwise_dashboard import blocks, downloads, models
-from partwise_dashboard.text import plain
-from partwise_dashboard.views.choosing import Shown
+from partwise_dashboard.server import models
+from partwise_dashboard.views.pickers import Shown
+from partwise_dashboard.widgets import blocks, downloads
+from partwise_dashboard.widgets.text import plain
 
 
 def verdict(shown: Shown) -> None:

@@ -3,8 +3,8 @@
 import shlex
 
 from partwise.disk.folders import shipped_models
-from partwise_dashboard import access, models
-from partwise_dashboard.state import View
+from partwise_dashboard.server import access, models
+from partwise_dashboard.session.state import View
 
 
 def evaluate(view: View, *options: str, model_key: str | None = None) -> str:

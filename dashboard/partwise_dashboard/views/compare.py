@@ -3,19 +3,22 @@
 import streamlit as st
 
 from partwise import Model
-from partwise_dashboard import blocks, examples, models, navigation, photos, state
-from partwise_dashboard.address import Correction, Subject
-from partwise_dashboard.state import View, bound
-from partwise_dashboard.text import plain
-from partwise_dashboard.views import answer, choosing
-from partwise_dashboard.views.choosing import Shown
+from partwise_dashboard import navigation
+from partwise_dashboard.server import models
+from partwise_dashboard.session import examples, photos, state
+from partwise_dashboard.session.address import Correction, Subject
+from partwise_dashboard.session.state import View, bound
+from partwise_dashboard.views import answer, pickers
+from partwise_dashboard.views.pickers import Shown
+from partwise_dashboard.widgets import blocks
+from partwise_dashboard.widgets.text import plain
 
 TWO_PHOTOS, TWO_MODELS = "Two photos", "Two models"
 
 
 def render() -> None:
-    view = choosing.choose_model_and_photo(with_samples=False)
-    shown, names = choosing.shown(view), choosing.model_names()
+    view = pickers.choose_model_and_photo(with_samples=False)
+    shown, names = pickers.shown(view), pickers.model_names()
     if view.versus is not None and view.versus not in names:
         missing, view.versus = view.versus, None
         state.notify(f"The link asks for the second model “{missing}”, which this server does not have.")
@@ -28,7 +31,7 @@ def render() -> None:
     if names:
         picker = bound("comparison", mode, choose)
         st.segmented_control("Compare", [TWO_PHOTOS, TWO_MODELS], required=True, label_visibility="collapsed", **picker)
-    if faceless := [photo.name for photo in view.shelf.photos.values() if not choosing.subjects(view, photo)]:
+    if faceless := [photo.name for photo in view.shelf.photos.values() if not pickers.subjects(view, photo)]:
         blocks.warning(f"No face was found in {', '.join(faceless)}. If there is one, frame it on Explain.")
     if view.versus in names:
         _two_models(view, shown, view.versus, names)
@@ -77,7 +80,7 @@ def _two_models(view: View, shown: Shown | None, versus: str, names: dict[str, s
     sides = zip(st.columns(2, gap="large"), (view.key, versus), (shown, second), strict=True)
     for column, key, side in sides:
         with column:
-            st.subheader(plain(choosing.model_names()[key]), anchor=False)
+            st.subheader(plain(pickers.model_names()[key]), anchor=False)
             if side is None:
                 blocks.warning("This model found no face in the photo.")
             _show_side(side, key)
@@ -93,8 +96,8 @@ def _under(view: View, shown: Shown, model: Model) -> Shown | None:
     """The open subject for another model. A box carries over; parts, and so paint and switches, are a model's own."""
     photo = photos.for_model(shown.photo, model, view.model)
     if photo is shown.photo:
-        return choosing.explained_by(model, photo, view.face, correction=Correction(view.box))
-    return choosing.explained_by(model, photo, 0) if photo.subjects else None
+        return pickers.explained_by(model, photo, view.face, correction=Correction(view.box))
+    return pickers.explained_by(model, photo, 0) if photo.subjects else None
 
 
 def _agreement(first: Shown, second: Shown) -> str:
@@ -114,7 +117,7 @@ def picked(view: View) -> Shown | None:
         return None
     if (shown := _explained(view, view.second)) is None:
         missing, view.second = view.second, None
-        state.notify(f"The second photo was left out. {choosing.why_missing(missing.photo)}")
+        state.notify(f"The second photo was left out. {pickers.why_missing(missing.photo)}")
     return shown
 
 
@@ -131,20 +134,20 @@ def parting(view: View, first: Shown, second: Shown) -> str:
 
 def _explained(view: View, pick: Subject) -> Shown | None:
     """A part that is switched off is off on both sides."""
-    photo = choosing.find_photo(view, pick.photo)
-    if photo is None or pick not in choosing.subjects(view, photo):
+    photo = pickers.find_photo(view, pick.photo)
+    if photo is None or pick not in pickers.subjects(view, photo):
         return None
-    return choosing.explained(view, photo, pick.face, view.hidden)
+    return pickers.explained(view, photo, pick.face, view.hidden)
 
 
 def _choices(view: View) -> tuple[Subject | None, dict[Subject, str]]:
     """The open subject, and the choices: uploads from the newest, samples, and any test image that is picked."""
-    opened = choosing.open_photo(view)
+    opened = pickers.open_photo(view)
     names = {Subject(key): title for key, (title, _) in examples.offered(view.key).items()}
     uploaded: dict[Subject, str] = {}
-    second = view.second and choosing.find_photo(view, view.second.photo)
+    second = view.second and pickers.find_photo(view, view.second.photo)
     for photo in filter(None, [*reversed(view.shelf.photos.values()), opened, second]):
-        (uploaded if photo.key in view.shelf.uploads else names).update(choosing.subjects(view, photo))
+        (uploaded if photo.key in view.shelf.uploads else names).update(pickers.subjects(view, photo))
     numbered = {
         choice: f"{number}. {name}" for number, (choice, name) in enumerate((uploaded | names).items(), start=1)
     }

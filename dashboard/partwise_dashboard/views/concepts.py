@@ -10,17 +10,18 @@ from partwise.charts.theme import concept_colour
 from partwise.checkpoint.card import Card
 from partwise.evaluation.report import Report, Traits
 from partwise.explain.glossary import GLOSSARY
-from partwise_dashboard import blocks, models
-from partwise_dashboard.state import View
-from partwise_dashboard.text import plain
-from partwise_dashboard.views import choosing, crops, renaming
+from partwise_dashboard.server import models
+from partwise_dashboard.session.state import View
+from partwise_dashboard.views import crops, name_editor, pickers
+from partwise_dashboard.widgets import blocks
+from partwise_dashboard.widgets.text import plain
 
 
 def render() -> None:
-    view = choosing.page_top("Concepts")
+    view = pickers.page_top("Concepts")
     card, report = view.model.card, models.report(view.key)
     _show_places(view, report)
-    renaming.rename_concepts(view)
+    name_editor.rename_concepts(view)
     left, right = st.columns(2, gap="large")
     with left:
         blocks.chart(charts.expert_accuracy(card, report))

@@ -5,9 +5,11 @@ import streamlit as st
 from partwise.charts.hierarchy import telling_concepts
 from partwise.charts.theme import concept_colour
 from partwise.evaluation.report import Report
-from partwise_dashboard import access, blocks, examples, models
-from partwise_dashboard.state import View
-from partwise_dashboard.views import answer, choosing, download
+from partwise_dashboard.server import access, models
+from partwise_dashboard.session import examples
+from partwise_dashboard.session.state import View
+from partwise_dashboard.views import answer, download, pickers
+from partwise_dashboard.widgets import blocks
 
 PER_CONCEPT = 5
 
@@ -54,7 +56,7 @@ def _show(view: View, keys: list[str], concept: int) -> None:
     blocks.cards(
         [
             blocks.Card(
-                answer.cutout(choosing.explained(view, photo), concept),
+                answer.cutout(pickers.explained(view, photo), concept),
                 card.labels[images[photo.key].label],
                 [card.concepts[concept]],
                 concept_colour(concept),

@@ -3,9 +3,10 @@
 import streamlit as st
 
 from partwise.disk.downloads import ARCHIVES, BackgroundDownload, downloaded
-from partwise_dashboard import access, blocks, models
-from partwise_dashboard.state import View
-from partwise_dashboard.text import plain
+from partwise_dashboard.server import access, models
+from partwise_dashboard.session.state import View
+from partwise_dashboard.widgets import blocks
+from partwise_dashboard.widgets.text import plain
 
 NAME = "cub"
 

@@ -12,10 +12,11 @@ from partwise.charts.theme import concept_colour
 from partwise.errors import PartwiseError
 from partwise.evaluation.traits import Difference, differences
 from partwise.explain.neighbours import CANDIDATES, candidates, nearest
-from partwise_dashboard import access, blocks, models, neighbours
-from partwise_dashboard.state import View
-from partwise_dashboard.views import answer, download
-from partwise_dashboard.views.choosing import Shown
+from partwise_dashboard.server import access, models
+from partwise_dashboard.session.state import View
+from partwise_dashboard.views import answer, download, neighbours
+from partwise_dashboard.views.pickers import Shown
+from partwise_dashboard.widgets import blocks
 
 TYPICAL = 4  # photos of the verdict's class
 PARTS = 2  # that are set beside training crops

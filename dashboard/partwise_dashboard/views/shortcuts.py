@@ -4,8 +4,9 @@ import streamlit as st
 
 from partwise.checkpoint.folder import SHORTCUT_SHEET
 from partwise.images import data_url, load_photo
-from partwise_dashboard import blocks, models
-from partwise_dashboard.text import plain
+from partwise_dashboard.server import models
+from partwise_dashboard.widgets import blocks
+from partwise_dashboard.widgets.text import plain
 
 
 def show(model_key: str, unfolded: bool = False) -> None:

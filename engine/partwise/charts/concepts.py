@@ -2,7 +2,7 @@
 
 import plotly.graph_objects as go
 
-from partwise.charts.theme import FAINT, concept_colour, concept_colours, listing, share_bars, styled
+from partwise.charts.theme import FAINT, concept_colour, concept_colours, listing, margin_bars, styled
 from partwise.checkpoint.card import Card
 from partwise.evaluation.report import Report
 
@@ -11,7 +11,7 @@ LEANING_CLASSES = 6
 
 def expert_accuracy(card: Card, report: Report) -> go.Figure:
     shares = [concept.accuracy or 0.0 for concept in report.concepts]
-    return share_bars("How often is each expert right alone?", card.concepts, shares, concept_colours(len(shares)))
+    return margin_bars("How often is each expert right alone?", card.concepts, shares, concept_colours(len(shares)))
 
 
 def weight_spread(card: Card, report: Report) -> go.Figure:
@@ -40,13 +40,15 @@ def leaning_classes(card: Card, report: Report, concept: int) -> go.Figure:
     weights = zip(report.concepts[concept].class_weights, card.labels, strict=True)
     top = sorted(((weight, label) for weight, label in weights if weight is not None), reverse=True)
     shares, labels = zip(*top[:LEANING_CLASSES], strict=True)
-    return share_bars("Which classes lean on it most? (mean weight)", labels, shares, concept_colour(concept))
+    return margin_bars("Which classes lean on it most? (mean weight)", labels, shares, concept_colour(concept))
 
 
 def class_weights(card: Card, report: Report, label: int) -> go.Figure:
     shares = [concept.class_weights[label] or 0.0 for concept in report.concepts]
-    return share_bars("Which concepts does the gate trust for it?", card.concepts, shares, concept_colours(len(shares)))
+    return margin_bars(
+        "Which concepts does the gate trust for it?", card.concepts, shares, concept_colours(len(shares))
+    )
 
 
 def deciding_concepts(card: Card, shares: list[float]) -> go.Figure:
-    return share_bars("Which concepts usually decide this fork?", card.concepts, shares, concept_colours(len(shares)))
+    return margin_bars("Which concepts usually decide this fork?", card.concepts, shares, concept_colours(len(shares)))

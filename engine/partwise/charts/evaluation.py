@@ -15,8 +15,8 @@ from partwise.charts.theme import (
     MUTED,
     bars,
     listing,
+    margin_bars,
     plain,
-    share_bars,
     span,
     styled,
 )
@@ -56,13 +56,13 @@ def accuracies(card: Card, report: Report, paper: Published | None) -> dict[str,
 def accuracy(card: Card, report: Report, paper: Published | None) -> go.Figure:
     rows = accuracies(card, report, paper)
     colours = [ACCENT, CONTRAST, *[MUTED] * (len(rows) - 2)]
-    return share_bars(f"Does explaining cost {wording(report).score}?", list(rows), list(rows.values()), colours)
+    return margin_bars(f"Does explaining cost {wording(report).score}?", list(rows), list(rows.values()), colours)
 
 
 def two_models(rights: Mapping[str, np.ndarray]) -> go.Figure:
     """By each model's name: whether it was right on each image."""
     title = f"Which does better on the {len(next(iter(rights.values()))):,} test images that they share?"
-    return share_bars(title, list(rights), [right.mean() for right in rights.values()], [ACCENT, CONTRAST])
+    return margin_bars(title, list(rights), [right.mean() for right in rights.values()], [ACCENT, CONTRAST])
 
 
 def weights_by_gamma(names: Sequence[str], weights: Mapping[str, Sequence[float]], ours: bool) -> go.Figure:
@@ -97,7 +97,7 @@ def curves(report: Report, paper: Published | None, way: Literal["add", "remove"
 def rules(report: Report) -> go.Figure:
     shares = [report.rules[rule] for rule in RULE_NAMES]
     title = "How often does each tree rule agree?" if report.distillation else "How accurate is each tree rule?"
-    return share_bars(title, list(RULE_NAMES.values()), shares, ACCENT)
+    return margin_bars(title, list(RULE_NAMES.values()), shares, ACCENT)
 
 
 def calibration(report: Report) -> go.Figure:
@@ -124,7 +124,7 @@ def class_accuracy(card: Card, report: Report) -> go.Figure:
     known = [(share, label) for label, share in enumerate(report.class_accuracy) if share is not None]
     shares, labels = zip(*sorted(known)[:HARDEST], strict=True)
     title = f"Which classes are hardest? (share {wording(report).right})"
-    figure = share_bars(title, [card.labels[n] for n in labels], shares, ACCENT)
+    figure = margin_bars(title, [card.labels[n] for n in labels], shares, ACCENT)
     figure.data[0].customdata = labels
     figure.layout.hovermode = "y"  # a click anywhere along a row takes its class, even with a bar of no length
     return figure
@@ -193,7 +193,7 @@ def audit(found: Audit) -> go.Figure:
     if found.version > 1:  # version 1 holds only a loose bound
         scores["Chance"] = found.chance
     colours = [ACCENT if name in tests else MUTED for name in scores]
-    return share_bars("Does it cheat? (score on the images)", list(scores), list(scores.values()), colours)
+    return margin_bars("Does it cheat? (score on the images)", list(scores), list(scores.values()), colours)
 
 
 def training(stage: str, terms: Mapping[str, Sequence[float]]) -> go.Figure:

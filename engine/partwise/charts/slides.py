@@ -14,10 +14,9 @@ from partwise.charts.templates import TEMPLATES, asset
 from partwise.checkpoint.card import Card
 from partwise.checkpoint.folder import IMAGE_TABLE, REPORT
 from partwise.evaluation.dissent import Dissent, dissent
-from partwise.evaluation.findings import Audit
+from partwise.evaluation.findings import Audit, read_audit
+from partwise.evaluation.image_table import read_table
 from partwise.evaluation.report import Report, read_report
-from partwise.evaluation.stored import read_audit
-from partwise.evaluation.table import read_table
 
 SCRIPT = drawing.SCRIPT + asset("slides.js")
 STYLE = drawing.STYLE + asset("slides.css")

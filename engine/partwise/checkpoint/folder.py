@@ -1,4 +1,4 @@
-"""Writing a model's folder, whole or not at all, and never over another run's."""
+"""A model's files. Its folder is written whole or not at all, and never over another run's."""
 
 import contextlib
 import itertools
@@ -9,9 +9,11 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from partwise.checkpoint.card import CARD, CheckpointError
-from partwise.disk.files import check_writable, patiently, write_whole
-from partwise.disk.locks import lock_for
+from partwise.checkpoint.card import CARD, Card, CheckpointError
+from partwise.checkpoint.upgrade import equivalent_hashes
+from partwise.disk.files import check_writable, lock_for, patiently, write_whole
+from partwise.disk.folders import user_folder
+from partwise.errors import PartwiseError
 
 ROOM_BYTES = 50_000_000  # the most that a model takes
 WEIGHTS = "weights.safetensors"
@@ -96,3 +98,19 @@ def _move_in(folder: Path) -> None:
     for path in sorted(ready.iterdir(), key=lambda path: path.name != CARD):
         patiently(partial(path.replace, folder / path.name))
     ready.rmdir()
+
+
+def results_folders(card: Card) -> list[Path]:
+    """Where `partwise evaluate`, which never changes a model's folder, keeps its results for these weights.
+
+    After the first come those of earlier weights that gave the same verdicts.
+    """
+    return [user_folder() / "evaluations" / sha[:16] for sha in equivalent_hashes(card.weights_sha256)]
+
+
+def save_result(card: Card, name: str, contents: bytes) -> Path:
+    try:
+        write_whole(path := results_folders(card)[0] / name, contents)
+    except OSError as error:
+        raise PartwiseError(f"The results could not be kept in {path.parent}: {error.strerror}.") from error
+    return path

@@ -17,9 +17,8 @@ from partwise.checkpoint.names import NAMES, named_card, names_file
 from partwise.checkpoint.samples import read_samples
 from partwise.data.archives import unpack
 from partwise.disk.cells import fold
-from partwise.disk.files import scratch_folder
+from partwise.disk.files import lock_for, scratch_folder
 from partwise.disk.folders import shipped_models, user_folder
-from partwise.disk.locks import lock_for
 
 MAX_BYTES = 500_000_000  # unpacked; above a model with a trained ResNet-101
 

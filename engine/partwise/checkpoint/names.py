@@ -10,9 +10,8 @@ from pydantic import BaseModel, ValidationError
 from partwise.checkpoint.card import Card, CheckpointError, read_card, read_versioned
 from partwise.checkpoint.upgrade import PREDECESSORS, equivalent_hashes
 from partwise.disk.cells import fold
-from partwise.disk.files import write_whole
+from partwise.disk.files import lock_for, write_whole
 from partwise.disk.folders import shipped_models, user_folder
-from partwise.disk.locks import lock_for
 from partwise.errors import PartwiseError
 
 VERSION = 1

@@ -4,12 +4,12 @@ from torch import nn
 
 from partwise.errors import PartwiseError
 from partwise.model.backbone import Backbone
+from partwise.model.backend import for_inference
 from partwise.model.convnet import ConvNet
 from partwise.model.encoders import Encoder, IsolatedEncoder, PooledEncoder
 from partwise.model.familiarity import Familiarity
 from partwise.model.framing import Framing
 from partwise.model.head import Head
-from partwise.model.inference import for_inference
 from partwise.model.mixing import MIXINGS
 from partwise.model.partitioner import Partitioner
 from partwise.model.pretrained import load_backbone

@@ -10,7 +10,7 @@ from torch import Tensor
 from partwise.checkpoint.card import VERSION, Card, CheckpointError
 from partwise.checkpoint.folder import WEIGHTS
 from partwise.checkpoint.network import Network, untuned_backbone
-from partwise.checkpoint.rounding import restore_change, round_change
+from partwise.checkpoint.quantisation import restore_change, round_change
 from partwise.checkpoint.upgrade import upgrade_weights
 from partwise.model.tree_layer import TreeLayer
 

@@ -27,10 +27,11 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 
 def run(args: argparse.Namespace) -> int:
-    from partwise.cli.bars import progress_bars
     from partwise.cli.train import print_findings
+    from partwise.runtime.progress import progress_bars
     from partwise.training.distillation import distil
 
+    classes: ClassNames
     if re.fullmatch(r"[\w.]+:[\w.]+", args.teacher):
         predict, classes = _function(args.teacher), _class_names(args.classes)
     else:

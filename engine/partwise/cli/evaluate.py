@@ -12,9 +12,9 @@ from partwise.errors import PartwiseError
 if TYPE_CHECKING:
     from partwise.checkpoint.card import Card
     from partwise.evaluation.findings import Audit
-    from partwise.evaluation.measuring import Evaluation
+    from partwise.evaluation.image_table import ImageTable
+    from partwise.evaluation.measurement import Evaluation
     from partwise.evaluation.report import Scores
-    from partwise.evaluation.table import ImageTable
 
 LISTED = 20  # files that were left out
 SPLIT_WORDS = {"train": "training", "val": "validation", "test": "test"}
@@ -36,8 +36,8 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 def run(args: argparse.Namespace) -> int:
     from partwise.checkpoint.card import find_model
     from partwise.checkpoint.names import named_card
-    from partwise.cli.bars import progress_bars
     from partwise.disk import cache_size
+    from partwise.runtime.progress import progress_bars
 
     if args.sample is not None and args.sample < 1:
         raise PartwiseError(f"--sample must be at least 1, not {args.sample}.")
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     card = named_card(folder)
 
     from partwise.evaluation.confidence import summary
-    from partwise.evaluation.measuring import evaluate
+    from partwise.evaluation.measurement import evaluate
 
     with cache_size.in_use(), progress_bars():
         scores, table = evaluate(folder, card, args.data, args.split, args.sample, args.audit, args.classes_from)
@@ -92,15 +92,16 @@ def _audit_lines(audit: "Audit | None") -> Iterator[str]:
 
 def _keep(card: "Card", scores: "Evaluation", table: "ImageTable") -> None:
     """For the dashboard, which shows test images. The figures are out by now, so a fault here is only a warning."""
-    from partwise.evaluation import stored
+    from partwise.evaluation.findings import save_audit
+    from partwise.evaluation.image_table import save_table
 
     if scores.split != "test":
         return
     try:
         if not scores.unsampled:
-            print(f"Kept for the dashboard's Gallery: {stored.save_table(table, card)}", file=sys.stderr)
+            print(f"Kept for the dashboard's Gallery: {save_table(table, card)}", file=sys.stderr)
         if scores.audit:
-            print(f"Kept for the dashboard's Evaluation: {stored.save_audit(scores.audit, card)}", file=sys.stderr)
+            print(f"Kept for the dashboard's Evaluation: {save_audit(scores.audit, card)}", file=sys.stderr)
     except PartwiseError as error:
         print(f"partwise: {error}", file=sys.stderr)
 

@@ -87,7 +87,7 @@ def create(args: argparse.Namespace) -> int:
     from partwise.disk import cache_size
     from partwise.study.design import PAPER_IMAGES, PAPER_PEOPLE
     from partwise.study.forecast import sentences
-    from partwise.study.freezing import freeze, own_photos, sample_of
+    from partwise.study.stimuli import freeze, own_photos, sample_of
     from partwise.study.storage import studies
     from partwise.study.storage.database import connect
 

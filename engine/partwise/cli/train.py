@@ -31,11 +31,11 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
 
 def run(args: argparse.Namespace) -> int:
     from partwise.checkpoint.card import find_model
-    from partwise.cli.bars import progress_bars
     from partwise.data import open_dataset
     from partwise.data.listing import some_of
     from partwise.disk import cache_size
-    from partwise.recipes.loading import load_recipe
+    from partwise.recipes.loader import load_recipe
+    from partwise.runtime.progress import progress_bars
 
     recipe = load_recipe(args.recipe)
     with cache_size.in_use(), progress_bars():

@@ -13,9 +13,8 @@ from typing import IO
 
 from partwise.data.files import is_litter
 from partwise.data.sample import DataError
-from partwise.disk.files import patiently, scratch_folder
+from partwise.disk.files import lock_for, patiently, scratch_folder
 from partwise.disk.folders import cache_folder
-from partwise.disk.locks import lock_for
 
 ZIP_SUFFIXES = (".zip", ".tm")  # the second is a Teachable Machine project
 MAX_MEMBERS = 200_000

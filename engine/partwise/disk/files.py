@@ -1,6 +1,7 @@
 """Writing a file so that a kill or a full disk leaves the old one whole, on every system."""
 
 import contextlib
+import hashlib
 import os
 import secrets
 import tempfile
@@ -8,6 +9,8 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
+
+from filelock import FileLock
 
 Result = TypeVar("Result")
 
@@ -58,3 +61,9 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
     check_writable(parent)
     with tempfile.TemporaryDirectory(prefix=".partwise-", dir=parent, ignore_cleanup_errors=True) as scratch:
         yield Path(scratch)
+
+
+def lock_for(path: Path) -> FileLock:
+    """A lock on `path` among this user's processes. It leaves no file in the user's folders."""
+    name = hashlib.sha256(os.fsencode(Path.home()) + b"\0" + os.fsencode(path.resolve())).hexdigest()[:24]
+    return FileLock(Path(tempfile.gettempdir()) / f"partwise-{name}.lock")

@@ -2,10 +2,10 @@
 
 import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,14 +16,15 @@ from partwise.data import DataError, Sample
 from partwise.evaluation import edits
 from partwise.evaluation.accuracy import with_equal_weights
 from partwise.evaluation.findings import Audit, Pair, Stability
-from partwise.evaluation.reading import Mapper, counted
 from partwise.explain.evidence import Evidence
 from partwise.explain.explanation import Explanation
 from partwise.explain.model import Model, NoFaceError
 from partwise.images import Box
-from partwise.runtime import hardware
+from partwise.runtime import hardware, progress
 
 IMAGES = 500  # at most; each is read six times
+
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]  # such as `map`
 
 
 class Answer(NamedTuple):
@@ -52,12 +53,13 @@ def draw(samples: Sequence[Sample], count: int) -> tuple[Sample, ...]:
 
 
 def audit(model: Model, samples: Sequence[Sample], split: str, mapping: Mapper = hardware.on_every_core) -> Audit:
-    found = counted("Auditing: finding the objects", partial(_subject, model), draw(samples, IMAGES), mapping)
+    drawn = draw(samples, IMAGES)
+    found = progress.counted("Auditing: finding the objects", mapping(partial(_subject, model), drawn), len(drawn))
     if not (subjects := [subject for subject in found if subject]):
         raise DataError("No face was found in any of the photos.")
     donors = _donors(subjects)
     pairs = list(zip(subjects, donors, strict=True))
-    trials = list(counted("Auditing", lambda pair: _try(model, *pair), pairs, mapping))
+    trials = list(progress.counted("Auditing", mapping(lambda pair: _try(model, *pair), pairs), len(pairs)))
     labels, before = [subject.sample.label for subject in subjects], [subject.answer for subject in subjects]
     lent = [donor.sample.label for donor in donors if donor]
     swapped = [trial.swapped for trial in trials if trial.swapped]

@@ -19,13 +19,14 @@ Swap = Callable[[Image.Image, Image.Image, np.ndarray], Image.Image | None]
 class Cue(NamedTuple):
     measure: Callable[[Image.Image], np.ndarray]
     swap: Swap
+    telling: slice = slice(None)  # the measure's columns by which classes are told apart
     is_fair: Callable[[np.ndarray, np.ndarray], bool] = lambda own, rest: False  # given both sides' measures
 
 
 def cast(photo: Image.Image) -> np.ndarray:
-    """The tint of the darkest and lightest pixels, the strongest edges and the rim, and whether there is any colour.
+    """Whether there is any colour, and the tints of the darkest and lightest pixels, the strongest edges and the rim.
 
-    In neutral light the first three are close to grey, whatever colours the subject has. The mean colour is not.
+    In neutral light the first three tints are close to grey, whatever colours the scene has. The rim's is not.
     """
     pixels = _pixels(photo)
     shadows, highlights = np.quantile(pixels[::2, ::2], (0.002, 0.998), axis=(0, 1))
@@ -35,22 +36,22 @@ def cast(photo: Image.Image) -> np.ndarray:
     edges = 100 * np.median(strongest - strongest.mean(axis=1, keepdims=True), axis=0)
     rim = np.median(np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]]), axis=0)
     tints = [levels - levels.mean() for levels in (shadows, highlights, edges, rim)]
-    return np.concatenate([*tints, [np.ptp(pixels, axis=-1).mean() > 1]])
+    return np.concatenate([[np.ptp(pixels, axis=-1).mean() > 1], *tints])
 
 
 def is_the_subject_s_colour(own: np.ndarray, rest: np.ndarray) -> bool:
     """A cast lies on the surroundings too. Where those are surely alike, as in a studio, there is none."""
-    rims = own[:, 9:12], rest[:, 9:12]
+    rims = own[:, -3:], rest[:, -3:]
     error = np.sqrt(sum(rim.var(axis=0) / len(rim) for rim in rims))
     return bool((np.abs(rims[0].mean(axis=0) - rims[1].mean(axis=0)) + 2 * error).max() < UNTINTED)
 
 
 def with_cast(photo: Image.Image, donor: Image.Image, shift: np.ndarray) -> Image.Image:
     pixels = np.asarray(photo, np.float32)
-    shadows, highlights, edges = shift[:9].reshape(3, 3)
+    shadows, highlights, edges = shift[1:10].reshape(3, 3)
     at_white = (highlights + shadows + 255 * np.expm1(edges / 100)) / 2  # highlights may be clipped, and edges are not
     tinted = pixels + shadows + pixels / 255 * (at_white - shadows)
-    return ImageEnhance.Color(Image.fromarray(tinted.clip(0, 255).astype(np.uint8))).enhance(min(1 + shift[-1], 1))
+    return ImageEnhance.Color(Image.fromarray(tinted.clip(0, 255).astype(np.uint8))).enhance(min(1 + shift[0], 1))
 
 
 def sharpness(photo: Image.Image) -> np.ndarray:
@@ -90,7 +91,7 @@ def with_border(photo: Image.Image, donor: Image.Image, shift: np.ndarray) -> Im
 
 
 CUES = {
-    "colour": Cue(cast, with_cast, is_the_subject_s_colour),
+    "colour": Cue(cast, with_cast, slice(-3), is_the_subject_s_colour),
     "sharpness": Cue(sharpness, with_sharpness),
     "size": Cue(size, with_size),
     "border": Cue(border, with_border),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from partwise.evaluation.table import ImageTable
+from partwise.evaluation.image_table import ImageTable
 from partwise.explain.story import FAINT
 
 

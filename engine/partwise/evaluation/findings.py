@@ -1,9 +1,13 @@
-"""What an audit found, and what follows from it. Needs no torch. Shares are fractions of the images audited."""
+"""What an audit found, what follows from it, and its file. Needs no torch. Scores are fractions of the images."""
 
+from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
+from partwise.checkpoint.card import Card, CheckpointError, read_versioned
+from partwise.checkpoint.folder import AUDIT, results_folders, save_result
+from partwise.checkpoint.upgrade import equivalent_hashes
 from partwise.evaluation.confidence import FEW_TESTS, Estimate, Tally
 
 VERSION = 2
@@ -110,3 +114,20 @@ class Audit(BaseModel):
 
     def _estimate(self, score: Pair) -> Estimate:
         return Tally(round(score.ours * self.images), self.images).estimate
+
+
+def save_audit(audit: Audit, card: Card) -> Path:
+    return save_result(card, AUDIT, audit.model_dump_json(indent=1).encode())
+
+
+def read_audit(folder: Path, card: Card, users: bool = True) -> Audit | None:
+    """The user's latest audit of these weights, if `users`, or else the one that came with the model."""
+    homes = [*results_folders(card), folder] if users else [folder]
+    for path in filter(Path.is_file, (home / AUDIT for home in homes)):
+        try:
+            audit = Audit.model_validate(read_versioned(path, VERSION))
+        except ValidationError as error:
+            raise CheckpointError(f"{path} is damaged. Make it again with `partwise evaluate --audit`.") from error
+        if audit.weights_sha256 in equivalent_hashes(card.weights_sha256):
+            return audit
+    return None

@@ -9,8 +9,8 @@ import torch
 from partwise.checkpoint.card import Card
 from partwise.checkpoint.splits import match_classes
 from partwise.evaluation.accuracy import compare
+from partwise.evaluation.image_table import ImageTable
 from partwise.evaluation.report import MATCH_MARGIN, Comparison
-from partwise.evaluation.table import ImageTable
 
 
 @dataclass(frozen=True, eq=False)

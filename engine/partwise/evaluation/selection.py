@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 
 from partwise.checkpoint.card import Card
+from partwise.evaluation.image_table import ImageTable, Verdicts
 from partwise.evaluation.report import BINS
-from partwise.evaluation.table import ImageTable, Verdicts
 from partwise.evaluation.wording import AGAINST_LABELS, Wording
 from partwise.hierarchy.tree import Tree
 

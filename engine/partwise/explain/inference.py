@@ -14,8 +14,8 @@ from partwise.errors import PartwiseError
 from partwise.explain.colour import is_monochrome
 from partwise.explain.evidence import Evidence, within
 from partwise.explain.zoom import cut_region, locate, zoom_in
-from partwise.faces import view_face
 from partwise.faces.cover import Cover, find_cover
+from partwise.faces.views import view_face
 from partwise.images import Box, Enlarge
 from partwise.model.encoders import Crops, Encoded
 from partwise.model.framing import BACKGROUND, Frame

@@ -17,7 +17,7 @@ from partwise.explain.inference import gather, repaint
 from partwise.explain.listing import Photos
 from partwise.explain.many import Explanations
 from partwise.explain.zoom import box_in_pixels
-from partwise.faces import search
+from partwise.faces.finder import search
 from partwise.hierarchy.tree import Tree
 from partwise.images import Box, Enlarge, Photo, PhotoError, load_photo, reusable
 from partwise.runtime import hardware

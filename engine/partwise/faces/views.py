@@ -6,7 +6,7 @@ from PIL import Image
 
 from partwise.faces.crops import FACE_SIDE, check_inside, face_crop, finish, is_fer_image
 from partwise.faces.detector import Detector
-from partwise.faces.finding import DETAIL_SIDE
+from partwise.faces.finder import DETAIL_SIDE
 from partwise.faces.geometry import cut, scaled, side_of
 from partwise.faces.pose import level
 from partwise.images import Box, Enlarge

@@ -13,9 +13,9 @@ from partwise.checkpoint.network import Network
 from partwise.data import Sample
 from partwise.features import cache
 from partwise.features.tables import FeatureTable, SplitFeatures, labels_of
+from partwise.model.backend import inference_copy
 from partwise.model.encoders import Crops, Encoded, Encoder
 from partwise.model.framing import Frame, Framing
-from partwise.model.inference import inference_copy
 from partwise.model.partitioner import Locations, Partitioner
 from partwise.model.pixels import prepare, square
 from partwise.recipes.schema import Preparation

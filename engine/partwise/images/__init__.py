@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from partwise.images.formats import FORMATS, SUFFIXES
+from partwise.images.decoder import load_photo
+from partwise.images.formats import SUFFIXES
 from partwise.images.limits import (
     MAX_ASPECT,
     MAX_BYTES,
@@ -17,13 +18,10 @@ from partwise.images.limits import (
     MIN_SIDE,
     PhotoError,
 )
-from partwise.images.loading import load_photo
-from partwise.images.pixels import GROUND, shrink
+from partwise.images.pixels import shrink
 from partwise.images.sources import Photo, reusable
 
 __all__ = [
-    "FORMATS",
-    "GROUND",
     "MAX_ASPECT",
     "MAX_BYTES",
     "MAX_DECODED_PIXELS",

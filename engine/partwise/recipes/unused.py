@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from partwise.faces import FACE_SIDE
+from partwise.faces.crops import FACE_SIDE
 from partwise.recipes.schema import FineTuning, Fitting, Recipe, Schedule, TeacherSettings, TuningSettings
 
 _JOINT = ("joint_ridges", "own_share")  # the keys of solving the experts together

@@ -18,12 +18,12 @@ from partwise.evaluation.accuracy import compare, compare_unpaired
 from partwise.evaluation.report import Comparison, image_key, read_report
 from partwise.features.extraction import Extractor
 from partwise.features.tables import FeatureTable, labels_of
+from partwise.model.backend import for_inference
 from partwise.model.encoders import PlainEncoder
 from partwise.model.experts import Experts
-from partwise.model.inference import for_inference
 from partwise.recipes.schema import ExpertSettings, FineTuning, Recipe
 from partwise.runtime import hardware
-from partwise.training.continuing import first_difference
+from partwise.training.continuation import first_difference
 from partwise.training.experts import fit_experts, standardise_on, standardise_on_views
 from partwise.training.loop import Curves, Objective, chained, optimise
 from partwise.training.pipeline import Batch, TrainingSet, Views

@@ -29,7 +29,7 @@ from partwise.evaluation.confidence import Tally, overall
 from partwise.evaluation.report import Distillation, Report, image_key
 from partwise.explain.listing import Photos, list_photos
 from partwise.images import PhotoError, load_photo, reusable
-from partwise.recipes.loading import load_recipe
+from partwise.recipes.loader import load_recipe
 from partwise.training import sheets
 from partwise.training.results import Results, Stages
 from partwise.training.run import train
@@ -93,7 +93,9 @@ class _Lesson:
 
     def _truth(self, sample: Sample) -> list[int]:
         """A photo has a label if its folder is named after one of the teacher's classes, or after a synonym."""
-        folder = plain_words(sample.source.parent.name) if isinstance(sample.source, Path) else None
+        if not isinstance(sample.source, Path):
+            return []
+        folder = plain_words(sample.source.parent.name)
         return [n for n, name in enumerate(self.names) if folder in map(plain_words, [name, *name.split(",")])]
 
     def _same_part(self, stages: Stages) -> Tally:

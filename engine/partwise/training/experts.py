@@ -13,7 +13,7 @@ from partwise.model.experts import Experts, expert_loss
 from partwise.recipes.schema import ExpertSettings
 from partwise.runtime import hardware, progress
 from partwise.training import discriminant
-from partwise.training.fitting import descend
+from partwise.training.descent import descend
 from partwise.training.pipeline import Views
 
 ADAPTING_IMAGES = 1024

@@ -10,8 +10,8 @@ from partwise.features.tables import FeatureTable
 from partwise.model.gate import Gate, drop_concepts, gate_loss
 from partwise.model.head import Head
 from partwise.recipes.schema import GateSettings
+from partwise.training.descent import descend
 from partwise.training.experts import best_scales, spread
-from partwise.training.fitting import descend
 
 
 def fit_gate(

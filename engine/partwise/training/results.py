@@ -17,10 +17,10 @@ from partwise.data import Dataset
 from partwise.evaluation import parts
 from partwise.evaluation.confidence import accuracy_warnings
 from partwise.evaluation.health import partition_warnings
+from partwise.evaluation.image_table import table_file
+from partwise.evaluation.measurement import tabulate
 from partwise.evaluation.report import CrossValidation, Report, Supervision, image_key
 from partwise.evaluation.scores import score
-from partwise.evaluation.table import table_file
-from partwise.evaluation.tabulating import tabulate
 from partwise.explain.colour import is_monochrome
 from partwise.features.tables import SplitFeatures
 from partwise.hierarchy.names import name_forks
@@ -28,10 +28,10 @@ from partwise.hierarchy.tree import Tree
 from partwise.training import cross_validation, sheets
 from partwise.training.black_box import BlackBox, KeptBlackBox
 from partwise.training.calibration import left_out_warning_rate
+from partwise.training.concept_names import name_concepts
 from partwise.training.concepts import Concepts
 from partwise.training.foreground import shows_subjects
 from partwise.training.loop import Curves
-from partwise.training.naming import name_concepts
 from partwise.training.shortcuts import Finding, shortcut_sheet
 
 SHEET_IMAGES = 40

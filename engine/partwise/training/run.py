@@ -19,7 +19,7 @@ from partwise.runtime.progress import Phase
 from partwise.training.black_box import kept_black_box, train_black_box
 from partwise.training.calibration import fit_familiarity
 from partwise.training.concepts import Concepts, find_concepts, keep_concepts
-from partwise.training.continuing import continue_from
+from partwise.training.continuation import continue_from
 from partwise.training.gate import weights_by_gamma
 from partwise.training.head import finish_head, fit_mixture, grow_tree, tuned_mixture
 from partwise.training.results import Results, Stages, measure

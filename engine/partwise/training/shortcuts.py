@@ -112,7 +112,7 @@ class _Check:
         self.to_swap = [*chance.sample(held_out, len(held_out)), *chance.sample(self.samples, len(self.samples))]
 
     def finding(self, kind: str, measures: np.ndarray, swap: Swap) -> Finding | None:
-        apart = separations(measures.astype(float), self.labels)
+        apart = separations(measures[:, CUES[kind].telling] if kind in CUES else measures, self.labels)
         separation, label = apart.max(), int(apart.argmax())
         inside = self.labels == label
         spread = ((len(inside) + 1) / (12 * max(inside.sum() * (~inside).sum(), 1))) ** 0.5  # Mann and Whitney's

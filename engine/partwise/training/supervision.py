@@ -17,7 +17,7 @@ from partwise.hierarchy.tree import Tree
 from partwise.model.head import Head
 from partwise.model.tree_layer import TreeLayer
 from partwise.recipes.schema import HierarchySettings
-from partwise.training.fitting import descend
+from partwise.training.descent import descend
 from partwise.training.held_out import HeldOut, slices
 
 MAX_IMAGES = 8192  # that the tree's layer is fitted on

@@ -16,9 +16,9 @@ from partwise.errors import PartwiseError
 from partwise.features import cache
 from partwise.features.extraction import Extractor
 from partwise.features.tables import labels_of
+from partwise.model.backend import for_inference
 from partwise.model.encoders import PlainEncoder
 from partwise.model.experts import Experts
-from partwise.model.inference import for_inference
 from partwise.model.pretrained import load_backbone
 from partwise.recipes.schema import ExpertSettings, Recipe
 from partwise.training.black_box import fine_tune

@@ -19,7 +19,7 @@ from partwise.model.experts import expert_loss
 from partwise.model.gate import drop_concepts, gate_loss
 from partwise.recipes.schema import Recipe, TuningSettings
 from partwise.runtime import hardware
-from partwise.training.continuing import Earlier
+from partwise.training.continuation import Earlier
 from partwise.training.experts import standardise_on_views
 from partwise.training.head import fit_mixture, grow_tree
 from partwise.training.lookalikes import as_scheduled, borrowed_masks, sample_stride

@@ -10,14 +10,16 @@ from streamlit.delta_generator import DeltaGenerator
 from partwise.charts import evaluation as charts
 from partwise.charts import tables
 from partwise.evaluation.audit import audit, draw
+from partwise.evaluation.findings import read_audit, save_audit
 from partwise.evaluation.report import Report
-from partwise.evaluation.stored import read_audit, save_audit
 from partwise.runtime.progress import Progress, listening
-from partwise_dashboard import access, blocks, examples, turns
-from partwise_dashboard.state import View
-from partwise_dashboard.text import plain
+from partwise_dashboard.server import access, turns
+from partwise_dashboard.session import examples
+from partwise_dashboard.session.state import View
 from partwise_dashboard.views import commands
 from partwise_dashboard.views.evaluation.layout import short_table
+from partwise_dashboard.widgets import blocks
+from partwise_dashboard.widgets.text import plain
 
 ON_THE_PAGE = 100  # images, for an audit that is started here
 HOW_TO_READ = (

@@ -6,8 +6,8 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from partwise.charts.exports import Table
-from partwise_dashboard import blocks, downloads
-from partwise_dashboard.text import plain
+from partwise_dashboard.widgets import blocks, downloads
+from partwise_dashboard.widgets.text import plain
 
 
 def side_by_side(*figures: go.Figure) -> None:

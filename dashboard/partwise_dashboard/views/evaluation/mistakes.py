@@ -8,11 +8,11 @@ from partwise.evaluation import confidence
 from partwise.evaluation.published import PUBLISHED
 from partwise.evaluation.report import Report
 from partwise.evaluation.wording import wording
-from partwise_dashboard import blocks
-from partwise_dashboard.state import View
-from partwise_dashboard.text import plain
+from partwise_dashboard.session.state import View
 from partwise_dashboard.views.evaluation.layout import clicked, long_table, short_table
-from partwise_dashboard.views.gallery import open_photos
+from partwise_dashboard.views.gallery.links import open_photos
+from partwise_dashboard.widgets import blocks
+from partwise_dashboard.widgets.text import plain
 
 COMMONEST = 5  # confusions that get a button
 

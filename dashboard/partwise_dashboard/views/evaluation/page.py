@@ -6,12 +6,13 @@ from partwise.evaluation.published import PUBLISHED
 from partwise.evaluation.report import Distillation, Report
 from partwise.evaluation.wording import rounded, wording
 from partwise.explain.glossary import GLOSSARY
-from partwise_dashboard import blocks, models
-from partwise_dashboard.state import View, bound
-from partwise_dashboard.text import plain
-from partwise_dashboard.views import choosing, shortcuts
+from partwise_dashboard.server import models
+from partwise_dashboard.session.state import View, bound
+from partwise_dashboard.views import pickers, shortcuts
 from partwise_dashboard.views.evaluation import audit, mistakes, paper, versus
-from partwise_dashboard.views.gallery import open_photos
+from partwise_dashboard.views.gallery.links import open_photos
+from partwise_dashboard.widgets import blocks
+from partwise_dashboard.widgets.text import plain
 
 SECTIONS = {  # after the first, which is named for the score
     "Weights": paper.show_weights,
@@ -27,7 +28,7 @@ QUOTING = ("Accuracy", "Weights", "Adding and removing")  # the sections with th
 
 
 def render() -> None:
-    view = choosing.page_top("Evaluation")
+    view = pickers.page_top("Evaluation")
     report = models.report(view.key)
     _show_headline(report)
     if report.distillation:

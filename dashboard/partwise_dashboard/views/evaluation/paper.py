@@ -8,9 +8,9 @@ from partwise.evaluation.published import PUBLISHED
 from partwise.evaluation.report import Report
 from partwise.explain.glossary import GLOSSARY
 from partwise.explain.route import usual_rule
-from partwise_dashboard import blocks
-from partwise_dashboard.state import View
+from partwise_dashboard.session.state import View
 from partwise_dashboard.views.evaluation.layout import short_table, side_by_side
+from partwise_dashboard.widgets import blocks
 
 
 def show_weights(view: View, report: Report) -> None:

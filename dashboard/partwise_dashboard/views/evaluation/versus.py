@@ -5,16 +5,17 @@ import streamlit as st
 from partwise.charts import evaluation as charts
 from partwise.evaluation.pairing import Pairing
 from partwise.evaluation.report import Report
-from partwise_dashboard import blocks, models
-from partwise_dashboard.state import View
-from partwise_dashboard.text import plain
-from partwise_dashboard.views import choosing, commands
-from partwise_dashboard.views.gallery import open_photos
+from partwise_dashboard.server import models
+from partwise_dashboard.session.state import View
+from partwise_dashboard.views import commands, pickers
+from partwise_dashboard.views.gallery.links import open_photos
 from partwise_dashboard.views.gallery.results import paired
+from partwise_dashboard.widgets import blocks
+from partwise_dashboard.widgets.text import plain
 
 
 def show(view: View, report: Report) -> None:
-    names = choosing.model_names()
+    names = pickers.model_names()
     others = [key for key in names if key != view.key]
     if view.versus not in others:
         view.versus = None

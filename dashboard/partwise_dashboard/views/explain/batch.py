@@ -9,12 +9,12 @@ import streamlit as st
 from partwise import Model
 from partwise.explain.story import percent
 from partwise.explain.table import Row, row, to_csv
-from partwise_dashboard.address import Subject
-from partwise_dashboard.photos import Photo
-from partwise_dashboard.shelf import Job, Shelf
-from partwise_dashboard.state import View, bound
-from partwise_dashboard.turns import give_way
-from partwise_dashboard.views import choosing
+from partwise_dashboard.server.turns import give_way
+from partwise_dashboard.session.address import Subject
+from partwise_dashboard.session.photos import Photo
+from partwise_dashboard.session.shelf import Job, Shelf
+from partwise_dashboard.session.state import View, bound
+from partwise_dashboard.views import pickers
 from partwise_dashboard.views.present import reports
 
 
@@ -29,7 +29,7 @@ def show_uploads(view: View) -> None:
 
 
 def _is_group(view: View) -> bool:
-    return any(len(choosing.subjects(view, photo)) > 1 for photo in view.shelf.photos.values())
+    return any(len(pickers.subjects(view, photo)) > 1 for photo in view.shelf.photos.values())
 
 
 def _ask_for_every_face(shelf: Shelf, model: Model) -> None:
@@ -92,12 +92,12 @@ def _rows(view: View) -> Iterator[tuple[Subject, Row]]:
     model = view.model
     for key, upload in list(view.shelf.uploads.items()):
         photo, problem = upload.photo, upload.problem or "Not read yet."
-        if photo is None or not (subjects := choosing.subjects(view, photo)):
+        if photo is None or not (subjects := pickers.subjects(view, photo)):
             yield Subject(key), row(model.card, upload.name, "No face was found." if photo else problem)
             continue
         for subject, name in subjects.items():
             if photo.is_read(model, subject.face) or subject in view.shelf.corrections:
-                shown = choosing.explained(view, photo, subject.face)
+                shown = pickers.explained(view, photo, subject.face)
                 yield subject, row(model.card, name, shown.explanation, shown.edits)
             else:
                 yield subject, row(model.card, name, problem)

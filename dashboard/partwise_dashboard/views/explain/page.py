@@ -4,25 +4,27 @@ import streamlit as st
 
 from partwise.checkpoint.card import Card
 from partwise.explain.glossary import GLOSSARY
-from partwise_dashboard import blocks, models, navigation
-from partwise_dashboard.state import View
-from partwise_dashboard.text import plain
-from partwise_dashboard.views import answer, choosing, likeness
-from partwise_dashboard.views.choosing import Shown
+from partwise_dashboard import navigation
+from partwise_dashboard.server import models
+from partwise_dashboard.session.state import View
+from partwise_dashboard.views import answer, likeness, pickers
 from partwise_dashboard.views.explain import batch, picture, questions, spot
 from partwise_dashboard.views.hierarchy import path
+from partwise_dashboard.views.pickers import Shown
 from partwise_dashboard.views.present import reports
+from partwise_dashboard.widgets import blocks
+from partwise_dashboard.widgets.text import plain
 
 TAGLINE = "Partwise names what is in a photo by looking at its parts, and shows you what each part said."
 
 
 def render() -> None:
     st.html(f'<p class="tagline">{TAGLINE}</p>')
-    view = choosing.choose_model_and_photo()
-    uploads, shown = st.container(key="batch"), choosing.shown(view)
+    view = pickers.choose_model_and_photo()
+    uploads, shown = st.container(key="batch"), pickers.shown(view)
     with uploads:
         batch.show_uploads(view)
-    if (photo := choosing.open_photo(view)) is None:
+    if (photo := pickers.open_photo(view)) is None:
         return _invite(view)
     if shown is None:
         return picture.offer_box(view, photo)
@@ -63,7 +65,7 @@ def _invite(view: View) -> None:
 
 def _show_verdict(view: View, shown: Shown) -> None:
     answer.verdict(shown)
-    if shown.explanation.decided and (truth := choosing.true_label(view)) not in (None, shown.explanation.index):
+    if shown.explanation.decided and (truth := pickers.true_label(view)) not in (None, shown.explanation.index):
         _show_mistake(view, shown, truth)
     answer.cautions(view.key)
 

@@ -8,14 +8,14 @@ from PIL import Image
 
 from partwise.charts.theme import concept_colour
 from partwise.explain.glossary import GLOSSARY
-from partwise_dashboard import blocks
-from partwise_dashboard.address import Subject
-from partwise_dashboard.photos import Photo
-from partwise_dashboard.state import View, bound
-from partwise_dashboard.text import plain
-from partwise_dashboard.views import answer, choosing
-from partwise_dashboard.views.choosing import Shown
+from partwise_dashboard.session.address import Subject
+from partwise_dashboard.session.photos import Photo
+from partwise_dashboard.session.state import View, bound
+from partwise_dashboard.views import answer, pickers
 from partwise_dashboard.views.explain import tools
+from partwise_dashboard.views.pickers import Shown
+from partwise_dashboard.widgets import blocks
+from partwise_dashboard.widgets.text import plain
 
 HEIGHT = "min(27rem, 52vh)"
 TOOLS = {"parts": "Parts", "photo": "Plain photo", "repaint": "Repaint", "box": "Draw a box"}
@@ -85,7 +85,7 @@ def _choose_face(view: View, shown: Shown) -> None:
         view.show(shown.photo.key, face)
         view.hidden = hidden
 
-    faces, evidence = [subject.face for subject in choosing.subjects(view, shown.photo)], shown.explanation.evidence
+    faces, evidence = [subject.face for subject in pickers.subjects(view, shown.photo)], shown.explanation.evidence
     with st.container(horizontal=True, vertical_alignment="top"):
         seen = blocks.drawn((*shown.name, "seen"), partial(evidence.seen.resize, (192, 192), Image.Resampling.NEAREST))
         st.image(seen, "What the model saw", width=132)

@@ -6,10 +6,11 @@ from partwise import Explanation
 from partwise.charts import explanation as charts
 from partwise.explain import sentences
 from partwise.explain.glossary import GLOSSARY
-from partwise_dashboard import blocks, models
-from partwise_dashboard.state import View, bound
-from partwise_dashboard.text import plain
-from partwise_dashboard.views.choosing import Shown
+from partwise_dashboard.server import models
+from partwise_dashboard.session.state import View, bound
+from partwise_dashboard.views.pickers import Shown
+from partwise_dashboard.widgets import blocks
+from partwise_dashboard.widgets.text import plain
 
 
 def why_not(view: View, shown: Shown) -> None:

@@ -11,12 +11,13 @@ from partwise.charts import pictures
 from partwise.explain import sentences
 from partwise.explain.glossary import GLOSSARY
 from partwise.explain.spot import Spot
-from partwise_dashboard import blocks, state
-from partwise_dashboard.address import Correction
-from partwise_dashboard.state import View
-from partwise_dashboard.text import plain
-from partwise_dashboard.views import choosing
-from partwise_dashboard.views.choosing import Shown
+from partwise_dashboard.session import state
+from partwise_dashboard.session.address import Correction
+from partwise_dashboard.session.state import View
+from partwise_dashboard.views import pickers
+from partwise_dashboard.views.pickers import Shown
+from partwise_dashboard.widgets import blocks
+from partwise_dashboard.widgets.text import plain
 
 HEIGHT = "20rem"
 
@@ -26,7 +27,7 @@ def reserve(view: View, shown: Shown) -> Callable[[], None]:
     blocks.question("Where exactly?", GLOSSARY["spot"])
     unpainted = shown
     if view.paint:
-        unpainted = choosing.explained_by(view.model, shown.photo, view.face, view.hidden, Correction(view.box))
+        unpainted = pickers.explained_by(view.model, shown.photo, view.face, view.hidden, Correction(view.box))
         unpainted = replace(unpainted, rivals=shown.rivals)
     place = st.empty()
 

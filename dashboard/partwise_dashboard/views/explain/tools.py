@@ -8,12 +8,12 @@ import streamlit as st
 from PIL import ImageOps
 
 from partwise.charts.theme import concept_colour
-from partwise_dashboard import blocks, components
-from partwise_dashboard.address import Shares, Subject, rounded_box
-from partwise_dashboard.photos import Photo
-from partwise_dashboard.state import View
-from partwise_dashboard.views import choosing
-from partwise_dashboard.views.choosing import Shown
+from partwise_dashboard.session.address import Shares, Subject, rounded_box
+from partwise_dashboard.session.photos import Photo
+from partwise_dashboard.session.state import View
+from partwise_dashboard.views import pickers
+from partwise_dashboard.views.pickers import Shown
+from partwise_dashboard.widgets import blocks, components
 
 SIDE = 900  # pixels
 NOBODY = "."
@@ -24,7 +24,7 @@ def box(view: View, photo: Photo, shown: Shown | None) -> None:
 
     def drawn(event: dict[str, Any]) -> None:
         if reads_faces and (event.get("fresh") or not view.box):
-            view.show(photo.key, choosing.new_face(view, photo))
+            view.show(photo.key, pickers.new_face(view, photo))
         view.box, view.paint, view.tool = rounded_box(event["box"]), (), "box"
 
     reads_faces, (width, height) = view.model.reads_faces, photo.image().size
@@ -39,7 +39,7 @@ def undo(view: View, photo: Photo) -> None:
 
     def remove_face() -> None:
         view.shelf.corrections.pop(Subject(photo.key, face), None)
-        view.show(photo.key, min((subject.face for subject in choosing.subjects(view, photo)), default=0))
+        view.show(photo.key, min((subject.face for subject in pickers.subjects(view, photo)), default=0))
 
     face, icon = view.face, ":material/undo:"
     if not (view.box or view.paint):

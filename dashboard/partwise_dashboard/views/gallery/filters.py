@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import streamlit as st
 
+from partwise.evaluation.image_table import ImageTable, Verdicts
 from partwise.evaluation.report import BINS
 from partwise.evaluation.selection import Selection, commonest_confusions
-from partwise.evaluation.table import ImageTable, Verdicts
-from partwise_dashboard.state import View
-from partwise_dashboard.text import plain
+from partwise_dashboard.session.state import View
 from partwise_dashboard.views.gallery.links import FILTERS, set_filters
 from partwise_dashboard.views.gallery.results import Results
+from partwise_dashboard.widgets.text import plain
 
 SUGGESTED = 4  # confusions
 SORTS = {"worst": "Worst first", "most-sure": "Most sure first", "least-sure": "Least sure first"}

@@ -9,12 +9,15 @@ from pathlib import Path
 import numpy as np
 import streamlit as st
 
-from partwise.evaluation.table import ImageTable
+from partwise.evaluation.image_table import ImageTable
 from partwise.explain.story import percent
 from partwise.images import PhotoError
-from partwise_dashboard import blocks, components, examples, models, navigation
-from partwise_dashboard.state import View, bound
+from partwise_dashboard import navigation
+from partwise_dashboard.server import models
+from partwise_dashboard.session import examples
+from partwise_dashboard.session.state import View, bound
 from partwise_dashboard.views.gallery.results import Results
+from partwise_dashboard.widgets import blocks, components
 
 PER_PAGE = 18
 THUMBNAIL = 250  # pixels

@@ -3,8 +3,8 @@
 import streamlit as st
 
 from partwise_dashboard import navigation
-from partwise_dashboard.state import View
-from partwise_dashboard.text import plain
+from partwise_dashboard.session.state import View
+from partwise_dashboard.widgets.text import plain
 
 FILTERS = ("label", "verdict", "group", "outcome", "blamed", "bin", "winner")  # fields of the view
 

@@ -6,20 +6,21 @@ import numpy as np
 import streamlit as st
 
 from partwise.charts import evaluation as charts
+from partwise.evaluation.image_table import ImageTable
 from partwise.evaluation.pairing import Pairing
 from partwise.evaluation.selection import blame
-from partwise.evaluation.table import ImageTable
 from partwise.evaluation.wording import AGAINST_TEACHER, Wording
-from partwise_dashboard import blocks, models
-from partwise_dashboard.state import View
-from partwise_dashboard.text import plain
-from partwise_dashboard.views import choosing, commands, crops
+from partwise_dashboard.server import models
+from partwise_dashboard.session.state import View
+from partwise_dashboard.views import commands, crops, pickers
 from partwise_dashboard.views.gallery import filters, grid
 from partwise_dashboard.views.gallery.results import Results, paired, results
+from partwise_dashboard.widgets import blocks
+from partwise_dashboard.widgets.text import plain
 
 
 def render() -> None:
-    view = choosing.page_top("Gallery")
+    view = pickers.page_top("Gallery")
     two = paired(view) if view.winner else None
     if two is None:
         view.winner = None
@@ -51,7 +52,7 @@ def render() -> None:
 def _second_opinions(view: View, pairing: Pairing) -> dict[int, str]:
     """What the second model said, for each row on which only the view's winner is right."""
     assert view.versus and view.winner
-    names, labels = choosing.model_names(), models.card(view.versus).labels
+    names, labels = pickers.model_names(), models.card(view.versus).labels
     first, second = names[view.key], names[view.versus]
     won = {"this": (first, second, pairing.only_first), "versus": (second, first, pairing.only_second)}
     winner, loser, rows = won[view.winner]

@@ -10,14 +10,13 @@ import streamlit as st
 
 from partwise.checkpoint.folder import IMAGE_TABLE
 from partwise.data import Sample
-from partwise.evaluation.matching import NOT_FOUND, best_match
+from partwise.evaluation.image_table import NOT_FOUND, ImageTable, Verdicts, best_match, read_table, table_paths
 from partwise.evaluation.pairing import Pairing, pair
 from partwise.evaluation.report import Report
-from partwise.evaluation.stored import table_paths
-from partwise.evaluation.table import ImageTable, Verdicts, read_table
 from partwise.evaluation.wording import AGAINST_LABELS, Wording, wording
-from partwise_dashboard import access, examples, models
-from partwise_dashboard.state import View
+from partwise_dashboard.server import access, models
+from partwise_dashboard.session import examples
+from partwise_dashboard.session.state import View
 
 Tables = tuple[tuple[Path, int], ...]  # each file, and when it was written
 

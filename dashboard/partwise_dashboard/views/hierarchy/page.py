@@ -12,12 +12,14 @@ from partwise.evaluation.report import Report
 from partwise.evaluation.wording import wording
 from partwise.explain.glossary import GLOSSARY
 from partwise.explain.route import Route, usual_rule
-from partwise_dashboard import blocks, models
-from partwise_dashboard.state import View, bound
-from partwise_dashboard.text import plain
-from partwise_dashboard.views import answer, choosing, crops, gallery, renaming
-from partwise_dashboard.views.choosing import Shown
+from partwise_dashboard.server import models
+from partwise_dashboard.session.state import View, bound
+from partwise_dashboard.views import answer, crops, name_editor, pickers
+from partwise_dashboard.views.gallery.links import to_photos
 from partwise_dashboard.views.hierarchy import path
+from partwise_dashboard.views.pickers import Shown
+from partwise_dashboard.widgets import blocks
+from partwise_dashboard.widgets.text import plain
 
 LISTED_LEAVES = 16  # more get a box that scrolls
 PLAIN_RULES = {"nbdt-soft": "The tree decides", "exact": "The tree retells the verdict"}
@@ -30,8 +32,8 @@ MEANINGS = {
 
 
 def render() -> None:
-    view = choosing.page_top("Hierarchy")
-    model, report, shown = view.model, models.report(view.key), choosing.shown(view)
+    view = pickers.page_top("Hierarchy")
+    model, report, shown = view.model, models.report(view.key), pickers.shown(view)
     rule = view.rule or usual_rule(model)
     route = Route(shown.explanation, rule) if shown and shown.explanation.decided else None
     _choose_rule(view, report, rule)
@@ -99,14 +101,14 @@ def _show_node(view: View, report: Report, rule: str, route: Route | None, node:
     _show_figures(view, report, rule, node)
     if route and (node in route.taken or node == route.leaf):
         path.at_node(route, node)
-    gallery.to_photos(view, node)
+    to_photos(view, node)
     if rule != "exact":
         blocks.note("Gallery shows them with the model's verdicts, and not with this rule's answers.")
     if not tree.is_leaf(node):
         fork = node - tree.classes
         renamed = model.card.nodes[fork] != read_card(model.folder).nodes[fork]
         blocks.note("A user gave this name." if renamed else f"This name is {model.card.node_naming}.")
-        renaming.rename_node(view, node)
+        name_editor.rename_node(view, node)
     crops.of_node(view, report, node)
 
 

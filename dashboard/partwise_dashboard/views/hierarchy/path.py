@@ -17,9 +17,12 @@ from partwise.explain.glossary import GLOSSARY
 from partwise.explain.route import NAMED_PARTS, Route, usual_rule
 from partwise.explain.story import percent
 from partwise.images import PhotoError
-from partwise_dashboard import blocks, components, downloads, examples, models, navigation
-from partwise_dashboard.state import View
-from partwise_dashboard.text import plain
+from partwise_dashboard import navigation
+from partwise_dashboard.server import models
+from partwise_dashboard.session import examples
+from partwise_dashboard.session.state import View
+from partwise_dashboard.widgets import blocks, components, downloads
+from partwise_dashboard.widgets.text import plain
 
 
 def show(view: View, explanation: Explanation) -> None:

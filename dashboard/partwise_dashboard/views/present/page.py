@@ -11,17 +11,19 @@ import streamlit as st
 from partwise.charts import slides
 from partwise.charts.hierarchy import model_drawing
 from partwise.evaluation.dissent import Dissent, dissent
-from partwise.evaluation.findings import Audit
-from partwise.evaluation.stored import read_audit
-from partwise.evaluation.table import ImageTable
+from partwise.evaluation.findings import Audit, read_audit
+from partwise.evaluation.image_table import ImageTable
 from partwise.images import PhotoError
-from partwise_dashboard import access, components, examples, models, navigation, state
-from partwise_dashboard.state import View
-from partwise_dashboard.views import choosing, compare
-from partwise_dashboard.views.choosing import Shown
+from partwise_dashboard import navigation
+from partwise_dashboard.server import access, models
+from partwise_dashboard.session import examples, state
+from partwise_dashboard.session.state import View
+from partwise_dashboard.views import compare, pickers
 from partwise_dashboard.views.gallery.results import results
 from partwise_dashboard.views.hierarchy import path
+from partwise_dashboard.views.pickers import Shown
 from partwise_dashboard.views.present.reports import exhibit
+from partwise_dashboard.widgets import components
 
 LEAVING, TURNS = "slides-leaving", "slides-turns"
 
@@ -31,7 +33,7 @@ def render() -> None:
     if st.session_state.pop(LEAVING, False):
         view.step = 0
         navigation.go_to("Explain")
-    if (shown := choosing.shown(view)) is None:
+    if (shown := pickers.shown(view)) is None:
         st.info("There is nothing to present yet. Open a photo on Explain, and then present it here.")
         return
     second = compare.picked(view)
@@ -75,5 +77,5 @@ def _dissent(view: View) -> tuple[Dissent | None, Shown | None]:
     if counts.example and (key := found.photos[counts.example.row]):
         with suppress(PhotoError):  # the slide then gives its figures alone
             if (photo := examples.photo(view.key, key)).subjects:
-                return counts, choosing.explained_by(view.model, photo, 0)
+                return counts, pickers.explained_by(view.model, photo, 0)
     return counts, None

@@ -7,11 +7,11 @@ import streamlit as st
 from partwise.charts.document import Document
 from partwise.charts.exhibit import Exhibit
 from partwise.charts.slides import Background
-from partwise_dashboard.address import Subject
-from partwise_dashboard.state import View
-from partwise_dashboard.turns import in_turn
-from partwise_dashboard.views import choosing
-from partwise_dashboard.views.choosing import Shown
+from partwise_dashboard.server.turns import in_turn
+from partwise_dashboard.session.address import Subject
+from partwise_dashboard.session.state import View
+from partwise_dashboard.views import pickers
+from partwise_dashboard.views.pickers import Shown
 
 MAX_PHOTOS = 20  # in one report; each takes a few seconds and a third of a megabyte
 
@@ -34,11 +34,11 @@ def offer(view: View, shown: Shown) -> None:
 def offer_uploads(view: View) -> None:
     """One report of the visitor's uploads, each as they last corrected it."""
     model, corrections = view.model, dict(view.shelf.corrections)
-    subjects = [(photo, each.face) for photo in view.shelf.photos.values() for each in choosing.subjects(view, photo)]
+    subjects = [(photo, each.face) for photo in view.shelf.photos.values() for each in pickers.subjects(view, photo)]
 
     def explained() -> Iterable[Shown]:
         for photo, face in subjects[:MAX_PHOTOS]:
-            yield choosing.explained_by(model, photo, face, correction=corrections.get(Subject(photo.key, face)))
+            yield pickers.explained_by(model, photo, face, correction=corrections.get(Subject(photo.key, face)))
 
     if subjects and not view.shelf.waiting:
         which = f"the first {MAX_PHOTOS}" if len(subjects) > MAX_PHOTOS else "all"

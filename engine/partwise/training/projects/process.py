@@ -8,7 +8,7 @@ import time
 
 from filelock import Timeout
 
-from partwise.disk.locks import lock_for
+from partwise.disk.files import lock_for
 from partwise.training.projects import runs
 
 POLL_SECONDS = 0.2

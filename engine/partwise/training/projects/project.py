@@ -21,8 +21,8 @@ from partwise.data.files import files
 from partwise.data.folders import check_classes, list_images, read_listing
 from partwise.data.listing import Entry, Listing, tidy
 from partwise.disk.cells import fold
+from partwise.disk.files import lock_for
 from partwise.disk.folders import user_folder
-from partwise.disk.locks import lock_for
 from partwise.images import load_photo
 from partwise.training.projects.records import Record, save
 

@@ -24,8 +24,7 @@ from partwise.checkpoint.card import CARD, read_card
 from partwise.checkpoint.folder import REPORT
 from partwise.checkpoint.names import checked_names, in_new_names
 from partwise.data import Dataset
-from partwise.disk.files import patiently
-from partwise.disk.locks import lock_for
+from partwise.disk.files import lock_for, patiently
 from partwise.errors import PartwiseError
 from partwise.evaluation.report import read_report
 from partwise.training.projects import project

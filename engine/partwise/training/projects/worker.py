@@ -11,12 +11,12 @@ from partwise.evaluation.health import partition_warnings
 from partwise.evaluation.report import read_report
 from partwise.features.extraction import Extractor
 from partwise.images import data_url
-from partwise.recipes.loading import load_recipe
+from partwise.recipes.loader import load_recipe
 from partwise.recipes.schema import Recipe
 from partwise.runtime.progress import Progress, listening
 from partwise.training import sheets
+from partwise.training.concept_names import name_concepts
 from partwise.training.concepts import Concepts
-from partwise.training.naming import name_concepts
 from partwise.training.projects import project, runs
 from partwise.training.projects.estimate import Estimator
 from partwise.training.projects.runs import Parts, Request, Status

@@ -1,0 +1,69 @@
+"""The Edit tab: change a draft, and copy or delete any study."""
+
+import streamlit as st
+
+from partwise.errors import PartwiseError
+from partwise.study.design import PRACTICE
+from partwise.study.storage import records, studies
+from partwise.study.storage.database import connect
+from partwise.study.storage.studies import Status, Study
+from partwise_dashboard.views.studies import study_picker
+from partwise_dashboard.views.studies.design_form import DesignForm
+from partwise_dashboard.visitor import explain_failure
+
+
+def form_of(study: Study) -> DesignForm:
+    return DesignForm(f"{study.status}-{study.token}", study.protocol.design)
+
+
+def render(study: Study) -> None:
+    form = form_of(study)
+    if study.status == Status.DRAFT:
+        left, right = st.columns(2, gap="large")
+        with left:
+            form.show_procedure(studies.items(connect(), study)[PRACTICE].bars)
+        with right:
+            form.show_wording()
+        _offer_saving(study, form, "draft")
+    else:
+        st.write("This study has been opened, so only its completion code can change. For all else, edit a copy.")
+        with st.container(width=440):
+            form.show_completion()
+        _offer_saving(study, form, "code")
+    st.divider()
+    with st.container(horizontal=True):
+        if st.button("Copy as a new draft", key=f"copy-{study.token}"):
+            draft = studies.copy(connect(), study)
+            study_picker.open_study(
+                draft, f"This is a copy of study {study.id}, with a link of its own and no answers."
+            )
+        _offer_deletion(study)
+
+
+def _offer_saving(study: Study, form: DesignForm, noun: str) -> None:
+    with st.container(horizontal=True):
+        saving = st.button(f"Save the {noun}", type="primary", key=f"save-{study.token}")
+        st.button("Discard changes", type="tertiary", on_click=form.forget, disabled=not form.changes)
+    if not saving:
+        return
+    try:
+        saved = studies.edit(connect(), study, **form.changes)
+    except PartwiseError as error:
+        st.error(explain_failure(error))
+    else:
+        form.forget()
+        study_picker.open_study(saved, f"The {noun} is saved.")
+
+
+def _offer_deletion(study: Study) -> None:
+    """The popover is this study's own. Left open for the next study, it would take the second of two clicks."""
+    with st.popover("Delete", key=f"deleting-{study.token}", on_change="rerun"):
+        if study.status == Status.OPEN:
+            st.write("Close the study first.")
+            return
+        people = sum(not person.withdrawn for person in records.people(connect(), study))
+        st.write(f"Deleting cannot be undone. People whose answers would go with it: {people}.")
+        sure = not people or st.checkbox("I have exported what I need", key=f"sure-{study.token}")
+        if st.button(f"Delete study {study.id}", disabled=not sure, key=f"delete-{study.token}"):
+            studies.delete(connect(), study)
+            study_picker.open_study(None, f"Study {study.id} is deleted.")

@@ -1,0 +1,56 @@
+"""The Train page: gather photos, look at the parts, and end on Explain with the new model."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from partwise.checkpoint import library
+from partwise.training.projects import project, runs
+from partwise_dashboard.server import access, models
+from partwise_dashboard.views import shortcuts
+from partwise_dashboard.views.train import actions, progress, review, shelf, sources
+
+WATCHING = "train-watching"  # the run that this visitor has seen under way
+
+
+def render() -> None:
+    if not access.require_owner("Training uses this server's processor and disk, so it is for the owner alone."):
+        return
+    st.html(Path(__file__).with_name("style.css"))
+    st.title("Train", anchor=False)
+    problems = st.container(key="train-problems")
+    if asked := runs.request():
+        st.session_state[WATCHING] = asked.token
+        with st.container(key="train-run"):
+            progress.show(asked)
+    else:
+        _go_on(st.session_state.pop(WATCHING, None))
+        with st.container(key="train-photos"):
+            sources.show()
+            review.show(project.current())
+    st.divider()
+    shelf.show()
+    with problems:
+        actions.show_problems()
+
+
+def _go_on(watched: str | None) -> None:
+    """Whoever watched the run end goes on to its model, once they have seen what is wrong with it."""
+    token, name = project.current().trained or ("", "")
+    if token != watched or (folder := library.kept().get(name)) is None:
+        return
+    report = models.report(models.key_of(folder))
+    if report.cautions or report.shortcuts:
+        _warn(folder)
+    else:
+        shelf.open_model(folder)
+
+
+@st.dialog("Before you trust this model", width="large")
+def _warn(folder: Path) -> None:
+    shortcuts.show(models.key_of(folder), unfolded=True)
+    with st.container(horizontal=True):
+        if st.button("Change the photos", type="primary"):
+            st.rerun()
+        if st.button("Open it anyway"):
+            shelf.open_model(folder)

@@ -1,0 +1,168 @@
+"""Measuring a trained model on a data set."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from partwise.checkpoint.card import Card
+from partwise.checkpoint.network import Network
+from partwise.checkpoint.splits import open_as_trained, remembered_training
+from partwise.checkpoint.weights import read_network
+from partwise.data import SPLITS, DataError, Dataset, Sample
+from partwise.data.fer import SIDE as FER_SIDE
+from partwise.data.files import describe
+from partwise.evaluation import image_table, parts
+from partwise.evaluation.audit import audit, draw
+from partwise.evaluation.findings import Audit
+from partwise.evaluation.image_table import ImageTable
+from partwise.evaluation.report import Scores
+from partwise.evaluation.scores import score
+from partwise.explain.evidence import Evidence
+from partwise.explain.model import Model
+from partwise.features.cache import on_disk
+from partwise.features.extraction import Extractor
+from partwise.features.tables import FeatureTable, SplitFeatures, labels_of
+from partwise.hierarchy.tree import Tree
+from partwise.images import PhotoError
+from partwise.model.partitioner import Locations
+from partwise.runtime import hardware, progress
+
+
+class Evaluation(Scores):
+    """What `partwise evaluate --json` prints."""
+
+    reading: str  # where the classes were found, as sentences; empty for CUB and FER-2013
+    other_splits: dict[str, int]  # how many images lie in each of them, and were not scored
+    unsampled: int  # of this split's images, passed over by --sample
+    skipped: list[str]  # "name: cause" for each file or class that was left out
+    audit: Audit | None
+
+
+class Measured(NamedTuple):
+    scores: Evaluation
+    table: ImageTable
+
+
+def evaluate(
+    folder: Path,
+    card: Card,
+    data: Path,
+    split: str,
+    sample: int | None = None,
+    audited: bool = False,
+    classes_from: str | None = None,
+) -> Measured:
+    """`sample` is how many images to draw from the split, if not all. Keypoints are then not measured."""
+    hardware.keep_freed_memory(256)
+    dataset = open_as_trained(data, folder, card, classes_from)
+    others = {name: len(dataset.split(name)) for name in SPLITS if name != split and dataset.split(name)}
+    if not (available := dataset.split(split)):
+        held = " and ".join(f"{count:,} {name}" for name, count in others.items())
+        advice = f" It has {held} images: add new ones, or choose those with --split." if held else ""
+        advice = advice or "".join(f" {cause}" for cause in dataset.skipped[:1])
+        raise DataError(f"{data} has no {split} images for this model.{advice}")
+    chosen, network, known = draw(available, sample or len(available)), read_network(folder, card), None
+    as_published = _is_as_published(dataset, card, split)
+    model = Model(folder, integers=False) if audited or not as_published else None
+    if model and not as_published:
+        read = read_as_explained(model, chosen, f"Reading {split}")
+    else:
+        extractor = Extractor(network)
+        read = Read(chosen, extractor.extract(chosen, split), {})
+        known = None if chosen != available else _landmarks(network, extractor, dataset)
+    splits = {"train": dataset.train + remembered_training(folder), split: read.samples}  # to count near copies
+    scored = dataclasses.replace(dataset, **splits)  # type: ignore[arg-type]
+    scores = Evaluation(
+        **dict(score(network, Tree(card.merges), scored, split, read.extracted, known)),
+        reading=dataset.reading,
+        other_splits=others,
+        unsampled=len(available) - len(chosen),
+        skipped=[*dataset.skipped, *describe(read.failures)],
+        audit=audit(model, read.samples, split) if model and audited else None,
+    )
+    return Measured(scores, tabulate(network, read.samples, read.extracted))
+
+
+def _is_as_published(dataset: Dataset, card: Card, split: str) -> bool:
+    """CUB's photos are too small to zoom into, and FER-2013's are faces already: both can be batched and cached."""
+    if card.recipe.finder == "faces" or dataset.kind == "fer":
+        return dataset.kind == "fer" and all(each.image().size == (FER_SIDE,) * 2 for each in dataset.split(split))
+    return dataset.kind == "cub"
+
+
+def _landmarks(network: Network, extractor: Extractor, dataset: Dataset) -> parts.Landmarks | None:
+    if dataset.annotations is None or not dataset.val:
+        return None
+    occurrence = extractor.locate(dataset.val, "val").occurrence
+    return parts.landmarks(network.framing, dataset.annotations, dataset.val, occurrence)
+
+
+class Read(NamedTuple):
+    samples: tuple[Sample, ...]  # those that could be read
+    extracted: SplitFeatures
+    failures: dict[str, str]  # the cause for each of the others, by name
+
+
+def read_as_explained(model: Model, samples: Sequence[Sample], stage: str) -> Read:
+    """By `Model.explain` itself: with faces found, and small subjects zoomed in on."""
+
+    def attempt(sample: Sample) -> Evidence | str:
+        try:
+            return model.explain(sample.source).evidence
+        except PhotoError as error:
+            return str(error)
+
+    results = progress.counted(stage, hardware.on_every_core(attempt, samples), len(samples))
+    kept: list[Sample] = []
+    columns: list[Tensor] = []
+    failures = {}
+    for sample, result in zip(samples, results, strict=True):
+        if isinstance(result, str):
+            failures[sample.name] = result
+            continue
+        row = [result.features[0].float(), result.present, *(field[0] for field in result.locations)]
+        columns = columns or [on_disk(len(samples), value) for value in row]
+        for column, value in zip(columns, row, strict=True):
+            column[len(kept)] = value
+        kept.append(sample)
+    if not kept:
+        raise DataError(f"None of the {len(samples):,} images could be read. {samples[0].name}: {result}")
+    features, present, *locations = (column[: len(kept)] for column in columns)
+    table = FeatureTable(features, present, labels_of(kept))
+    return Read(tuple(kept), SplitFeatures(Locations(*locations), table), failures)
+
+
+@torch.no_grad()
+def tabulate(network: Network, samples: Sequence[Sample], extracted: SplitFeatures) -> ImageTable:
+    """The per-image table, from a split's features."""
+    locations, (features, present, true) = extracted
+    judged = network.head.judge(features, present)
+    weights, terms, logits = judged.weights, judged.terms, judged.logits
+    rows, probabilities, verdict = torch.arange(len(true)), logits.softmax(dim=1), logits.argmax(dim=1)
+    rival = logits.scatter(1, true[:, None], -torch.inf).argmax(dim=1)
+    scores = logits if network.head.mixing.additive else probabilities
+    columns = {
+        "true": true.int(),
+        "verdict": verdict.int(),
+        "rival": rival.int(),
+        "probability": probabilities[rows, verdict],
+        "true_probability": probabilities[rows, true],
+        "rival_probability": probabilities[rows, rival],
+        "margin": scores[rows, rival] - scores[rows, true],
+        "unfamiliar": network.familiarity.warns(locations.summary, present),
+        "weight": weights,
+        "share": F.normalize(terms[rows, :, verdict], p=1, dim=1) + 0.0,  # never -0.0
+        "blame": terms[rows, :, rival] - terms[rows, :, true] + 0.0,
+    }
+    return ImageTable(
+        names=tuple(sample.name for sample in samples),
+        digest=np.stack([image_table.digest(sample) for sample in samples]),
+        perceptual_hash=np.stack([image_table.perceptual_hash(sample) for sample in samples]),
+        **{name: column.numpy() for name, column in columns.items()},
+    )
