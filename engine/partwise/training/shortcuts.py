@@ -168,8 +168,9 @@ class _Backgrounds(NamedTuple):
 
     @classmethod
     def of(cls, concepts: Concepts, extractor: Extractor) -> "_Backgrounds | None":
+        """None for photos with no subject. Even a texture has a salient piece, but no object in the middle."""
         network = concepts.tightest or concepts.network
-        if network.recipe.partition.background == "none":
+        if concepts.network.recipe.partition.background == "none" and network.recipe.partition.background != "probe":
             return None
         return cls(extractor if network is concepts.network else Extractor(network))
 
