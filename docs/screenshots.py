@@ -1,4 +1,4 @@
-"""Takes the manual's screenshots again, in Chromium: `make screenshots`. They show only the shipped samples."""
+"""Takes the manual's screenshots and the README's animation again, in Chromium, from the samples: `make screenshots`."""
 
 import io
 import shutil
@@ -12,47 +12,65 @@ from playwright.sync_api import Page, sync_playwright
 DOCS = Path(__file__).parent
 sys.path.insert(0, str(DOCS.parent / "tests"))
 
-from support.pages import drag, go_to, settle, tree_rows  # noqa: E402
+from support.pages import drag, go_to, settle  # noqa: E402
 from support.server import Server  # noqa: E402
 
-WIDTH = 1280
+IMAGES = DOCS / "images"
+WIDTH, SLIDES = 1280, 6
+
+
+def shot(page: Page, height: int, top: int = 0) -> Image.Image:
+    page.set_viewport_size({"width": WIDTH, "height": top + height})
+    page.mouse.move(0, 0)
+    page.get_by_test_id("stSkeleton").first.wait_for(state="hidden")
+    page.wait_for_timeout(2000)  # for the charts to be drawn
+    picture = page.screenshot(clip={"x": 0, "y": top, "width": WIDTH, "height": height})
+    return Image.open(io.BytesIO(picture)).convert("RGB")
 
 
 def save(page: Page, name: str, height: int, top: int = 0) -> None:
-    page.set_viewport_size({"width": WIDTH, "height": top + height})
-    page.mouse.move(0, 0)
     settle(page)
-    page.get_by_test_id("stSkeleton").first.wait_for(state="hidden")
-    page.wait_for_timeout(2500)  # for the charts to be drawn
-    shot = page.screenshot(clip={"x": 0, "y": top, "width": WIDTH, "height": height})
-    (DOCS / "images").mkdir(exist_ok=True)
-    Image.open(io.BytesIO(shot)).convert("RGB").save(DOCS / "images" / f"{name}.webp", quality=88)
+    shot(page, height, top).save(IMAGES / f"{name}.webp", quality=88)
+
+
+def explain(page: Page, address: str) -> None:
+    page.goto(address)
+    page.locator(".pw-questions").wait_for()
+
+
+def save_story(page: Page, address: str) -> None:
+    """The README's animation: Present's slides, as far as the path."""
+    page.goto(f"{address}/present")
+    page.get_by_role("button", name="Next").wait_for()
+    frames = []
+    for _ in range(SLIDES):
+        frames.append(shot(page, 720))
+        page.keyboard.press("PageDown")
+    frames[4].save(IMAGES / "present.webp", quality=88)
+    first, *rest = (frame.resize((960, 540), Image.Resampling.LANCZOS) for frame in frames[1:])
+    first.save(IMAGES / "story.webp", save_all=True, append_images=rest, duration=3000, loop=0, quality=80)
 
 
 def main() -> None:
+    IMAGES.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as home, Server(home=Path(home)) as server, sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.set_default_timeout(120_000)
-        page.goto(server.url)
-        tree_rows(page).first.wait_for()
+        explain(page, server.url)
         save(page, "explain", 1130)
-        page.goto(f"{server.url}/?sample=least-flycatcher")
-        tree_rows(page).first.wait_for()
-        top = round(page.get_by_text("Why not Acadian").bounding_box()["y"]) - 16
-        save(page, "what-if", 1500, top)
-        for title, height in (("Hierarchy", 900), ("Concepts", 780), ("Evaluation", 720)):
+        top = round(page.get_by_alt_text("The deciding spot").bounding_box()["y"]) - 70
+        save(page, "what-if", 1400, top)
+        for title, height in (("Hierarchy", 1000), ("Concepts", 780), ("Evaluation", 720)):
             go_to(page, title)
             save(page, title.lower(), height)
-        page.goto(f"{server.url}/?sample=red-winged-blackbird&tool=repaint")
+        page.goto(f"{server.url}/?tool=repaint")
         page.get_by_role("radio", name="Erase").check()
         page.get_by_role("slider", name="Brush size").fill("4")
         drag(page.locator(".brush canvas"), (0.33, 0.38), (0.52, 0.42), (0.3, 0.52), (0.52, 0.56))
-        page.get_by_text("repainted by hand").wait_for()
+        page.get_by_text("repainted by hand").first.wait_for()
         save(page, "repaint", 800)
-        page.goto(f"{server.url}/present?sample=blue-jay&step=5")
-        save(page, "present", 720)
-        page.goto(f"{server.url}/?model=faces&sample=two-portraits&face=2")
-        tree_rows(page).first.wait_for()
+        save_story(page, server.url)
+        explain(page, f"{server.url}/?model=faces&sample=two-portraits&face=2")
         save(page, "faces", 960)
 
 
