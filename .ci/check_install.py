@@ -3,7 +3,6 @@
 import importlib.metadata
 import json
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,7 +12,7 @@ from playwright.sync_api import sync_playwright
 import partwise
 import partwise_dashboard
 from partwise.disk.folders import shipped_models
-from support.server import Server
+from support.server import Server, chromium
 
 os.environ["HF_HUB_OFFLINE"] = "1"  # after the first start, nothing needs the network
 samples = Path(partwise_dashboard.__file__).with_name("samples")
@@ -27,6 +26,6 @@ command = [Path(sys.executable).with_name("partwise"), "explain", samples / "bir
 assert json.loads(subprocess.check_output([*command, "--report", "report.html"]))["label"] == "Mallard"
 
 with Server(home=Path("home")) as server, sync_playwright() as playwright:
-    page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+    page = playwright.chromium.launch(executable_path=chromium()).new_page()
     page.goto(f"{server.url}/?sample=mallard-drake")
     page.get_by_role("heading", name="Mallard", exact=True).wait_for(timeout=120_000)

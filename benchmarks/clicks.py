@@ -6,7 +6,6 @@ The page times itself: from the mouse's release to the frame in which the answer
 """
 
 import itertools
-import shutil
 import statistics
 import sys
 import tempfile
@@ -20,7 +19,7 @@ from playwright.sync_api import Locator, Page, Playwright, sync_playwright
 
 from partwise import cli
 from support.pages import go_to, settle
-from support.server import Server
+from support.server import Server, chromium
 
 REPEATS = 6
 NODE_HEADING = ".st-key-node-panel h3"
@@ -84,7 +83,7 @@ def time_hierarchy(page: Page, note: str = "") -> None:
 def time_gallery(data: Path, playwright: Playwright) -> None:
     """On a server of its own: with data, Explain also reads training photos in the background."""
     with tempfile.TemporaryDirectory() as home, Server("--data", data, home=Path(home)) as server:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page = playwright.chromium.launch(executable_path=chromium()).new_page()
         page.set_default_timeout(300_000)
         page.goto(f"{server.url}/gallery")
         confusion, clear = (page.get_by_role("button", name=name).first for name in ("→", "Clear the filters"))
@@ -109,7 +108,7 @@ def time_report(data: Path, page: Page) -> None:
 def main() -> int:
     data = common.parser(__doc__).parse_args().data
     with tempfile.TemporaryDirectory() as home, Server(home=Path(home)) as server, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=chromium())
         page = browser.new_page(viewport={"width": 1366, "height": 900})
         page.goto(server.url)
         questions = page.locator(".pw-questions [data-node]")

@@ -9,7 +9,6 @@ Every visitor is a browser context of its own, and every photo is different. The
 import asyncio
 import csv
 import json
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -21,7 +20,7 @@ import psutil
 from common import PARTWISE, show
 from playwright.async_api import Page, async_playwright, expect
 
-from support.server import Server
+from support.server import Server, chromium
 
 PATIENCE_MS = 600_000
 IDLE = '[data-testid="stApp"][data-test-script-state="notRunning"] h1'
@@ -59,7 +58,7 @@ async def audit(page: Page, lines: list[dict]) -> int:
 async def run(server: Server, shares: list[list[dict]], at_a_time: int) -> None:
     expect.set_options(timeout=PATIENCE_MS)
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = await playwright.chromium.launch(executable_path=chromium())
         pages = [await browser.new_page() for _ in shares]
         for page in pages:
             page.set_default_timeout(PATIENCE_MS)

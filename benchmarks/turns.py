@@ -6,7 +6,6 @@ The heavy work is a photo of 200 faces, then explaining every one of them, and a
 timed in Chromium, from choosing the file to its partition on the page.
 """
 
-import shutil
 import statistics
 import sys
 import tempfile
@@ -21,7 +20,7 @@ from playwright.sync_api import Page, sync_playwright
 
 from partwise.images import encode
 from support.pages import as_file, settle, upload
-from support.server import Server
+from support.server import Server, chromium
 
 REPEATS = 5
 GOAL = 3
@@ -70,7 +69,7 @@ def main() -> int:
     options.add_argument("--batch", type=int, default=200)
     args = options.parse_args()
     with tempfile.TemporaryDirectory() as home, Server(home=Path(home)) as server, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
+        browser = playwright.chromium.launch(executable_path=chromium(), args=["--disable-gpu"])
         visitor, busy = browser.new_page(), browser.new_page()
 
         def open_model(model: str) -> None:

@@ -8,7 +8,6 @@ and the costliest photo that is decoded. Then each of many visitors closes the t
 
 import argparse
 import math
-import shutil
 import sys
 import tempfile
 import time
@@ -23,7 +22,7 @@ from playwright.sync_api import Browser, Page, sync_playwright
 from partwise.images import load_photo
 from partwise_dashboard.intake import MAX_DECODER_BYTES
 from support.pages import settle, upload
-from support.server import Server
+from support.server import Server, chromium
 
 PATIENCE_MS = 900_000
 WEBP_BYTES_PER_PIXEL = 17
@@ -102,7 +101,7 @@ def main() -> int:
     options.add_argument("--abandoned", type=int, default=10)
     args = options.parse_args()
     with tempfile.TemporaryDirectory() as folder, Server(home=Path(folder)) as server, sync_playwright() as playwright:
-        run(server, playwright.chromium.launch(executable_path=shutil.which("chromium")), Path(folder), args.abandoned)
+        run(server, playwright.chromium.launch(executable_path=chromium()), Path(folder), args.abandoned)
     return bool(common.missed)
 
 

@@ -1,7 +1,6 @@
 """Takes the manual's screenshots and the README's animation again, in Chromium, from the samples: `make screenshots`."""
 
 import io
-import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -13,7 +12,7 @@ DOCS = Path(__file__).parent
 sys.path.insert(0, str(DOCS.parent / "tests"))
 
 from support.pages import drag, go_to, settle  # noqa: E402
-from support.server import Server  # noqa: E402
+from support.server import Server, chromium  # noqa: E402
 
 IMAGES = DOCS / "images"
 WIDTH, SLIDES = 1280, 6
@@ -54,7 +53,7 @@ def save_story(page: Page, address: str) -> None:
 def main() -> None:
     IMAGES.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as home, Server(home=Path(home)) as server, sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page = playwright.chromium.launch(executable_path=chromium()).new_page()
         page.set_default_timeout(120_000)
         explain(page, server.url)
         save(page, "explain", 1130)

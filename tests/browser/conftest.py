@@ -1,7 +1,6 @@
 """Real Chromium and real servers."""
 
 import os
-import shutil
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -9,14 +8,17 @@ from typing import Any
 import pytest
 from playwright.sync_api import Browser, Page, expect, sync_playwright
 
-from support.server import Server
+from support.server import Server, chromium
 
 PATIENCE_MS = 60_000
+# Without a graphics card, every spinner costs as much as the page's real work.
+NO_ANIMATIONS = """addEventListener("DOMContentLoaded", () => document.head.insertAdjacentHTML(
+    "beforeend", "<style>*, ::before, ::after { animation: none !important; transition: none !important }</style>"))"""
 
 
 @pytest.fixture(scope="session")
 def browser() -> Iterator[Browser]:
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    program = chromium()
     if program is None:
         pytest.skip("Chromium is not on PATH")
     expect.set_options(timeout=PATIENCE_MS)
@@ -31,6 +33,7 @@ def new_page(browser: Browser) -> Iterator[Callable[..., Page]]:
 
     def open_page(**options: Any) -> Page:
         context = browser.new_context(**{"viewport": {"width": 1280, "height": 900}, **options})
+        context.add_init_script(NO_ANIMATIONS)
         context.set_default_timeout(PATIENCE_MS)
         pages.append(context.new_page())
         return pages[-1]

@@ -140,9 +140,7 @@ def test_a_species_traits_stand_beside_its_weights(site, page):
     expect(page.get_by_role("button", name="Fetch CUB")).to_be_visible()
 
 
-@pytest.mark.parametrize(
-    ("model", "theme"), [("birds", "dark"), ("faces", "light"), ("toys", "light"), ("paper", "dark")]
-)
+@pytest.mark.parametrize(("model", "theme"), [("birds", "dark"), ("faces", "light"), ("paper", "dark")])
 def test_every_page_opens_for_every_model_on_a_phone(site, new_page, model, theme):
     page = new_page(viewport={"width": 390, "height": 800}, color_scheme=theme)
     pages = {

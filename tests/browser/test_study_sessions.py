@@ -280,9 +280,12 @@ def test_a_copy_keeps_what_is_typed_and_two_clicks_delete_only_it(begin, databas
     page.mouse.down(), page.mouse.up()
 
     choose(page, "Study", "New study")
+    expect(page.get_by_text("Usefulness", exact=True)).to_be_visible()
+    settle(page)
     consent.fill("For either kind.")
     page.get_by_text("Usefulness", exact=True).click()
-    expect(page.get_by_label("Title")).to_have_value("Is the computer right?")
+    expect(page.get_by_label("Title").first).to_have_value("Is the computer right?")
+    settle(page)
     expect(consent).to_have_value("For either kind.")
     assert studies.every(database)[0].token == bystander.token
 

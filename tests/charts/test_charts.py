@@ -46,6 +46,6 @@ def test_typed_text_stays_text_in_a_csv(explanation):
     table = to_csv(
         [row(explanation.card, "=1+1.jpg", explanation), row(explanation.card, "é.jpg", "No face was found.")]
     )
-    _, first, second = csv.reader(io.StringIO(table.decode("utf-8-sig")))
+    header, first, second = csv.reader(io.StringIO(table.decode("utf-8-sig")))
     assert (first[0], first[1][:2], float(first[2])) == ("'=1+1.jpg", "'=", explanation.probability)
-    assert (second[0], second[-1]) == ("é.jpg", "No face was found.")
+    assert (second[0], second[header.index("warning")]) == ("é.jpg", "No face was found.")

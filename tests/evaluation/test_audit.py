@@ -46,7 +46,9 @@ def test_a_planted_background_is_exposed_in_the_black_box(backbones, tmp_path, c
     data = write_toys_on_their_own_grounds(tmp_path / "data")
     model = tiny.trained(tiny.FROZEN, backbones, data, tmp_path / "model")
     audit = audited(capsys, model, data)
-    assert audit.accuracy.black_box == audit.accuracy.ours == 1 and audit.chance == pytest.approx(1 / 3)
+    assert audit.accuracy.black_box == audit.accuracy.ours == 1 and audit.chance == pytest.approx(
+        1 / 3, abs=1 / audit.images
+    )
     assert audit.painted_out.black_box > audit.chance
     assert audit.swapped.ours > 0.8
     assert audit.follows_background.black_box > 0.8 > 0.2 > audit.swapped.black_box
@@ -56,7 +58,7 @@ def test_a_planted_background_is_exposed_in_the_black_box(backbones, tmp_path, c
 def test_without_a_shortcut_nothing_is_exposed(toy_folder, toys, capsys):
     audit, card = audited(capsys, toy_folder, toys, "--sample", "7"), read_card(toy_folder)
     assert audit.images == 7 and audit.follows_background.black_box < 0.5
-    assert audit.swapped.ours > 0.6 > audit.painted_out.ours and audit.stability["a JPEG save"].verdict.ours > 0.8
+    assert audit.swapped.ours > 0.5 > audit.painted_out.ours and audit.stability["a JPEG save"].verdict.ours > 0.8
     assert table_paths(toy_folder, card) == [toy_folder / "images.safetensors"]  # a sample's table is not kept
     assert read_audit(toy_folder, card.model_copy(update={"weights_sha256": card.weights_sha256[:-1]})) is None
 

@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -12,6 +13,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 START_SECONDS = 120
+
+
+def chromium() -> str | None:
+    """The lightest build on PATH."""
+    programs = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, programs)), None)
 
 
 def free_port() -> int:

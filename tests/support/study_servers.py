@@ -15,7 +15,7 @@ import pytest
 import sqlalchemy as sa
 from playwright.sync_api import Browser
 
-from support.server import free_port
+from support.server import chromium, free_port
 
 MANUAL = Path(__file__).parents[2] / "docs" / "studies.md"
 HOST = "study.example.org"  # the manual's; the test's browser maps it to this machine
@@ -23,9 +23,8 @@ HOST = "study.example.org"  # the manual's; the test's browser maps it to this m
 
 def browser_for_host(browser: Browser) -> Browser:
     """Another, for which the manual's host name is this machine, and no other exists."""
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     options = ["--disable-gpu", "--no-proxy-server", f"--host-resolver-rules=MAP {HOST} 127.0.0.1, MAP * ~NOTFOUND"]
-    return browser.browser_type.launch(executable_path=program, args=options)
+    return browser.browser_type.launch(executable_path=chromium(), args=options)
 
 
 @contextmanager

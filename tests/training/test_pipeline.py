@@ -52,7 +52,7 @@ def test_batches_are_the_same_with_workers_and_after_resuming(monkeypatch):
     views = Views(painted(), schedule)
     unbroken = list(views.loader(seed=1))
     assert len(unbroken) == 4 and unbroken[0].owner.numel() < unbroken[-1].owner.numel()
-    monkeypatch.setattr(hardware, "loader_workers", lambda: 2)
+    monkeypatch.setattr(hardware, "loader_workers", lambda images: 2)
     torch.testing.assert_close(list(views.loader(seed=1, first_step=1)), unbroken[1:], atol=1e-6, rtol=0)
     assert not torch.equal(next(iter(views.loader(seed=2))).pixels, unbroken[0].pixels)
 

@@ -45,7 +45,8 @@ def test_a_run_continues_from_a_saved_model_with_the_stretches_left(first, backb
     with listening((events := []).append):
         train(recipe_of(tiny.STRETCHES, backbones, tmp_path), open_dataset(toys), tmp_path / "second", start=first)
     steps = [(event.stage, event.done, event.total) for event in events if "Tuning" in event.stage]
-    assert steps == [("Tuning the experts, stretch 2", done, 4) for done in range(5)]
+    batches = len(open_dataset(toys).train) // 8
+    assert steps == [("Tuning the experts, stage 2", done, batches) for done in range(batches + 1)]
     earlier, later = (partwise.load(folder) for folder in (first, tmp_path / "second"))
     assert later.card.merges == earlier.card.merges  # the tree that both stretches were supervised with
     before, after = (read_network(model.folder, model.card).encoder.backbone.blocks for model in (earlier, later))

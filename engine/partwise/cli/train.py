@@ -23,7 +23,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     parser.add_argument("--overwrite", action="store_true", help="replace the model that is there")
     parser.add_argument("--classes-from", metavar="ANSWER", help="where the classes are, if the data leaves a doubt")
     parser.add_argument(
-        "--from", dest="start", metavar="MODEL", help="a tuned model: skip the stretches that it has been through"
+        "--from", dest="start", metavar="MODEL", help="a tuned model: skip the tuning stages that it has been through"
     )
     parser.add_argument("--keep-black-box", action="store_true", help="with --from: do not train its black box again")
     parser.set_defaults(run=run)

@@ -116,7 +116,7 @@ def _tune_experts(network: Network, images: TrainingSet, done: int, tree: Tree |
     for number, schedule in list(enumerate(schedules))[done:]:
         if schedule.tree_weight:
             tree = tree or grow_tree(network.head)
-        stage = "Tuning the experts" + f", stretch {number + 1}" * (len(schedules) > 1)
+        stage = "Tuning the experts" + f", stage {number + 1}" * (len(schedules) > 1)
         loss = MixtureLoss(network, schedule, tree)
         curves.append(optimise(stage, loss, as_scheduled(images, schedule), schedule, recipe.seed + number))
         round_as_stored(network)  # so a run that continues from a saved model starts where an unbroken one does
