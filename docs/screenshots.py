@@ -1,4 +1,4 @@
-"""Takes the manual's screenshots and the README's animation again, in Chromium, from the samples: `make screenshots`."""
+"""Takes the manual's screenshots and the README's animation again, from the samples: `make screenshots`."""
 
 import io
 import sys

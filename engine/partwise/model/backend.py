@@ -31,4 +31,4 @@ def use_cpu_backend(transformer: VisionTransformer, integers: bool = False) -> N
     transformer.attention = attention.attend
     transformer.grouped_attention = attention.block_diagonal_attention
     transformer.length_step = attention.LENGTH_STEP
-    replace_linear_layers(transformer.blocks, integers)
+    replace_linear_layers(transformer, integers)

@@ -31,7 +31,7 @@ def attend(q: Tensor, k: Tensor, v: Tensor, attn_mask: Tensor | None = None) -> 
     """As torch's fused kernel, which in bfloat16 takes twice as long as plain products on AMD's processors."""
     if q.dtype == torch.float32:
         return F.scaled_dot_product_attention(q, k, v, attn_mask)
-    scores = (q * q.shape[-1] ** -0.5) @ k.mT
+    scores = (q * q.shape[-1] ** -0.5) @ k.contiguous().mT  # copying it as it lies is quicker than transposed
     if attn_mask is not None:
         scores = scores + scores.new_zeros(()).where(attn_mask, -torch.inf)
     return scores.softmax(dim=-1) @ v

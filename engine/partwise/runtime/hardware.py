@@ -137,6 +137,7 @@ def on_every_core(function: Callable[[Item], Result], items: Iterable[Item]) -> 
     """`map`, one item to a core, which beats sharing each item among the cores."""
     threads = torch.get_num_threads()
     workers = min(threads, _MAX_WORKERS)
+    torch.set_num_threads(1)  # or the caller's small products would leave a thread spinning on a worker's core
     try:
         with ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(threads // workers,)) as pool:
             pending: deque[Future[Result]] = deque()
