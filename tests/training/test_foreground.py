@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 import partwise
 from partwise.evaluation.report import read_report
 from partwise.model.partition import at_least, with_background
-from partwise.training.foreground import is_within_noise, shows_subjects
+from partwise.training.foreground import is_within_noise, shows_scenery, shows_subjects
 from support import tiny
 
 
@@ -27,6 +27,14 @@ def test_a_tiny_or_speckled_foreground_is_no_subject():
     rows, columns = torch.meshgrid(torch.arange(16), torch.arange(16), indexing="ij")
     assert shows((rows < 8) & (columns < 8))
     assert not shows((rows < 2) & (columns < 2)) and not shows((rows + columns) % 2 == 0)
+
+
+def test_photos_are_scenery_only_if_hardly_any_has_an_object():
+    objects = torch.zeros(20, 1, 16, 16)
+    objects[:1, :, 4:12, 4:12] = 1
+    assert shows_scenery(with_background(objects))
+    objects[:5, :, 4:12, 4:12] = 1
+    assert not shows_scenery(with_background(objects))
 
 
 @given(st.integers(0, 999), st.floats(-12, 4))

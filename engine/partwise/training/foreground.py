@@ -25,6 +25,7 @@ WAYS = {  # the tightest first
 PHOTOS, CLASSES = 200, 10  # at most, that the ways are tried on
 SMALLEST = 0.08  # of an image: a way whose median foreground is smaller has found no subject
 RAGGED = 0.3  # and neither has one in which so many of the foreground's neighbours are background
+TRACE = 0.05  # of an image: where nine photos in ten have no larger object, they are scenery or textures
 
 
 class Trial(NamedTuple):
@@ -64,7 +65,7 @@ def is_within_noise(right: Tensor, better: Tensor) -> bool:
 
 
 def shows_subjects(occurrence: Tensor, raised_to: float = 0) -> bool:
-    """Whether most images have a foreground that is neither tiny nor speckled. Textures and scenery have none.
+    """Whether most images have a foreground that is neither tiny nor speckled.
 
     `raised_to` is the area that the maps were given where they had less.
     """
@@ -84,14 +85,24 @@ def trial_samples(samples: Sequence[Sample], seed: int) -> list[Sample]:
     return [sample for own in drawn for sample in chance.sample(own, min(PHOTOS // len(drawn), len(own)))]
 
 
+def shows_scenery(occurrence: Tensor) -> bool:
+    """From the maps of the probe for an object in the middle. Even among close-ups it finds one now and then."""
+    area = (owners(occurrence) != BACKGROUND).float().mean(dim=(1, 2))
+    return bool(area.quantile(0.9) < TRACE)
+
+
 def _trials(recipe: Recipe, dataset: Dataset) -> Iterator[Trial]:
-    samples = trial_samples(dataset.train, recipe.seed)
+    samples, is_scenery = trial_samples(dataset.train, recipe.seed), False
     for way in WAYS:
+        if way == "salient" and is_scenery:  # its salient piece would be no subject
+            continue
         torch.manual_seed(recipe.seed)
         extractor = Extractor(network := Network(with_way(recipe, way), len(dataset.classes)))
         seed_partition(network, extractor, dataset)
         extractor.tokens(samples, "Seeding concepts")
-        if way == "none" or shows_subjects(extractor.partition(samples, "train").occurrence):
+        occurrence = extractor.partition(samples, "train").occurrence
+        is_scenery = shows_scenery(occurrence)
+        if way == "none" or shows_subjects(occurrence):
             locations = extractor.locate(samples, "train")
             table = extractor.encode(samples, locations, f'Trying "{way}"', extractor.encoder, network.framing)
             right = blind_logits(network.head.experts, recipe.experts, table).argmax(dim=1) == table.label
