@@ -121,7 +121,7 @@ def main() -> int:
 
         time_clicks(page, "Explain: another sample", "h1", in_turn(radio("Blue Jay"), radio("Cedar Waxwing")))
         time_clicks(page, "Explain: a concept off or on", ".bars .value", in_turn(button("head")))
-        time_clicks(page, "Explain: a rival", ".likeness th", picking(page, "Why not"))
+        time_clicks(page, "Explain: a rival", ".summary", picking(page, "Why not"))
         time_clicks(page, "Explain: a question of the path", NODE_HEADING, in_turn(questions.first, questions.nth(1)))
         go_to(page, "Hierarchy")
         time_hierarchy(page)

@@ -77,7 +77,8 @@ def bare_pass() -> Cost:
 
 
 def measure_small(work: Path, cub: Dataset, samples: Sequence[Sample]) -> Cost:
-    first, bare = train(write_untidy(work / "small", samples, cub.labels)), bare_pass()
+    before, first = bare_pass(), train(write_untidy(work / "small", samples, cub.labels))
+    bare = min(before, bare_pass())
     show(f"{len(samples)} photos of 6 species", first.seconds, "s")
     show("  processor time", first.processor_seconds, "s")
     show("  bare ResNet-101 passes per photo", first.seconds / len(samples) / bare.seconds, under=0.7)

@@ -50,7 +50,9 @@ def distil(
 ) -> tuple[Card, Report]:
     if not callable(predict):
         raise PartwiseError(f"The teacher must be a function of a list of images, not a {type(predict).__name__}.")
-    names, settings = in_order(classes), load_recipe("quick")
+    names, quick = in_order(classes), load_recipe("quick")
+    # To agree with the teacher, the model must give a rare answer as rarely as it does.
+    settings = quick.model_copy(update={"experts": quick.experts.model_copy(update={"balanced": False})})
     check_destination(out, overwrite or (out / SPLIT_TABLE).is_file())
     samples, skipped = _samples(photos)
     with cache_size.in_use():

@@ -23,6 +23,7 @@ WAYS = {  # the tightest first
     "none": "all of each photo, so its parts are regions, and not parts of an object",
 }
 PHOTOS, CLASSES = 200, 10  # at most, that the ways are tried on
+GOOD_ENOUGH = 0.95  # above this, a wider way could hardly be clearly better, and is not tried
 SMALLEST = 0.08  # of an image: a way whose median foreground is smaller has found no subject
 RAGGED = 0.3  # and neither has one in which so many of the foreground's neighbours are background
 TRACE = 0.05  # of an image: where nine photos in ten have no larger object, they are scenery or textures
@@ -51,7 +52,7 @@ def choose_foreground(recipe: Recipe, dataset: Dataset) -> Foreground:
     trials: list[Trial] = []
     for trial in _trials(recipe, dataset):
         trials.append(trial)
-        if is_within_noise(trial.right, torch.ones_like(trial.right)):  # no later way could be clearly better
+        if trial.right.float().mean() >= GOOD_ENOUGH:
             break
     best = max(trials, key=lambda trial: int(trial.right.sum()))
     chosen = next(trial for trial in trials if is_within_noise(trial.right, best.right))
@@ -119,4 +120,4 @@ def _sentence(chosen: Trial, trials: Sequence[Trial]) -> str:
         return f"{opening} {measured}, and reading less gets {score(max(tighter, key=lambda t: int(t.right.sum())))}."
     if chosen.way == "none":
         return f"{opening} No subject stands out from a background in them."
-    return f"{opening} {measured}, and reading more would not clearly help."
+    return f"{opening} {measured}, so it has no need to read more."
