@@ -47,7 +47,7 @@ class Experts(nn.Module):
 
 
 def expert_loss(logits: Tensor, targets: Tensor, present: Tensor) -> Tensor:
-    """l_ept: each expert's cross-entropy, summed over the concepts that are there, averaged over images.
+    """The paper's l_ept: each expert's cross-entropy, summed over the concepts that are there, averaged over images.
 
     targets: labels (batch,), or probabilities (batch, classes).
     """

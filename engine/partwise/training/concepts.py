@@ -62,9 +62,9 @@ class PartitionLosses(Objective):
         with hardware.mixed_precision():
             tokens, _ = self.backbone(normalise(batch.pixels))
         parts = self.partition(tokens)
-        l_cls = F.cross_entropy(self.classifier(parts.pooled), batch.target)
-        l_r = occurrence_loss(parts.occurrence[:, :-1])
-        return torch.stack([l_cls + self.settings.occurrence_weight * l_r, l_cls, l_r])
+        classification = F.cross_entropy(self.classifier(parts.pooled), batch.target)
+        occurrence = occurrence_loss(parts.occurrence[:, :-1])
+        return torch.stack([classification + self.settings.occurrence_weight * occurrence, classification, occurrence])
 
 
 def find_concepts(recipe: Recipe, dataset: Dataset) -> Concepts:

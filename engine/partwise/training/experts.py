@@ -1,4 +1,4 @@
-"""Fitting the experts: by descent on l_ept, or in closed form with l_ept setting their scale."""
+"""Fitting the experts: by descent on their cross-entropy, or in closed form with that setting their scale."""
 
 import copy
 
@@ -105,7 +105,7 @@ def out_of_fold_logits(experts: Experts, table: FeatureTable, settings: ExpertSe
 
 
 def best_scales(logits: Tensor, labels: Tensor, present: Tensor) -> Tensor:
-    """(concepts, 1): the factors on these logits that minimise l_ept, so that each expert is as sure as it is right.
+    """(concepts, 1): the factors that minimise cross-entropy, so that each expert is as sure as it is right.
 
     One image's worth is scored against another class: an expert that is always right would take any scale.
     """

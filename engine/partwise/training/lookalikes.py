@@ -24,7 +24,7 @@ def sample_stride(samples: Sequence[Sample]) -> int:
 
 
 def as_scheduled(images: TrainingSet, schedule: TuningSettings) -> TrainingSet:
-    """A stretch that borrows masks does so even if a later one needs them all, as it did before that was added."""
+    """A stage that borrows masks does so even if a later one needs them all, so adding a stage changes no earlier."""
     if not schedule.borrow_masks or (stride := sample_stride(images.samples)) == 1:
         return images
     return dataclasses.replace(images, occurrence=borrowed_masks(images.samples, images.occurrence[::stride], stride))
