@@ -99,7 +99,7 @@ class Participant:
 
     async def _send(self, socket: ClientConnection, screen: Screen, position: int, value: object) -> Screen:
         # The position goes in place of the time, which lets the export be matched with what was sent.
-        event = {"event": "answer", "value": {"position": position, "value": value, "seconds": position}}
+        event = {"event": "event", "value": {"position": position, "value": value, "seconds": position}}
         trigger = _make_trigger_id(screen.component, "events")
         return await self._rerun(socket, WidgetState(id=trigger, json_trigger_value=json.dumps([event])))
 
@@ -116,7 +116,7 @@ class Participant:
                 return screen
             if kind == "page_info_changed":
                 self.query = message.page_info_changed.query_string
-            elif element.bidi_component.component_name == "study_step":
+            elif element.bidi_component.component_name == "partwise_step":
                 screen.step, screen.component = (
                     json.loads(element.bidi_component.json),
                     element.bidi_component.id,
