@@ -129,7 +129,7 @@ def main() -> int:
         time_clicks(page, "Concepts: a concept", ".ytick", in_turn(radio("tail"), radio("head")))
         time_clicks(page, "Concepts: a species", ".bartext", picking(page, "Class"))
         go_to(page, "Evaluation")
-        tabs = [page.get_by_role("tab").nth(number) for number in range(1, 7)]
+        tabs = [page.get_by_role("tab").nth(number) for number in (1, 2, 3, 4, 5, 7)]  # those with a chart
         time_clicks(page, "Evaluation: each tab", '[role="tabpanel"]:not([inert]) .chart-title', in_turn(*tabs))
         go_to(page, "Compare")
         time_clicks(page, "Compare: another photo", ".bars .value", picking(page, "Second photo"))
