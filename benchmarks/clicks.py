@@ -67,7 +67,7 @@ def group_clicker(page: Page) -> Callable[[int], object]:
             page.wait_for_timeout(700)
         page.locator(".pw-tip[aria-expanded] .pw-name").nth(next(groups)).click()
 
-    groups = itertools.cycle(range(10))
+    groups = itertools.cycle(range(5))  # beside photos, there is room for few names
     return click_group
 
 

@@ -28,14 +28,19 @@ from partwise.model import backend
 from partwise.model.pixels import crop, normalise
 from partwise.runtime import hardware
 from partwise.runtime.linear import replace_linear_layers
+from partwise.runtime.processor import is_fast_in_bfloat16
 
 ROUNDS = 3  # the two sides take turns, so that a busy moment hits both
 PAPER_SIZE = 448
 
 
 def fastest_resnet(network: torch.nn.Module, pixels: list[torch.Tensor]) -> dict[str, Callable[[], float]]:
-    """Seconds per photo, in Partwise's precision with channels last: one by one, in a batch, and a photo to a core."""
-    kind = {"dtype": hardware.precision(), "memory_format": torch.channels_last}
+    """Seconds per photo, with channels last: one by one, in a batch, and a photo to a core.
+
+    It runs in Partwise's precision. Beside integers, it runs in the fastest that the processor has.
+    """
+    is_rounded = hardware.explains_in_integers() and is_fast_in_bfloat16()
+    kind = {"dtype": torch.bfloat16 if is_rounded else hardware.precision(), "memory_format": torch.channels_last}
     run, inputs = torch.no_grad()(copy.deepcopy(network).to(**kind)), [each.to(**kind) for each in pixels]
     run(batch := torch.cat(inputs))
     return {
