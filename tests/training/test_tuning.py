@@ -124,7 +124,7 @@ def test_a_larger_size_may_follow_but_cannot_change_what_a_finished_stretch_ran_
     recipe = recipe_of(larger + "sizes = [70]\n" + another, backbones, tmp_path)
     with listening((events := []).append):
         train(recipe, dataset, tmp_path / "later", start=earlier)
-    assert {event.stage for event in events if "Tuning" in event.stage} == {"Tuning the experts, stretch 2"}
+    assert {event.stage for event in events if "Tuning" in event.stage} == {"Tuning the experts, stage 2"}
 
 
 def test_a_tuned_backbone_is_stored_in_about_four_bits_a_weight(first):
