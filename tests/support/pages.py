@@ -55,15 +55,6 @@ def go_to(page: Page, title: str) -> None:
     page.get_by_role("link", name=title, exact=True).click()
 
 
-def tree_rows(page: Page) -> Locator:
-    return page.get_by_role("treeitem")
-
-
-def click_row(page: Page, row: Locator) -> None:
-    settle(page)
-    row.locator(".name").click()
-
-
 def node_panel(page: Page) -> Locator:
     return page.locator(".st-key-node-panel")
 

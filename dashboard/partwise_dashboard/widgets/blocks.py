@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 import streamlit as st
 from PIL import Image
 
-from partwise.charts.theme import TITLE_HEIGHT, concept_colour
+from partwise.charts.theme import TITLE_HEIGHT
 from partwise.images import data_url
 from partwise_dashboard.widgets import downloads
 from partwise_dashboard.widgets.text import plain
@@ -56,14 +56,6 @@ def question(text: str, help: str | None = None) -> None:
 def picture(url: str, description: str, max_height: str, caption: str = "") -> None:
     image = f'<img class="picture" src="{url}" alt="{html.escape(description)}" style="max-height: {max_height}">'
     st.html(image + f'<p class="picture-key">{html.escape(caption)}</p>' * bool(caption))
-
-
-def colour_key(names: Sequence[str]) -> None:
-    keys = (
-        f'<span class="key"><i style="background: {concept_colour(k)}"></i>{html.escape(name)}</span>'
-        for k, name in enumerate(names)
-    )
-    st.html("".join(keys))
 
 
 def cards(items: Sequence[Card]) -> None:

@@ -48,7 +48,3 @@ def class_weights(card: Card, report: Report, label: int) -> go.Figure:
     return margin_bars(
         "Which concepts does the gate trust for it?", card.concepts, shares, concept_colours(len(shares))
     )
-
-
-def deciding_concepts(card: Card, shares: list[float]) -> go.Figure:
-    return margin_bars("Which concepts usually decide this fork?", card.concepts, shares, concept_colours(len(shares)))

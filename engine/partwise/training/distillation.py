@@ -37,7 +37,7 @@ from partwise.training.teacher import Predict, Teacher, function_teacher
 
 FEWEST = 5  # different photos that the teacher must put in a class, for the class to be kept
 SAMPLED = 4  # photos whose answers tell one teacher from another, where its contents cannot
-CHECKED, CHECKED_SIDE = 100, 512  # held-out photos, at most, from which parts are painted out, and their size
+CHECKED, CHECKED_SIDE = 100, 512  # test and validation photos, at most, that lose a part in turn, and their size
 
 
 def distil(
@@ -107,8 +107,8 @@ class _Lesson:
         """
         network, contests, changed = stages.concepts.network, [], []
         splits = ((self.dataset.test, stages.test), (self.dataset.val, stages.val))
-        held_out = [(sample, split, row) for samples, split in splits for row, sample in enumerate(samples)]
-        for sample, split, row in random.Random(0).sample(held_out, min(CHECKED, len(held_out))):
+        photos = [(sample, split, row) for samples, split in splits for row, sample in enumerate(samples)]
+        for sample, split, row in random.Random(0).sample(photos, min(CHECKED, len(photos))):
             present = split.table.present[row]
             verdict = network.head.judge(split.table.features[row, None], present[None])
             first, rival = verdict.logits[0].topk(2).indices.tolist()
