@@ -1,24 +1,59 @@
-"""The dashboard's entry point, which Streamlit runs on every visit and click."""
+"""The server. Hosts start it with `streamlit run`. `partwise dashboard` runs it with Streamlit's options as JSON."""
 
-import pandas  # noqa: F401  # Plotly uses it as soon as any thread starts to import it, so finish that first
+import asyncio
+import contextlib
+import json
+import sys
+from collections.abc import AsyncIterator
+
 import streamlit as st
+from starlette.middleware import Middleware
+from streamlit.web.server import server_util
 
 from partwise.errors import PartwiseError
-from partwise_dashboard import navigation
-from partwise_dashboard.server import access, turns
-from partwise_dashboard.visitor import LINK_PARAMETER, explain_failure
-from partwise_dashboard.widgets import components
+from partwise.images.limits import limit_decoder_memory
+from partwise.training.projects import runs
+from partwise_dashboard.intake import MAX_DECODER_BYTES
+from partwise_dashboard.intake.budget import UploadBudget
+from partwise_dashboard.intake.sweeper import held_sizes, sweep_forever
+from partwise_dashboard.server import secret
+from partwise_dashboard.server.settings import is_loopback, settings
 
-st.set_page_config(page_title="Partwise", page_icon=navigation.ICON, layout="wide")
-components.survive_translation()
-try:
-    if LINK_PARAMETER in st.query_params:
-        from partwise_dashboard.views.studies import participant
+PRIVATE = "That address carries a secret, which makes a browser the owner. To share a page, copy its address bar."
+ON_THE_NETWORK = (
+    "Other computers can reach it, so Train, Studies, and your own models and data need a password. "
+    "`partwise study password` sets it."
+)
 
-        participant.render()
-    elif access.admit():
-        with turns.drawing_a_page():
-            navigation.run()
-except PartwiseError as error:  # without the database nobody can be told apart, so nobody gets in
-    st.error(explain_failure(error))
-    st.button("Try again")
+
+@contextlib.asynccontextmanager
+async def lifespan(_: st.App) -> AsyncIterator[None]:
+    limit_decoder_memory(MAX_DECODER_BYTES)
+    with contextlib.suppress(PartwiseError):  # the Train page says what is wrong
+        await asyncio.to_thread(runs.carry_on)
+    tasks = [asyncio.create_task(sweep_forever())]
+    url = server_util.get_url(server_util.get_display_address(st.get_option("server.address") or "localhost"))
+    if is_private := is_loopback(settings().host):
+        url = secret.added_to(url)
+    print(f"Partwise is at {url} (Ctrl-C stops it)", PRIVATE if is_private else ON_THE_NETWORK, sep="\n", flush=True)
+    if not st.get_option("server.headless"):
+        tasks.append(asyncio.create_task(secret.open_browser(url)))
+    yield
+    for task in tasks:
+        task.cancel()
+    await asyncio.wait(tasks)
+
+
+def draw() -> None:
+    from partwise_dashboard import entrance  # its widgets and caches need a running server
+
+    entrance.render()
+
+
+app = st.App(
+    draw, lifespan=lifespan, middleware=[Middleware(secret.SecretToCookie), Middleware(UploadBudget, held=held_sizes)]
+)
+
+if __name__ == "__main__":
+    with contextlib.suppress(KeyboardInterrupt):
+        app.run(config=json.loads(sys.argv[1]))

@@ -1,5 +1,6 @@
 """Real Chromium and real servers."""
 
+import contextlib
 import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -8,7 +9,8 @@ from typing import Any
 import pytest
 from playwright.sync_api import Browser, Page, expect, sync_playwright
 
-from support.server import Server, chromium
+from support.proxy import relay
+from support.server import OWNER_COOKIE, Server, chromium
 
 PATIENCE_MS = 60_000
 # Without a graphics card, every spinner costs as much as the page's real work.
@@ -28,11 +30,12 @@ def browser() -> Iterator[Browser]:
 
 @pytest.fixture
 def new_page(browser: Browser) -> Iterator[Callable[..., Page]]:
-    """Opens a page as another visitor. Keywords go to `Browser.new_context`."""
+    """Opens a page in another browser. An `owner` has had the secret. Keywords go to `Browser.new_context`."""
     pages: list[Page] = []
 
-    def open_page(**options: Any) -> Page:
+    def open_page(owner: bool = True, **options: Any) -> Page:
         context = browser.new_context(**{"viewport": {"width": 1280, "height": 900}, **options})
+        context.add_cookies([OWNER_COOKIE] if owner else [])
         context.add_init_script(NO_ANIMATIONS)
         context.set_default_timeout(PATIENCE_MS)
         pages.append(context.new_page())
@@ -60,6 +63,13 @@ def serve(tmp_path: Path) -> Iterator[Callable[..., Server]]:
     yield start
     for server in servers:
         server.kill()
+
+
+@pytest.fixture
+def proxied() -> Iterator[Callable[[Server], str]]:
+    """Gives a server's address through a proxy that says X-Forwarded-For."""
+    with contextlib.ExitStack() as proxies:
+        yield lambda server: proxies.enter_context(relay(server, b"X-Forwarded-For: 127.0.0.1\r\n"))
 
 
 class Site(Server):

@@ -1,6 +1,10 @@
 """Who sees what, from outside. One server, under a base path, is reached at localhost and as a tunnel would."""
 
+import re
+import stat
+import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -15,7 +19,8 @@ from partwise.study.storage.studies import Status
 from support import tiny
 from support.datasets import CUB_CLASSES, write_cub
 from support.pages import settle
-from support.server import Server
+from support.proxy import relay
+from support.server import TOKEN, Server
 from support.studies import open_study, synthetic_study
 from support.study_pages import agree, sign_in
 from support.study_servers import HOST, browser_for_host
@@ -53,6 +58,42 @@ def opened(page, address, text):
 def test_the_server_prints_its_own_address(server):
     assert f"Partwise is at http://localhost:{server.port}/lab" in server.output()
     assert "Streamlit" not in server.output()
+
+
+def test_through_a_bare_forward_only_a_browser_that_has_had_the_secret_is_the_owner(server, new_page):
+    page = new_page(owner=False)
+    with relay(server) as forward:
+        opened(page, f"{forward}/train", "open the whole address that it printed")
+        opened(page, f"{forward}/train?token=a-guess", "Researchers only")
+        opened(page, f"{forward}/train?model=mine&token={TOKEN}", "Your models")
+        assert page.url.startswith(f"{forward}/train?model=mine")
+        assert TOKEN not in page.url + page.content() + page.evaluate("document.cookie + document.referrer")
+        opened(new_page(owner=False), page.url, "Researchers only")
+
+
+def test_the_browser_that_is_opened_is_the_owner_and_its_arguments_hold_no_secret(serve, new_page, tmp_path):
+    program, arguments = tmp_path / "browser", tmp_path / "arguments"
+    program.write_text(f'#!/bin/sh\necho "$@" >{arguments}.part; mv {arguments}.part {arguments}')
+    program.chmod(0o700)
+    desktop = {"BROWSER": str(program), "STREAMLIT_SERVER_HEADLESS": "false", "HOME": str(tmp_path)}
+    server = serve(env=desktop | {"PARTWISE_TOKEN": ""})
+    secret = re.search(r"Partwise is at \S+token=(\w{48}) ", server.output())[1]
+    deadline = time.monotonic() + 30
+    while not arguments.exists() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    given = arguments.read_text().strip()
+    file = Path(given.removeprefix("file://"))
+    assert secret not in given + Path(f"/proc/{server.pid}/cmdline").read_text()
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    page = new_page(owner=False)
+    page.route(re.compile("/static/"), lambda route: route.abort())  # spares the first page its model
+    page.goto(given)
+    page.wait_for_url(f"http://localhost:{server.port}/")
+    page.unroute_all()
+    opened(page, f"http://localhost:{server.port}/train", "Bring your photos")
+    assert server.output().count(secret) == 1
+    server.stop()
+    assert not file.exists()
 
 
 def test_a_users_model_shows_its_own_photos_and_no_complaint_about_other_data(server, page):

@@ -32,9 +32,9 @@ def staged(browser, toy_folder, tmp_path_factory):
             assert "Traceback" not in server.output()
 
 
-def test_the_owner_fetches_cub_through_a_failure_a_reload_and_a_cancel(staged, page, new_page):
-    guest, mirror = new_page(extra_http_headers={"X-Forwarded-For": "127.0.0.1"}), staged.mirror
-    guest.goto(f"{staged.url}/gallery?model=birds")
+def test_the_owner_fetches_cub_through_a_failure_a_reload_and_a_cancel(staged, page, new_page, proxied):
+    guest, mirror = new_page(), staged.mirror
+    guest.goto(f"{proxied(staged)}/gallery?model=birds")
     expect(guest.get_by_text("This server has no test images")).to_be_visible()
     expect(guest.get_by_role("button", name="Fetch CUB")).to_have_count(0)
 

@@ -215,9 +215,8 @@ def test_the_page_follows_the_photos_and_shows_a_problem_wherever_it_is_scrolled
     expect(page.get_by_text("model toys")).to_have_count(0)
 
 
-def test_a_stranger_can_neither_train_nor_see_a_folder(server, new_page):
-    page = new_page(extra_http_headers={"X-Forwarded-For": "127.0.0.1"})
-    page.goto(f"{server.url}/train")
+def test_a_stranger_can_neither_train_nor_see_a_folder(server, page, proxied):
+    page.goto(f"{proxied(server)}/train")
     expect(page.get_by_text("Researchers only")).to_be_visible()
     expect(page.get_by_text("Pick a folder")).to_have_count(0)
     expect(page.locator('input[type="file"]')).to_have_count(0)

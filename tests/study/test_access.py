@@ -64,21 +64,22 @@ def test_a_model_trained_into_the_shipped_models_folder_is_still_the_owners(monk
 
 
 def dashboard():
-    import runpy
     from unittest import mock
 
     import streamlit as st
 
+    from partwise_dashboard import entrance
     from partwise_dashboard.session import state
     from partwise_dashboard.views.studies import page
 
     with mock.patch("partwise_dashboard.navigation.run", lambda: (state.begin(), st.title("Admitted"), page.render())):
-        runpy.run_module("partwise_dashboard.app")
+        entrance.render()
 
 
 @pytest.fixture
 def visit(monkeypatch):
     monkeypatch.setattr("streamlit.runtime.context.ContextProxy.headers", HERE)
+    monkeypatch.setattr("partwise_dashboard.server.secret.is_among", lambda cookies: True)
 
     def open_page(host: str = "localhost", **query: str) -> AppTest:
         monkeypatch.setenv("PARTWISE_DASHBOARD", json.dumps({"host": host}))

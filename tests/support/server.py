@@ -13,6 +13,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 START_SECONDS = 120
+TOKEN = "the-tests-secret"
+OWNER_COOKIE = {"name": "partwise-owner", "value": TOKEN, "url": "http://127.0.0.1"}  # for every port
 
 
 def chromium() -> str | None:
@@ -37,12 +39,14 @@ class Server:
         self.port = free_port()
         self._base = f"/{base_path}" if base_path else ""
         self.url = f"http://127.0.0.1:{self.port}{self._base}"
+        self.owner_url = f"{self.url}/?token={TOKEN}"  # one visit makes a browser the owner
         self._log = home / f"server-{self.port}.log"
         self._command = [sys.executable, "-m", "partwise", "dashboard", "--port", str(self.port)]
         self._command += map(str, cli_args)
         # The developer's own studies must stay out of reach.
         inherited = {name: value for name, value in os.environ.items() if name != "PARTWISE_DATABASE_URL"}
-        self._env = {**inherited, "PARTWISE_HOME": str(home), "BROWSER": "true", **(env or {})}
+        self._env = {**inherited, "PARTWISE_HOME": str(home), "PARTWISE_TOKEN": TOKEN}
+        self._env |= {"STREAMLIT_SERVER_HEADLESS": "true", **(env or {})}
         self._env["STREAMLIT_SERVER_BASE_URL_PATH"] = base_path
         self._process: subprocess.Popen[bytes] | None = None
 

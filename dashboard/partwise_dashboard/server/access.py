@@ -16,6 +16,7 @@ import streamlit as st
 from partwise.disk.folders import shipped_models
 from partwise.errors import PartwiseError
 from partwise.study.storage.location import StorageError, may_hold_studies
+from partwise_dashboard.server import secret
 from partwise_dashboard.server.settings import is_loopback, settings
 
 P = ParamSpec("P")
@@ -60,8 +61,8 @@ def public_models() -> dict[str, Path]:
 
 
 def is_local() -> bool:
-    """Whether the visitor sits at the server's machine. That alone does not make them its owner."""
-    return addressed_locally(st.context.headers, settings().host)
+    """Whether the visitor sits at the server's machine, and has had the address that it printed."""
+    return addressed_locally(st.context.headers, settings().host) and secret.is_among(st.context.cookies)
 
 
 def has_password() -> bool:

@@ -11,6 +11,7 @@ from partwise.errors import PartwiseError
 from partwise.study.storage import password, sign_ins
 from partwise.study.storage.database import connect
 from partwise.study.storage.location import may_hold_studies
+from partwise_dashboard.server.settings import is_loopback, settings
 from partwise_dashboard.widgets import cookies
 from partwise_dashboard.widgets.text import plain
 
@@ -24,7 +25,9 @@ def show_form(reason: str) -> None:
     with st.container(horizontal_alignment="center"), st.container(width=440):
         st.header("Researchers only", anchor=False)
         if (stored := stored_hash()) is None:
-            st.write("Others can reach this server, so this page needs a password. Set one in its terminal:")
+            if is_loopback(settings().host):
+                st.write("If this server runs on your own computer, open the whole address that it printed.")
+            st.write("For visitors from elsewhere, this page needs a password. Set one in the server's terminal:")
             st.code("partwise study password", language=None)
         else:
             st.write(reason)
