@@ -1,4 +1,4 @@
-"""What earlier releases stored, in tests/fixtures/v1/study and v2/study, still opens."""
+"""What earlier releases stored, in tests/fixtures/v*/study, still opens."""
 
 import csv
 import io
@@ -19,7 +19,7 @@ from partwise.study.storage import backup, password, records, studies, visits
 from partwise.study.storage.database import MIGRATIONS, Database
 from support.studies import PASSWORD, RELEASED, attentive, take_part, traces
 
-SECOND = RELEASED.parents[1] / "v2" / "study"
+SECOND, THIRD = (RELEASED.parents[1] / version / "study" for version in ("v2", "v3"))
 SECOND_LINKS = json.loads((SECOND / "links.json").read_text())
 LINKS = json.loads((RELEASED / "links.json").read_text())
 
@@ -123,25 +123,29 @@ def second(tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["agreement", "usefulness"])
-def test_a_study_of_the_second_release_opens_whole_and_goes_on(second, kind, tmp_path, capsys):
-    links, old = SECOND_LINKS[kind], {path.name: path.read_bytes() for path in (SECOND / kind).iterdir()}
-    study = studies.by_token(second, links["study"])
-    files = export(study, records.records(second, study))
+@pytest.mark.parametrize("release", [SECOND, THIRD], ids=["v2", "v3"])
+def test_a_study_of_a_later_release_opens_whole_and_goes_on(release, kind, tmp_path, capsys, request):
+    database = Database(Path(shutil.copy(release / "studies.sqlite", tmp_path)))
+    request.addfinalizer(database.close)
+    links = json.loads((release / "links.json").read_text())[kind]
+    old = {path.name: path.read_bytes() for path in (release / kind).iterdir()}
+    study = studies.by_token(database, links["study"])
+    files = export(study, records.records(database, study))
     assert (files["answers.csv"], files["prolific-ids.csv"]) == (old["answers.csv"], old["prolific-ids.csv"])
     assert within(json.loads(old["protocol.json"]), json.loads(files["protocol.json"]))
-    assert main(["study", "report", str(SECOND / kind / "answers.csv"), "--json"]) == 0
+    assert main(["study", "report", str(release / kind / "answers.csv"), "--json"]) == 0
     assert within(json.loads(old["report.json"]), json.loads(capsys.readouterr().out))
-    write_files(files, shutil.copytree(SECOND / kind, tmp_path / "its-own-export"))
+    write_files(files, shutil.copytree(release / kind, tmp_path / "its-own-export"))
     with pytest.raises(PartwiseError, match="not from an export of this study"):
         write_files(files, shutil.copytree(RELEASED / "export", tmp_path / "another-export"))
 
-    item, pictures = studies.stimulus(second, study, 1)
+    item, pictures = studies.stimulus(database, study, 1)
     assert (pictures.cutouts.keys(), len(pictures.examples)) == (item.shares.keys(), 3 * (kind == "usefulness"))
-    assert visits.find_by_code(second, study, links["code"]).handed_over
-    visit = visits.find(second, study, links["resume"]["halfway"], {})
-    assert visits.answer(second, visit, 4, attentive(visit.step), 1)
-    take_part(second, study)
-    assert records.counts(records.people(second, study)) == {
+    assert visits.find_by_code(database, study, links["code"]).handed_over
+    visit = visits.find(database, study, links["resume"]["halfway"], {})
+    assert visits.answer(database, visit, 4, attentive(visit.step), 1)
+    take_part(database, study)
+    assert records.counts(records.people(database, study)) == {
         "started": 6,
         "completed": 3,
         "withdrawn": 1,
