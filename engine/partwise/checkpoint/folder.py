@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from partwise.checkpoint.card import CARD, Card, CheckpointError
+from partwise.checkpoint.card import CARD, Card, CheckpointError, read_card
 from partwise.checkpoint.upgrade import equivalent_hashes
 from partwise.disk.files import check_writable, lock_for, patiently, write_whole
 from partwise.disk.folders import user_folder
@@ -21,11 +21,15 @@ REPORT = "report.json"
 SPLIT_TABLE = "splits.json"
 SHEET = "partitions.jpg"
 SHORTCUT_SHEET = "shortcuts.jpg"
+MARK_SHEET = "marks.jpg"
 SAMPLES = "samples.zip"
+THUMBNAILS = "thumbnails.json"
 IMAGE_TABLE = "images.safetensors"
 AUDIT = "audit.json"
+# They show the user's photos, so they stay in the user's folder. Earlier releases put them in the model's.
+PICTURES = (SHEET, SHORTCUT_SHEET, MARK_SHEET, SAMPLES, THUMBNAILS)
 # They describe one run, and must not outlive it.
-RUN_FILES = (CARD, WEIGHTS, REPORT, SPLIT_TABLE, SHEET, SHORTCUT_SHEET, SAMPLES, IMAGE_TABLE, AUDIT)
+RUN_FILES = (CARD, WEIGHTS, REPORT, SPLIT_TABLE, IMAGE_TABLE, AUDIT, *PICTURES)
 _DRAFT, _READY = ".partwise-draft", ".partwise-ready"
 
 
@@ -98,6 +102,15 @@ def _move_in(folder: Path) -> None:
     for path in sorted(ready.iterdir(), key=lambda path: path.name != CARD):
         patiently(partial(path.replace, folder / path.name))
     ready.rmdir()
+
+
+def picture_path(folder: Path, name: str) -> Path:
+    """Where one of a model's `PICTURES` lies, if this user has it at all."""
+    return folder / name if (folder / name).is_file() else pictures_folder(read_card(folder).weights_sha256) / name
+
+
+def pictures_folder(weights_sha256: str) -> Path:
+    return user_folder() / "pictures" / weights_sha256[:16]
 
 
 def results_folders(card: Card) -> list[Path]:

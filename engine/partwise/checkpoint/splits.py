@@ -40,6 +40,12 @@ def split_file(dataset: Dataset) -> bytes:
     return json.dumps({"version": VERSION, **dataset.split_table(), **columns}, indent=1).encode()
 
 
+def was_split_as(folder: Path, dataset: Dataset) -> bool:
+    """Whether the model was made from these very files, under these labels and in these splits."""
+    saved, now = _saved(folder), json.loads(split_file(dataset))
+    return all(saved.get(key) == now[key] for key in ("sha256", "labels"))
+
+
 def remembered_training(folder: Path) -> tuple[Sample, ...]:
     """The training images as thumbnails, if the model has kept them."""
     saved = _saved(folder)
