@@ -17,12 +17,11 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
     from torch import Tensor
 
-    from partwise.data.labels import ClassNames
+    from partwise.classifier import ClassNames, Predict, Transform
     from partwise.explain.explanation import Explanation
     from partwise.explain.listing import Photos
     from partwise.explain.model import Model
     from partwise.induction import Hierarchy
-    from partwise.training.teacher import Predict
 
 __version__ = "0.1.0"
 __all__ = ["Explanation", "Model", "PartwiseError", "distil", "induce", "load"]
@@ -46,22 +45,26 @@ def load(model: str | os.PathLike[str]) -> "Model":
 def distil(
     predict: "Predict",
     photos: "Photos",
-    classes: "ClassNames",
+    classes: "ClassNames | None",
     out: str | os.PathLike[str],
     *,
+    transform: "Transform | None" = None,
     name: str = "",
     overwrite: bool = False,
 ) -> "Model":
     """Trains a model on another classifier's answers, saves it in `out`, and returns it. The photos need no labels.
 
-    `predict` takes a list of PIL images, and returns probabilities as (images, classes). `classes` names its columns.
+    `predict`, `classes` and `transform` are as for `wrap`.
     The pages call that classifier `name`. How far the new model can be believed is printed, and kept in its report.
     """
+    from partwise.classifier import Classifier
     from partwise.runtime.progress import progress_bars
     from partwise.training import distillation
 
+    teacher = Classifier(predict, classes, transform)
+    teacher.name = name or teacher.name
     with progress_bars():
-        _, report = distillation.distil(predict, photos, classes, folder := Path(out).expanduser(), name, overwrite)
+        _, report = distillation.distil(teacher, photos, folder := Path(out).expanduser(), overwrite)
     assert report.distillation is not None
     print(*report.distillation.sentences, *report.cautions, sep="\n")
     return load(folder)

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from partwise.charts import drawing
-from partwise.data.labels import ClassNames, first_synonym, in_order
+from partwise.classifier import ClassNames, class_names, log_probabilities, numbers, short_names
+from partwise.data.labels import readable_labels
 from partwise.errors import PartwiseError
 from partwise.explain.results import Step
 from partwise.explain.story import percent
@@ -31,16 +32,14 @@ class Drawing:
 
 
 class Hierarchy:
-    """What `partwise.induce` returns. Logits are those of its own model: (classes,) or (images, classes)."""
+    """What `partwise.induce` returns. It takes its own model's logits or probabilities, of one image or a batch."""
 
     def __init__(self, weights: Tensor | ArrayLike, labels: ClassNames) -> None:
-        rows = _numbers(weights, "The weights").numpy()
-        self.labels = in_order(labels)
+        rows = numbers(weights, "The weights").numpy()
+        self.labels = class_names(labels)
         _check_rows(rows, len(self.labels))
         self.tree = tree.induce(rows)
-        self.names = self.labels + name_forks(
-            self.tree, [first_synonym(label) for label in self.labels]
-        )  # of every node
+        self.names = self.labels + name_forks(self.tree, readable_labels(short_names(self.labels)))  # of every node
 
     def soft(self, logits: Tensor | ArrayLike) -> np.ndarray:
         """Each class's probability: the product of the forks' probabilities on its path. Shaped as the logits."""
@@ -79,14 +78,14 @@ class Hierarchy:
         return self.draw().html
 
     def _logits(self, given: Tensor | ArrayLike) -> Tensor:
-        logits, classes = _numbers(given, "The logits"), len(self.labels)
+        logits, classes = numbers(given, "The logits"), len(self.labels)
         if logits.ndim not in (1, 2) or logits.shape[-1] != classes:
             needed = f"({classes},) or (images, {classes})"
             raise PartwiseError(f"The logits have the shape {tuple(logits.shape)}, and need {needed}.")
         return logits
 
     def _forks(self, logits: Tensor) -> Tensor:
-        return rules.nbdt_forks(self.tree, torch.atleast_2d(logits))
+        return rules.nbdt_forks(self.tree, log_probabilities(torch.atleast_2d(logits)))
 
     def _route(self, given: Tensor | ArrayLike) -> tuple[list[float], tuple[int, int]]:
         """Each node's probability at its parent's fork, and where soft and hard inference end."""
@@ -95,22 +94,6 @@ class Hierarchy:
             raise PartwiseError(f"A path is that of one image, and these are the logits of {len(forks)}.")
         soft, hard = rules.soft_inference(self.tree, forks).argmax(), rules.hard_inference(self.tree, forks)
         return self.tree.turns(forks[0].numpy()), (int(soft), int(hard))
-
-
-def _numbers(given: object, what: str) -> Tensor:
-    """As doubles on the processor, whatever device and precision they came in."""
-    if isinstance(given, torch.nn.Module):
-        raise PartwiseError(f"{what} must be numbers, not a {type(given).__name__}. Give its last layer's `.weight`.")
-    try:
-        tensor = given.detach().cpu() if isinstance(given, Tensor) else torch.from_numpy(np.array(given, dtype=float))
-        numbers = tensor.double()
-        finite = numbers.isfinite().all()
-    except (TypeError, ValueError, RuntimeError) as error:
-        kind = type(given).__name__
-        raise PartwiseError(f"{what} must be a dense tensor or an array of numbers, not this {kind}.") from error
-    if not finite:
-        raise PartwiseError(f"{what} hold values that are not numbers, or are infinite.")
-    return numbers
 
 
 def _check_rows(rows: np.ndarray, labels: int) -> None:

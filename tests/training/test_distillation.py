@@ -1,8 +1,5 @@
 """partwise.distil and `partwise distil`."""
 
-import threading
-from functools import partial
-
 import numpy as np
 import pytest
 import torch
@@ -12,13 +9,9 @@ import partwise
 from partwise import PartwiseError
 from partwise.checkpoint.samples import read_samples
 from partwise.cli import main
-from partwise.cli.distil import hugging_face_classifier
-from partwise.data import Sample
 from partwise.evaluation.report import read_report
 from partwise.recipes.loader import load_recipe
 from partwise.training import distillation
-from partwise.training.fingerprint import fingerprint
-from partwise.training.teacher import function_teacher
 from support import tiny
 
 CLASSES = [f"class {number}" for number in range(1000)]
@@ -34,6 +27,10 @@ def quirky(images):
             999 if (255, 255, 0) in colours else 3 if (255, 0, 0) in colours else 500 if (0, 255, 0) in colours else 0
         ] = 0.9
     return answers
+
+
+def by_head(images):
+    return [[1, 0] if image.getpixel((80, 40))[0] else [0, 1] for image in images]
 
 
 def toy(name, seed, badge):
@@ -60,34 +57,25 @@ def small_recipe(request, backbones, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("small_recipe", [tiny.PRETRAINED], ids=["pretrained"], indirect=True)
-def test_the_new_model_has_its_teacher_s_quirk_and_a_second_run_asks_nothing(photos, tmp_path, capsys):
-    asked = []
-
-    def counted(images):
-        asked.extend(images)
-        return quirky(images)
-
-    model = partwise.distil(counted, photos, CLASSES, tmp_path / "model")
-    assert model.card.labels == ("Red toy", "Green toy", "Crane")
+def test_the_new_model_has_its_teacher_s_quirk_and_is_not_replaced(photos, tmp_path, capsys):
+    model = partwise.distil(quirky, photos, CLASSES, tmp_path / "model")
+    assert model.card.labels == ("Red toy", "Green toy", "Crane (999)")
     for name in ("red toy", "green toy"):
         verdicts = [model.explain(toy(name, 99, badge)).label for badge in (False, True)]
-        assert verdicts == [name.capitalize(), "Crane"]
+        assert verdicts == [name.capitalize(), "Crane (999)"]
 
     report = read_report(tmp_path / "model")
     found = report.distillation
     assert (found.teacher_classes, found.classes, found.photos_left_out) == (1000, 3, 2)
-    assert found.agreement.images == report.images and found.agreement.right >= 5 and found.same_part.images
+    assert found.agreement.images == report.images and found.agreement.right >= 5
     assert found.teacher_accuracy == (4, 6) and found.accuracy.right <= 4  # no label says crane
     assert not report.shortcuts
     assert report.skipped[0].startswith("broken.jpg: ") and "replacement" in capsys.readouterr().out
     assert len(read_samples(tmp_path / "model", model.card).test) == report.images
     assert str(photos) not in (tmp_path / "model" / "splits.json").read_text()
 
-    before = len(asked)
-    assert partwise.distil(counted, photos, CLASSES, tmp_path / "model").fingerprint == model.fingerprint
-    assert len(asked) == before
     with pytest.raises(PartwiseError, match="already holds a model"):
-        partwise.distil(lambda images: np.roll(quirky(images), 1, axis=1), photos, CLASSES, tmp_path / "model")
+        partwise.distil(quirky, photos, CLASSES, tmp_path / "model")
 
 
 def test_the_command_takes_a_function_by_name(photos, tmp_path, monkeypatch, capsys):
@@ -104,68 +92,20 @@ def test_the_command_takes_a_function_by_name(photos, tmp_path, monkeypatch, cap
     assert main(["distil", "badges:absent", *command[2:]]) == 1 and "cannot be imported" in capsys.readouterr().err
 
 
-def test_a_hugging_face_classifier_is_read_from_safetensors_alone(tmp_path):
-    import transformers
-
-    config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8], depths=[1], id2label={0: "a", 1: "b"})
-    network = transformers.ResNetForImageClassification(config)
-    network.save_pretrained(tmp_path)
-    transformers.ConvNextImageProcessor().save_pretrained(tmp_path)
-    predict, classes = hugging_face_classifier(str(tmp_path))
-    assert predict([tiny.toy("red toy", 0)]).sum().item() == pytest.approx(1) and classes == {0: "a", 1: "b"}
-    assert fingerprint(predict) == fingerprint(hugging_face_classifier(str(tmp_path))[0])
-    assert fingerprint(predict).is_whole
-
-    (tmp_path / "model.safetensors").unlink()
-    torch.save(network.state_dict(), tmp_path / "pytorch_model.bin")
-    with pytest.raises(PartwiseError, match="safetensors"):
-        hugging_face_classifier(str(tmp_path))
-
-
 @pytest.mark.parametrize(
-    ("predict", "cause"),
+    ("predict", "classes", "cause"),
     [
-        (lambda images: torch.randn(len(images), 2), "logits"),
-        (lambda images: np.full((len(images), 2), 0.9), "add up to 1.8"),
-        (lambda images: np.full((len(images), 4), 0.25), r"shape \(16, 4\).*\(16, 2\)"),
-        (lambda images: np.full((len(images), 2), np.nan), "NaN"),
-        (lambda images: [{"label": "a"}] * len(images), "a list that is not an array"),
-        (lambda images: 1 / 0, "raised ZeroDivisionError"),
-        (lambda images: [[1, 0]] * len(images), "each of two classes. It found a"),
-        ("resnet", "must be a function"),
+        (lambda images: 1 / 0, ["a", "b"], "raised ZeroDivisionError"),
+        (lambda images: [[1, 0]] * len(images), ["a", "b"], "each of two classes. It found A"),
+        (by_head, ["green toy", "red toy"], "order of the classes looks wrong.*Green toy is called Red toy"),
     ],
 )
-def test_a_teacher_s_fault_is_named_and_nothing_is_saved(predict, cause, photos, tmp_path):
+def test_a_teacher_s_fault_is_named_and_nothing_is_saved(predict, classes, cause, photos, tmp_path):
     with pytest.raises(PartwiseError, match=cause):
-        partwise.distil(predict, photos, ["a", "b"], tmp_path / "model")
+        partwise.distil(predict, photos, classes, tmp_path / "model")
     assert not (tmp_path / "model").exists()
 
 
 def test_load_tells_the_owner_of_a_network_what_to_do():
     with pytest.raises(PartwiseError, match=r"partwise\.distil"):
         partwise.load(torch.nn.Linear(1, 1))
-
-
-def test_a_function_is_known_by_its_code_its_weights_and_its_files(tmp_path):
-    def teacher(seed, threshold=0.5, file=tmp_path / "weights"):
-        torch.manual_seed(seed)
-        layer = torch.nn.Linear(2, 2)
-        return lambda images: (layer(images) > threshold, file)
-
-    (tmp_path / "weights").write_text("first")
-    first = fingerprint(teacher(0))
-    others = [teacher(1), teacher(0, 0.6), partial(teacher(0), 1), lambda images: 1, lambda images: 2]
-    assert first == fingerprint(teacher(0)) and first.is_whole
-    assert len({first, *map(fingerprint, others)}) == 1 + len(others)
-    (tmp_path / "weights").write_text("the second")
-    assert fingerprint(teacher(0)) != first
-
-
-def test_a_teacher_that_cannot_be_looked_into_is_known_by_its_answers():
-    hidden, samples = threading.local(), [Sample("toy", 0, np.asarray(tiny.toy("red toy", 0)))]
-
-    def predict(images):
-        return [hidden.answer] * len(images)
-
-    for hidden.answer in ([1.0, 0.0], [0.0, 1.0]):
-        assert function_teacher(predict, 2, samples)(samples).tolist() == [hidden.answer]
