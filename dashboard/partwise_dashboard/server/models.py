@@ -9,7 +9,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 import partwise
 from partwise.checkpoint import library
 from partwise.checkpoint.card import CARD, Card, CheckpointError, read_card
-from partwise.checkpoint.folder import SAMPLES
+from partwise.checkpoint.folder import SAMPLES, picture_path
 from partwise.checkpoint.names import in_new_names, named_card, names_file
 from partwise.checkpoint.samples import read_samples
 from partwise.checkpoint.splits import OtherClasses, open_as_trained
@@ -108,7 +108,7 @@ def _source(folder: Path, card: Card) -> Path | None:
 
     A distilled model keeps to its own samples, since they are filed under its teacher's answers, as its table is.
     """
-    if (folder / SAMPLES).is_file() and _report(folder, _stamp(folder / REPORT), (), ()).distillation:
+    if picture_path(folder, SAMPLES).is_file() and _report(folder, _stamp(folder / REPORT), (), ()).distillation:
         return None
     given = settings().data
     paths = [given if given and access.is_owner() else None, downloaded("cub") if card.dataset == "cub" else None]
