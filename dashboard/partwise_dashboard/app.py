@@ -10,6 +10,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 from streamlit.web.server import server_util
 
+from partwise.cli.terminal import print_only_text
 from partwise.errors import PartwiseError
 from partwise.images.limits import limit_decoder_memory
 from partwise.training.projects import runs
@@ -28,6 +29,7 @@ ON_THE_NETWORK = (
 
 @contextlib.asynccontextmanager
 async def lifespan(_: st.App) -> AsyncIterator[None]:
+    print_only_text()
     limit_decoder_memory(MAX_DECODER_BYTES)
     with contextlib.suppress(PartwiseError):  # the Train page says what is wrong
         await asyncio.to_thread(runs.carry_on)

@@ -3,7 +3,9 @@
 import csv
 import errno
 import json
+import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -119,15 +121,62 @@ def test_an_output_replaces_an_earlier_one_of_its_own_kind_only(run):
     assert [run("evaluate --data photos --csv scores.csv")[0] for _ in range(2)] == [0, 0]
 
 
-def test_ctrl_c_keeps_the_rows_so_far(run, monkeypatch):
-    def interrupt(photo, *_):
-        if photo.endswith("53.png"):
-            raise KeyboardInterrupt
+def files():
+    return {path.name: path.read_bytes() for path in Path().glob("out*")}
 
-    monkeypatch.setattr(explain, "_print", interrupt)
-    status, _, errors = run("explain photos --csv out.csv")
-    assert (status, [row["label"] for row in rows("out.csv")]) == (130, ["Green toy", "Red toy"])
-    assert "2 not reached" in errors
+
+@pytest.mark.parametrize(("sent", "report"), [(signal.SIGINT, "--report"), (signal.SIGTERM, "--combined-report")])
+def test_an_interrupted_run_replaces_nothing_and_keeps_what_it_got_beside_it(run, monkeypatch, sent, report):
+    command = f"explain photos --csv out.csv {report} out.html"
+    run(command)
+    before, handler = files(), signal.getsignal(signal.SIGTERM)
+    with monkeypatch.context() as patch:
+        patch.setattr(explain, "_print", lambda photo, *_: photo.endswith("50.png") and os.kill(os.getpid(), sent))
+        status, _, errors = run(command)
+        assert (status, signal.getsignal(signal.SIGTERM)) == (128 + sent, handler) and "2 not reached" in errors
+        assert [row["label"] for row in rows("out.partial.csv")] == ["Green toy", "Red toy"]
+        if report == "--report":
+            assert set(files()) - set(before) == {"out.partial.csv", "out-1.partial.html", "out-2.partial.html"}
+        else:
+            assert b"This report is partial" in files()["out.partial.html"]
+        run("explain photos --csv out.csv")
+        assert Path("out.partial-2.csv").exists()
+    assert files().items() >= before.items()
+    kept = files()
+    Path("photos/green toy/52.png").write_bytes(Path("photos/red toy/50.png").read_bytes())
+    assert run(command)[0] == 0 and set(files()) == set(kept)
+    assert all(files()[name] != before[name] for name in before.keys() & {"out.csv", "out.html", "out-1.html"})
+
+
+@pytest.mark.parametrize("given", ["phtoos", "photos/*.jgp", "empty", "broken.png", "one.png phtoos"])
+def test_a_mistyped_folder_replaces_no_table(run, given):
+    Path("empty").mkdir(), Path("broken.png").write_text("no photo"), shutil.copy("photos/red toy/50.png", "one.png")
+    run("explain photos --csv out.csv")
+    assert (run(f"explain {given} --csv out.csv")[0], len(rows("out.csv"))) == (1, 4)
+    assert Path("out.partial.csv").exists() == ("one.png" in given)
+    assert (run("explain one.png broken.png --csv out.csv")[0], len(rows("out.csv"))) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "old", "new"),
+    [
+        ("explain photos --csv", "out.csv", b"\r\n", b",my notes\r\n"),
+        ("evaluate --data photos --csv", "out.csv", b"Red toy", b"Red car"),
+        ("explain photos/*/50.png --report", "out.html", b"<main>", b"<main>My notes"),
+    ],
+)
+def test_an_output_that_the_user_has_edited_is_theirs(run, command, name, old, new):
+    run(f"{command} {name}")
+    Path(name).write_bytes(edited := Path(name).read_bytes().replace(old, new))
+    status, _, errors = run(f"{command} {name}")
+    assert (status, files()) == (1, {name: edited}) and "would be overwritten" in errors
+
+
+def test_a_table_that_is_edited_during_the_run_is_kept_too(run, monkeypatch):
+    run("explain photos --csv out.csv")
+    monkeypatch.setattr(explain, "_print", lambda *_: Path("out.csv").write_text("my notes"))
+    assert "Wrote out.new.csv" in run("explain photos --csv out.csv")[2]
+    assert (files()["out.csv"], len(rows("out.new.csv"))) == (b"my notes", 4)
 
 
 def test_a_full_disk_is_named_and_loses_neither_the_batch_nor_the_table(run, monkeypatch, tmp_path):

@@ -1,18 +1,20 @@
 """The `partwise` command. Each subcommand imports the heavy libraries only once it runs."""
 
 import argparse
-import io
+import contextlib
 import os
+import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from partwise import __version__
 from partwise.cli import cache, dashboard, distil, download, evaluate, explain, study, train
+from partwise.cli.terminal import print_only_text
 from partwise.errors import PartwiseError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    _print_any_name()
+    print_only_text()
     parser = argparse.ArgumentParser("partwise", description="Image recognition that decides by looking at parts.")
     parser.add_argument("--version", action="version", version=f"partwise {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
@@ -20,7 +22,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         command.register(commands)
     args = parser.parse_args(argv)
     try:
-        return args.run(args)
+        with _sigterm_as_ctrl_c():
+            return args.run(args)
     except BrokenPipeError:  # the reader has all it wants, as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except PartwiseError as error:
@@ -28,15 +31,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         place, cause = error.filename or "The output", error.strerror or error
         print(f"partwise: {place} cannot be read or written: {cause}.", file=sys.stderr)
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interrupt:
         print("partwise: interrupted.", file=sys.stderr)
-        return 130
+        return 128 + next(iter(interrupt.args), signal.SIGINT)
     return 1
 
 
-def _print_any_name() -> None:
-    """On Windows, redirected output is in a code page that lacks most letters. Write UTF-8, unless told otherwise."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            is_settled = stream.isatty() or os.environ.get("PYTHONIOENCODING")
-            stream.reconfigure(encoding=stream.encoding if is_settled else "utf-8", errors="backslashreplace")
+@contextlib.contextmanager
+def _sigterm_as_ctrl_c() -> Iterator[None]:
+    """`timeout` and job schedulers end a command so, and it should keep what it has."""
+
+    def interrupt(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_IGN)  # `timeout` sends it twice, and the second must not cut saving short
+        raise KeyboardInterrupt(number)
+
+    with contextlib.ExitStack() as restore:
+        with contextlib.suppress(ValueError):  # only the main thread hears signals
+            restore.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, interrupt))
+        yield

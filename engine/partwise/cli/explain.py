@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from partwise.charts.document import Document
     from partwise.charts.exhibit import Exhibit
     from partwise.charts.slides import Background
+    from partwise.explain.listing import Named
     from partwise.explain.table import Row
     from partwise.images import Photo
 
@@ -60,37 +62,64 @@ def run(args: argparse.Namespace) -> int:
     document = _document(model) if args.report or args.combined_report else None
     explain, photos = _explainer(model, args), list(list_photos(args.photos))
     several, done, all_reported = len(photos) > 1, [], True
+    waiting: dict[Path, Path] = {}  # by each earlier report, the one that replaces it if the run finishes
     try:
         with tqdm(desc="Explaining", total=len(photos), unit="photo", disable=not (args.csv and several)) as bar:
             for number, (photo, result) in enumerate(attempt_each(explain, photos), start=1):
-                done.append(_rows(model, photo, result, args.all_faces))
                 _print(photo, result, args, bar)
                 if document and args.combined_report:
                     _add(document, photo, result)
                 elif document and not isinstance(result, PartwiseError):
                     try:
                         suffix = f"-{number}" * several
-                        _write_reports(args.report, suffix, _exhibits(photo, result), document.background)
+                        _write_reports(args.report, suffix, _exhibits(photo, result), document.background, waiting)
                     except PartwiseError as error:
                         bar.write(f"partwise: {error}", sys.stderr)
                         all_reported = False
+                done.append(_rows(model, photo, result, args.all_faces))
                 bar.update()
     finally:  # also after Ctrl-C
-        if args.csv and done:
-            _write_table(args.csv, done, len(photos))
-        if document and document.photos:
-            _write_combined(args.combined_report, document)
+        _write_outputs(args, photos, done, document, waiting)
     return int(not all_reported or any(rows[0]["error"] for rows in done))
 
 
-def _write_table(path: Path, done: "list[list[Row]]", photos: int) -> None:
-    """`done` has the rows of each photo so far."""
+def _write_outputs(
+    args: argparse.Namespace,
+    photos: "list[Named]",
+    done: "list[list[Row]]",
+    document: "Document | None",
+    waiting: dict[Path, Path],
+) -> None:
+    """`done` has the rows of each photo so far. A run that explained nothing, or missed some, replaces no output."""
     from partwise.explain.table import to_csv
 
-    outputs.save_table(path, to_csv([row for rows in done for row in rows]))
-    failed = sum(bool(rows[0]["error"]) for rows in done)
-    unreached = f", {photos - len(done):,} not reached" if len(done) < photos else ""
-    print(f"Wrote {path}: {len(done) - failed:,} explained, {failed:,} failed{unreached}.", file=sys.stderr)
+    explained = sum(not rows[0]["error"] for rows in done)
+    unreached = len(photos) - len(done)
+    replaces = bool(explained) and not unreached and not any(map(_is_missing, photos))
+    counts = f"{explained:,} explained, {len(done) - explained:,} failed"
+    counts += f", {unreached:,} not reached" * bool(unreached)
+
+    def finished(path: Path) -> bool:
+        return replaces or not (unreached or outputs.holds_something(path))
+
+    if args.csv and (explained or finished(args.csv)):
+        table = to_csv([row for rows in done for row in rows])
+        print(f"Wrote {outputs.save_table(args.csv, table, finished(args.csv))}: {counts}.", file=sys.stderr)
+    if document and document.photos:
+        if unreached:
+            document.left_out.append(f"This report is partial: its run was interrupted, with {counts}.")
+        path = outputs.save(args.combined_report, page := document.html().encode(), finished(args.combined_report))
+        print(f"Wrote {path}: {counts}, {len(page) / 1e6:.1f} MB.", file=sys.stderr)
+    for path, report in waiting.items():
+        if replaces:
+            outputs.replace(path, report)
+        else:
+            print(f"Wrote {report}, and left {path} as it was.", file=sys.stderr)
+
+
+def _is_missing(named: "Named") -> bool:
+    """As a mistyped folder is, or a pattern that matches nothing. A photo that is there and fails is another matter."""
+    return isinstance(named.photo, PartwiseError) or not os.path.lexists(os.path.expanduser(named.name))  # noqa: PTH111
 
 
 def _explainer(model: "Model", args: argparse.Namespace) -> "Callable[[Photo], list[Explanation]]":
@@ -184,14 +213,18 @@ def _exhibits(photo: str, explanations: "list[Explanation]") -> "list[Exhibit]":
     ]
 
 
-def _write_reports(path: Path, suffix: str, exhibits: "list[Exhibit]", background: "Background") -> None:
+def _write_reports(
+    path: Path, suffix: str, exhibits: "list[Exhibit]", background: "Background", waiting: dict[Path, Path]
+) -> None:
     from partwise.charts.document import Document
 
     for number, exhibit in enumerate(exhibits, start=1):
         stem = path.stem + suffix + f"-face-{number}" * (len(exhibits) > 1)
         destination, document = outputs.report_destination(path.with_stem(stem)), Document(background)
         document.add(exhibit)
-        outputs.save(destination, document.html().encode())
+        saved = outputs.save(destination, document.html().encode(), finished=not outputs.holds_something(destination))
+        if saved != destination:
+            waiting[destination] = saved
 
 
 def _add(document: "Document", photo: str, result: "Result") -> None:
@@ -200,12 +233,6 @@ def _add(document: "Document", photo: str, result: "Result") -> None:
         return
     for exhibit in _exhibits(photo, result):
         document.add(exhibit)
-
-
-def _write_combined(path: Path, document: "Document") -> None:
-    outputs.save(path, contents := document.html().encode())
-    counts = f"{len(document.photos):,} explained, {len(document.left_out):,} failed"
-    print(f"Wrote {path}: {counts}, {len(contents) / 1e6:.1f} MB.", file=sys.stderr)
 
 
 def _document(model: "Model") -> "Document":

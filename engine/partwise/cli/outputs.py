@@ -1,47 +1,56 @@
-"""The files that a command was asked to write. None replaces a file other than an earlier output of its own kind."""
+"""The files that a command was asked to write. Only a finished run replaces one, and only if it is as it was written.
 
+A table has no room for a checksum, so each output's is noted in the user's data folder.
+"""
+
+import contextlib
+import hashlib
+import itertools
 import os
-import re
 import tempfile
 from pathlib import Path
 
-from partwise.disk.files import check_writable, write_whole
+from partwise.disk.files import check_writable, patiently, write_whole
+from partwise.disk.folders import user_folder
 from partwise.disk.tables import written_by
 from partwise.errors import PartwiseError
-
-# The first releases' reports name no generator.
-_REPORT_MARK = re.compile(rb'<meta name="generator" content="Partwise">|<small>Checkpoint [0-9a-f]{12}\. ')
 
 
 def table_destination(path: Path, command: str) -> Path:
     """Fails now, and not after a thousand photos, if `command` could not write its table there."""
     path = _writable(path)
-    if _holds_something(path) and written_by(path) != command:
-        raise _taken(path, f"a table from `partwise {command}`")
+    if holds_something(path) and (_is_the_users(path) or written_by(path) != command):
+        raise _taken(path, f"a table as `partwise {command}` wrote it")
     return path
 
 
 def report_destination(path: Path) -> Path:
     path = _writable(path)
-    if _holds_something(path) and not _is_report(path):  # as in `explain --report *.jpg`
-        raise _taken(path, "a report from `partwise explain`")
+    if holds_something(path) and (_is_the_users(path) or written_by(path)):  # as in `explain --report *.jpg`
+        raise _taken(path, "a report as `partwise explain` wrote it")
     return path
 
 
-def save(path: Path, contents: bytes) -> None:
+def save(path: Path, contents: bytes, finished: bool = True) -> Path:
+    """Returns where it went: beside `path`, if the run is not `finished` or that file has been edited meanwhile."""
     try:
-        if _is_stream(path):
+        if path.exists() and not path.is_file():  # such as a pipe, which must be written to, never replaced
             path.write_bytes(contents)
-        else:
-            write_whole(path.resolve(), contents)
+            return path
+        if not finished or _is_the_users(path):
+            path = _beside(path, "new" if finished else "partial")
+        write_whole(path.resolve(), contents)
     except OSError as error:
         raise _unwritable(path, error) from error
+    with contextlib.suppress(OSError):  # then the next run asks for another name
+        write_whole(_note(hashlib.sha256(contents).hexdigest()), b"", durable=False)
+    return path
 
 
-def save_table(path: Path, contents: bytes) -> None:
+def save_table(path: Path, contents: bytes, finished: bool = True) -> Path:
     """A table may have taken hours, so if its disk has filled up meanwhile, it is kept among the temporary files."""
     try:
-        save(path, contents)
+        return save(path, contents, finished)
     except PartwiseError as error:
         try:
             spare = Path(tempfile.mkdtemp(prefix="partwise-"), path.name)
@@ -51,33 +60,45 @@ def save_table(path: Path, contents: bytes) -> None:
         raise PartwiseError(f"{error} The table is in {spare} instead.") from error
 
 
-def _writable(path: Path) -> Path:
-    path = Path(os.path.expanduser(path))  # noqa: PTH111  # Path's own raises on a name such as ~draft.csv
-    try:
-        if path.is_dir():
-            raise PartwiseError(f"{path} is a folder: give a file's name.")
-        if not _is_stream(path):
-            check_writable(path.resolve().parent)
-    except OSError as error:
-        raise _unwritable(path, error) from error
-    return path
+def replace(path: Path, waiting: Path) -> None:
+    """Puts what was saved beside `path` in its place, now that the run has finished."""
+    patiently(lambda: waiting.replace(_beside(path, "new") if _is_the_users(path) else path.resolve()))
 
 
-def _holds_something(path: Path) -> bool:
+def holds_something(path: Path) -> bool:
     """An empty file may have been made for the purpose, unless it is named as a photo."""
     from partwise.images import SUFFIXES
 
     return path.is_file() and (path.stat().st_size > 0 or path.suffix[1:].lower() in SUFFIXES)
 
 
-def _is_report(path: Path) -> bool:
+def _writable(path: Path) -> Path:
+    path = Path(os.path.expanduser(path))  # noqa: PTH111  # Path's own raises on a name such as ~draft.csv
+    try:
+        if path.is_dir():
+            raise PartwiseError(f"{path} is a folder: give a file's name.")
+        if path.is_file() or not path.exists():
+            check_writable(path.resolve().parent)
+    except OSError as error:
+        raise _unwritable(path, error) from error
+    return path
+
+
+def _is_the_users(path: Path) -> bool:
+    if not holds_something(path):
+        return False
     with path.open("rb") as stream:
-        return stream.read(15).lower() == b"<!doctype html>" and bool(_REPORT_MARK.search(stream.read()))
+        return not _note(hashlib.file_digest(stream, "sha256").hexdigest()).exists()
 
 
-def _is_stream(path: Path) -> bool:
-    """Such as a pipe, which must be written to, never replaced."""
-    return path.exists() and not path.is_file()
+def _note(checksum: str) -> Path:
+    return user_folder() / "outputs" / checksum
+
+
+def _beside(path: Path, word: str) -> Path:
+    """A free name, such as out.partial.csv, or else out.partial-2.csv."""
+    words = itertools.chain([word], (f"{word}-{number}" for number in itertools.count(2)))
+    return next(name for each in words if not os.path.lexists(name := path.with_stem(f"{path.stem}.{each}")))
 
 
 def _taken(path: Path, kind: str) -> PartwiseError:
