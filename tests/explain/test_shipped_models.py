@@ -12,7 +12,7 @@ from partwise.disk.folders import shipped_models
 from partwise.evaluation.report import read_report
 from partwise.evaluation.traits import differences
 from partwise.images import encode, load_photo
-from partwise.model import backend
+from partwise.model.vit import VisionTransformer
 from partwise.runtime.processor import supports
 from support.explanations import SAMPLES, assert_adds_up, assert_one_story
 
@@ -80,7 +80,7 @@ def test_the_gate_s_weights_vary_between_photos(explained):
 
 def test_the_fast_path_agrees_with_plain_float32(explained, monkeypatch):
     monkeypatch.setenv("PARTWISE_PRECISION", "float32")
-    monkeypatch.setattr(backend, "use_cpu_backend", lambda transformer, integers: None)
+    monkeypatch.setattr(VisionTransformer, "infer_on_cpu", lambda transformer, integers: None)
     plain = partwise.load("birds")
     for path in BIRDS:
         fast, exact = explained[path.stem], plain.explain(path)

@@ -48,9 +48,9 @@ def test_eq_3_mixes_logits_or_probabilities():
     def mix(name, weights, logits):
         return MIXINGS[name].logits(MIXINGS[name].terms(weights, logits))
 
-    weights, beliefs = torch.tensor([[0.25, 0.75]]), torch.tensor([[[0.8, 0.2], [0.4, 0.6]]])
-    assert mix("logits", weights, beliefs).tolist()[0] == pytest.approx([0.5, 0.5])
-    assert mix("probabilities", weights, beliefs.log() + 3).exp().tolist()[0] == pytest.approx([0.5, 0.5])
+    weights, beliefs = torch.tensor([[0.25, 0.75]]), torch.tensor([[[0.8, 0.2], [0.2, 0.8]]])
+    assert mix("logits", weights, torch.tensor([[[4.0, -8.0], [2.0, 1.0]]])).tolist() == [[2.5, -1.25]]
+    assert mix("probabilities", weights, beliefs.log() + 3).exp().tolist()[0] == pytest.approx([0.35, 0.65])
     assert mix("probabilities", weights * 0, beliefs).exp().tolist()[0] == pytest.approx([0.5, 0.5])
 
 

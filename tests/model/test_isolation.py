@@ -5,8 +5,7 @@ import torch
 from torch import nn
 
 import partwise
-from partwise.model.encoders import Crops
-from partwise.model.framing import BACKGROUND
+from partwise.model.framing import BACKGROUND, Crop
 from partwise.model.pretrained import from_published
 from partwise.recipes.schema import PATCH
 from support import tiny
@@ -22,10 +21,10 @@ def test_changing_every_patch_outside_a_concept_leaves_its_expert_unchanged(netw
     torch.manual_seed(0)
     concepts, patch = network.recipe.partition.concepts, network.framing.patch
     owner = (torch.randperm(6 * 7) % (concepts + 1) + BACKGROUND).view(6, 7)
-    pixels = torch.randn(1, 3, 6 * patch, 7 * patch)
+    pixels = torch.randn(3, 6 * patch, 7 * patch)
 
     def logits(of):
-        return network.head.experts(network.encoder(Crops(of, owner[None], None)).features.double())[0]
+        return network.head.experts(network.encoder([Crop(None, of, owner)], None).features.double())[0]
 
     before = logits(pixels)
     for concept in range(concepts):

@@ -6,7 +6,6 @@ import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
-from partwise.model.backend import use_cpu_backend
 from partwise.model.pretrained import from_published
 from partwise.runtime import attention, hardware, linear, processor
 from support import tiny
@@ -17,7 +16,7 @@ def pair(request):
     reference, fast = (from_published(tiny.vit_weights(), request.param).requires_grad_(False) for _ in range(2))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(linear, "packing_pays", lambda weight: True)
-        use_cpu_backend(fast)
+        fast.infer_on_cpu()
     if torch.backends.mkldnn.is_available():
         assert fast.blocks[0].mlp.fc1.activation == "gelu"
     return reference, fast

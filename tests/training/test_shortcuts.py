@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
+from partwise.checkpoint.folder import picture_path
 from partwise.cli import main
 from partwise.evaluation.report import read_report
 from partwise.training.shortcuts import separations
@@ -59,7 +60,7 @@ def test_a_planted_shortcut_is_reported_with_its_photos(kind, backbones, tmp_pat
     assert main(["train", str(recipe), "--data", str(tmp_path / "data"), "--out", str(out)]) == 0
     report, said = read_report(out), capsys.readouterr().out
     found = {shortcut.kind: shortcut.sentence for shortcut in report.shortcuts}
-    assert (out / "shortcuts.jpg").exists() == bool(kind)
+    assert picture_path(out, "shortcuts.jpg").exists() == bool(kind)
     if kind is None:
         assert not found and not report.cautions
     else:

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from partwise.checkpoint.folder import SHORTCUT_SHEET
+from partwise.checkpoint.folder import SHORTCUT_SHEET, picture_path
 from partwise.images import data_url, load_photo
 from partwise_dashboard.server import models
 from partwise_dashboard.widgets import blocks
@@ -10,7 +10,7 @@ from partwise_dashboard.widgets.text import plain
 
 
 def show(model_key: str, unfolded: bool = False) -> None:
-    report, sheet = models.report(model_key), models.available()[model_key] / SHORTCUT_SHEET
+    report, sheet = models.report(model_key), picture_path(models.available()[model_key], SHORTCUT_SHEET)
     for caution in report.cautions:
         blocks.warning(caution)
     for shortcut in report.shortcuts:

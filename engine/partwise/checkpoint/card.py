@@ -35,6 +35,7 @@ class Card(BaseModel):
     node_naming: str = "made from the names of the classes"
     learnt_from_colour: bool | None = None  # None: the card is from before this was recorded
     concepts_from: str | None = None  # the weights_sha256 of an earlier model whose concepts were kept
+    wrapped: bool = False  # someone else's classifier, which is only asked: it has no experts, gate or weights here
     weights_sha256: str
     recipe: Recipe
 

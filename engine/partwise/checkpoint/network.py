@@ -1,6 +1,10 @@
-"""Everything with weights, put together as a recipe says. This is the one place that chooses the kind of expert."""
+"""The whole model, put together as a recipe says, and its forward pass: Figure 2 of the concept-experts paper."""
 
-from torch import nn
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from PIL import Image
+from torch import Tensor, nn
 
 from partwise.errors import PartwiseError
 from partwise.model.backbone import Backbone
@@ -8,18 +12,24 @@ from partwise.model.backend import for_inference
 from partwise.model.convnet import ConvNet
 from partwise.model.encoders import Encoder, IsolatedEncoder, PooledEncoder
 from partwise.model.familiarity import Familiarity
-from partwise.model.framing import Framing
-from partwise.model.head import Head
+from partwise.model.framing import Crop, Framing
+from partwise.model.head import Head, Verdict
 from partwise.model.mixing import MIXINGS
-from partwise.model.partitioner import Partitioner
+from partwise.model.partitioner import Locations, Partitioner
+from partwise.model.pixels import as_images, prepare
 from partwise.model.pretrained import load_backbone
-from partwise.model.vit import VisionTransformer
 from partwise.recipes.schema import Recipe
 
 
-class Network(nn.Module):
-    """image ─ partitioner ─► occurrence ─ framing ─► crop, owner ─ encoder ─► features ─ head ─► verdict"""
+class Output(NamedTuple):
+    locations: Locations  # the partition
+    crops: list[Crop]
+    features: Tensor  # (batch, concepts, width)
+    present: Tensor  # (batch, concepts)
+    verdict: Verdict  # the gate's weights, each expert's logits, and their mixture
 
+
+class Network(nn.Module):
     def __init__(self, recipe: Recipe, classes: int) -> None:
         super().__init__()
         self.recipe = recipe
@@ -28,10 +38,25 @@ class Network(nn.Module):
         self.head = Head(recipe.partition.concepts, self.encoder.width, classes, MIXINGS[recipe.gate.mixing])
         self.familiarity = Familiarity(self.partitioner.backbone.width, classes)
 
-    @property
-    def expert_backbone(self) -> Backbone:
-        """The one that the experts' features come from."""
-        return self.encoder.backbone if isinstance(self.encoder, IsolatedEncoder) else self.partitioner.backbone
+    def forward(self, photos: Tensor | Sequence[Image.Image], locations: Locations | None = None) -> Output:
+        """photos: (batch, 3, height, width) in 0..1, or RGB images of any sizes. `locations` spare step 1."""
+        images = self.prepare(photos)
+
+        # 1. The partition (Eq. 1): the backbone reads each whole image, and every token gets a concept.
+        if locations is None:
+            locations = self.partitioner.visible(self.partitioner(self.partitioner.tokens(images)))
+
+        # 2. One vector of features for each concept, from its patches in a crop around the subject.
+        crops = list(map(self.framing.crop, images, locations.occurrence))
+        features, present = self.encoder(crops, locations.pooled)
+
+        # 3. An expert judges each concept, and the gate weighs the experts (Eq. 3).
+        features = features.to(self.head.experts.weight)
+        return Output(locations, crops, features, present, self.head(features, present))
+
+    def prepare(self, photos: Tensor | Sequence[Image.Image]) -> list[Image.Image]:
+        images = as_images(photos) if isinstance(photos, Tensor) else photos
+        return [prepare(image, self.recipe.preparation) for image in images]
 
     def for_inference(self, integers: bool = False) -> "Network":
         """In place. The two passes move to the best device; the small rest stays on the processor."""
@@ -47,8 +72,8 @@ def untuned_backbone(recipe: Recipe) -> Backbone:
 def _experts_input(recipe: Recipe, partitioner: Partitioner) -> tuple[Encoder, Framing]:
     experts, shared = recipe.experts, partitioner.backbone
     if recipe.expert_kind == "pooled":
-        return PooledEncoder(shared.width), Framing(partitioner.side, recipe.partition.size / partitioner.side)
-    if not isinstance(shared, VisionTransformer):
+        return PooledEncoder(shared), Framing(partitioner.side, recipe.partition.size / partitioner.side)
+    if not shared.can_isolate:
         raise PartwiseError("Isolated experts need a DINOv2 backbone: set experts.isolated = false.")
     backbone = untuned_backbone(recipe) if recipe.tuned else shared
     side = experts.size // backbone.patch

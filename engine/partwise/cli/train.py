@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def print_findings(report: "Report", out: Path) -> None:
-    from partwise.checkpoint.folder import SHEET, SHORTCUT_SHEET
+    from partwise.checkpoint.folder import SHEET, SHORTCUT_SHEET, picture_path
 
     shortcuts = [shortcut.sentence for shortcut in report.shortcuts]
     for sentence in filter(None, [report.foreground, *(each for each in report.cautions if each not in shortcuts)]):
@@ -66,10 +66,10 @@ def print_findings(report: "Report", out: Path) -> None:
     for sentence in shortcuts:
         print(f"Shortcut: {sentence}")
     if shortcuts:
-        print(f"The photos that show it: {out / SHORTCUT_SHEET}")
+        print(f"The photos that show it: {picture_path(out, SHORTCUT_SHEET)}")
     for line in [f"Skipped {file}" for file in report.skipped] + [f"Warning: {text}" for text in report.warnings]:
         print(line)
-    print(f"Partitions of random test images: {out / SHEET}")
+    print(f"Partitions of random test images: {picture_path(out, SHEET)}")
     print(f"To explore it: partwise dashboard --model {out}")
 
 

@@ -23,7 +23,7 @@ from partwise.checkpoint.card import Card, CheckpointError
 from partwise.checkpoint.folder import IMAGE_TABLE, results_folders, save_result
 from partwise.checkpoint.upgrade import equivalent_hashes
 from partwise.data import Sample
-from partwise.data.copies import SAME_PICTURE, perceptual_hash
+from partwise.data.fingerprints import SAME_PICTURE, hash_distance, perceptual_hash
 from partwise.disk.tables import csv_file
 
 VERSION = 1
@@ -184,7 +184,7 @@ def _add_same_pictures(
     taken, pairs = set(found.tolist()), []
     for index, sample in enumerate(samples):
         if index not in taken and (rows := open_rows.get(sample.label)) is not None:
-            distances = np.bitwise_count(table.perceptual_hash[rows] ^ hash_of(index)).sum(axis=1)
+            distances = hash_distance(table.perceptual_hash[rows], hash_of(index))
             near = [place for place in distances.argsort()[:CANDIDATES] if distances[place] <= SAME_PICTURE]
             pairs += [(distances[place], rows[place], index) for place in near]
     for _, row, index in sorted(pairs):

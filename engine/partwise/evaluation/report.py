@@ -168,7 +168,7 @@ class Distillation(BaseModel):
     agreement: Tally  # on held-out photos
     accuracy: Tally | None  # on those of them that have a label
     teacher_accuracy: Tally | None
-    same_part: Tally  # photos in which the teacher, too, loses more without the deciding part than without another
+    same_part: Tally | None = None  # in earlier reports: photos in which the deciding part mattered to the teacher too
 
     @property
     def sentences(self) -> list[str]:
@@ -185,14 +185,11 @@ class Distillation(BaseModel):
             )
         if self.accuracy and self.teacher_accuracy:
             sentences.append(
-                f"On the {self.accuracy.images:,} held-out photos with a label, it is right on "
-                f"{self.accuracy.estimate}, and the teacher on {self.teacher_accuracy.estimate}."
+                f"On the {self.accuracy.images:,} of them with a label, it is right on {self.accuracy.estimate}. The "
+                f"teacher is right on {self.teacher_accuracy.estimate}, but may have been trained on them."
             )
-        if self.same_part.images:
-            sentences.append(
-                "With the deciding part painted out, the teacher's verdict lost more than with another part painted "
-                f"out on {self.same_part.estimate} of {self.same_part.images:,} photos. Chance is 50%."
-            )
+        if self.same_part and self.same_part.images:
+            sentences.append(f"The same part decided for both on {self.same_part.estimate}. Chance is 50%.")
         return sentences
 
 

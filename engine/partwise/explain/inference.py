@@ -17,10 +17,10 @@ from partwise.explain.zoom import cut_region, locate, zoom_in
 from partwise.faces.cover import Cover, find_cover
 from partwise.faces.views import view_face
 from partwise.images import Box, Enlarge
-from partwise.model.encoders import Crops, Encoded
-from partwise.model.framing import BACKGROUND, Frame
+from partwise.model.encoders import Encoded
+from partwise.model.framing import BACKGROUND, Crop, Frame
 from partwise.model.objects import find_objects
-from partwise.runtime import hardware
+from partwise.model.partitioner import Locations
 
 log = logging.getLogger(__name__)
 
@@ -47,19 +47,17 @@ def gather(
     if may_zoom and (zoomed := zoom_in(network, located, image, enlarge)) is not located:
         located = zoomed
         notes.append(f"The {recipe.about.subject} is small in this photo, so the model zoomed in on it.")
-    region, subject, locations, _ = located
+    region, cut, locations, _ = located
     if on_a_ground and find_objects(locations.occurrence[0]).others.any():
         fate = "It was left out." if recipe.partition.one_object else "Draw a box around one, to have it read alone."
         notes.append(f"There seems to be a second {recipe.about.subject}, or a reflection. {fate}")
 
-    occurrence = network.partitioner.visible_occurrence(locations)[0]
-    frame = network.framing.frame(occurrence, float(locations.aspect))
-    owner = network.framing.owner(occurrence, frame)
-    cover = find_cover(view.crop) if view and view.check_cover else None
-    owner, unseen = _leave_out(cover, owner, frame) if cover else (owner, [])
-    pixels = network.framing.pixels(subject, frame).mul(255).round().byte()
-    features, present = _encode(network, pixels, owner[None], locations.pooled)
-    present[0, unseen] = False  # a pooled expert has features whatever it owns
+    locations, [(frame, pixels, owner)], features, present, _ = network([cut], network.partitioner.visible(locations))
+    if cover := find_cover(view.crop) if view and view.check_cover else None:
+        owner, unseen = _leave_out(cover, owner, frame)
+        features, present = _encode(network, [Crop(frame, pixels, owner)], locations)
+        present[0, unseen] = False  # a pooled expert has features whatever it owns
+    [subject] = network.prepare([cut])
     left, top, right, bottom = within(Box(0, 0, *subject.size), frame.box)
     seen = subject.crop((math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom)))
     return Evidence(
@@ -68,14 +66,14 @@ def gather(
         region=region,
         frame=frame,
         seen=seen,
-        pixels=pixels,
+        pixels=pixels.mul(255).round().byte(),
         monochrome=is_monochrome(seen) and is_monochrome(image),
         owner=owner.numpy(),
         features=features,
         logits=network.head.experts(features),
         present=present[0],
         unfamiliar=bool(network.familiarity.warns(locations.summary, present)),
-        locations=locations._replace(occurrence=occurrence[None]),
+        locations=locations,
         notes=(*notes, *view.notes) if view else tuple(notes),
         warnings=(view.warnings if view else ()) + ((cover.warning,) if cover else ()),
         angle=view.angle if view else 0.0,
@@ -88,7 +86,7 @@ def repaint(network: Network, evidence: Evidence, owner: np.ndarray) -> Evidence
     if network.recipe.expert_kind == "pooled":
         raise PartwiseError("This model's experts are not isolated, so its partition cannot be repainted.")
     log.debug("Running the backbone on a repainted crop.")
-    features, present = _encode(network, evidence.pixels, torch.tensor(owner).long()[None], torch.empty(0))
+    features, present = _read_again(network, evidence, torch.tensor(owner).long()[None])
     logits = network.head.experts(features)
     return dataclasses.replace(evidence, owner=owner, features=features, logits=logits, present=present[0])
 
@@ -97,7 +95,7 @@ def repaint(network: Network, evidence: Evidence, owner: np.ndarray) -> Evidence
 def read_concept(network: Network, evidence: Evidence, concept: int, patches: np.ndarray) -> Tensor:
     """(trials, classes): one expert's logits, given each of these sets of patches (trials, rows, columns) in turn."""
     owners = torch.where(torch.from_numpy(patches), concept, BACKGROUND)
-    return network.head.experts(_encode(network, evidence.pixels, owners, torch.empty(0)).features)[:, concept]
+    return network.head.experts(_read_again(network, evidence, owners).features)[:, concept]
 
 
 def _leave_out(cover: Cover, owner: Tensor, frame: Frame) -> tuple[Tensor, list[int]]:
@@ -119,8 +117,11 @@ def _equalises_faces(network: Network) -> bool:
     return network.recipe.preparation.equalise == "found faces"
 
 
-def _encode(network: Network, pixels: Tensor, owners: Tensor, pooled: Tensor) -> Encoded:
-    crops = Crops((pixels / 255).expand(len(owners), -1, -1, -1), owners, pooled)
-    with hardware.device_lock():
-        features, present = network.encoder(crops)
+def _read_again(network: Network, evidence: Evidence, owners: Tensor) -> Encoded:
+    pixels = evidence.pixels / 255
+    return _encode(network, [Crop(evidence.frame, pixels, owner) for owner in owners], evidence.locations)
+
+
+def _encode(network: Network, crops: list[Crop], locations: Locations) -> Encoded:
+    features, present = network.encoder(crops, locations.pooled)
     return Encoded(features.to(network.head.experts.weight), present)

@@ -12,7 +12,6 @@ from partwise.checkpoint.network import Network
 from partwise.images import Box, Enlarge, PhotoError
 from partwise.model.objects import find_objects
 from partwise.model.partitioner import Locations
-from partwise.model.pixels import prepare, square
 from partwise.runtime import hardware
 
 SMALL = 0.35  # a subject whose width and height are both under this share of the photo's
@@ -62,17 +61,14 @@ class Located(NamedTuple):
     """One region of a photo, after the partition pass."""
 
     region: Box
-    subject: Image.Image  # that region, prepared
+    cut: Image.Image  # that region
     locations: Locations
     novelty: float  # its distance from the training images
 
 
 def locate(network: Network, cut: Image.Image, region: Box) -> Located:
-    subject = prepare(cut, network.recipe.preparation)
-    pixels, aspect = square(subject, network.recipe.partition.size)
-    with hardware.device_lock():
-        locations = network.partitioner(pixels[None], aspect[None])
-    return Located(region, subject, locations, float(network.familiarity(locations.summary)))
+    locations = network.partitioner(network.partitioner.tokens(network.prepare([cut])))
+    return Located(region, cut, locations, float(network.familiarity(locations.summary)))
 
 
 def zoom_in(network: Network, whole: Located, image: Image.Image, enlarge: Enlarge | None) -> Located:
@@ -98,11 +94,11 @@ def zoom_in(network: Network, whole: Located, image: Image.Image, enlarge: Enlar
 def _places(network: Network, whole: Located) -> Iterator[Box]:
     """Where a finer pass finds foreground that is also like the training images, as a flower is not."""
     partitioner = network.partitioner
+    tokens = partitioner.tokens(network.prepare([whole.cut]), FINER).tokens[0]
+    assert partitioner.partition.probe is not None
     with hardware.device_lock():
-        tokens = partitioner.tokens(square(whole.subject, FINER * partitioner.settings.size)[0][None])[0][0]
-        assert partitioner.partition.probe is not None
-        foreground = partitioner.partition.probe(tokens).cpu()[..., 0]  # log-odds, which do not saturate
-    promise = _standardised(foreground) + _standardised(network.familiarity.likeness(tokens.cpu()))
+        log_odds = partitioner.partition.probe(tokens.to(hardware.device())).cpu()[..., 0]  # these do not saturate
+    promise = _standardised(log_odds) + _standardised(network.familiarity.likeness(tokens))
     side, (width, height) = len(promise), whole.region[2:]
     rows, columns = torch.meshgrid(*[(torch.arange(side) + 0.5) / side] * 2, indexing="ij")
     for _ in range(PLACES):

@@ -11,6 +11,13 @@ class Backbone(nn.Module):
     width: int
     patch: int  # pixels to a token's side
     blocks: nn.ModuleList | nn.Sequential
+    can_isolate = False  # whether it can read one concept's patches, blind to the rest
+
+    def train_on_cpu(self) -> None:
+        """Switches to kernels that are quicker on a processor, if it has any."""
+
+    def infer_on_cpu(self, integers: bool = False) -> None:
+        """The same, with kernels that give no gradients."""
 
     def unfreeze(self, first_block: int = 0) -> Self:
         """Lets that block and all after it learn. What lies below the blocks learns only if the first one does."""

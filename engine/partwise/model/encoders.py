@@ -1,21 +1,16 @@
 """The second of the two passes: from a crop and its partition, to the features that each expert is given."""
 
+import itertools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from partwise.model.backbone import Backbone
-from partwise.model.framing import presence
+from partwise.model.framing import Crop, presence
 from partwise.model.pixels import normalise
-
-
-class Crops(NamedTuple):
-    """A batch of images that share a grid of patches."""
-
-    pixels: Tensor  # (images, 3, height, width) in 0..1
-    owner: Tensor  # (images, rows, columns): each patch's concept, or BACKGROUND
-    pooled: Tensor  # (images, concepts, width), from the partition pass
+from partwise.runtime import hardware
 
 
 class Encoded(NamedTuple):
@@ -27,20 +22,26 @@ class Encoder(nn.Module):
     """One kind of expert. It takes tensors on any device, and answers on the processor."""
 
     width: int  # of each concept's features
+    backbone: Backbone  # that the features come from
 
-    def forward(self, crops: Crops) -> Encoded:
+    def forward(self, crops: Sequence[Crop], pooled: Tensor) -> Encoded:
+        """pooled: (images, concepts, width), from the partition pass."""
+        raise NotImplementedError
+
+    def read(self, pixels: Tensor, owner: Tensor, drop_path: Tensor | None = None) -> Encoded:
+        """One view of each image, on the backbone's device. This is what tuning differentiates."""
         raise NotImplementedError
 
 
 class PooledEncoder(Encoder):
     """The paper's experts read what the partition pass pooled. Soft pooling gives every concept something."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, backbone: Backbone) -> None:
         super().__init__()
-        self.width = width
+        self.backbone, self.width = backbone, backbone.width
 
-    def forward(self, crops: Crops) -> Encoded:
-        return Encoded(crops.pooled, torch.ones(crops.pooled.shape[:2], dtype=torch.bool))
+    def forward(self, crops: Sequence[Crop], pooled: Tensor) -> Encoded:
+        return Encoded(pooled, torch.ones(pooled.shape[:2], dtype=torch.bool))
 
 
 class IsolatedEncoder(Encoder):
@@ -55,16 +56,21 @@ class IsolatedEncoder(Encoder):
         return f"concepts={self.concepts}, layers={self.layers}, mirror={self.mirror}"
 
     def read(self, pixels: Tensor, owner: Tensor, drop_path: Tensor | None = None) -> Encoded:
-        """One view of each image, on the backbone's device. This is what training differentiates."""
         features = self.backbone.isolated(normalise(pixels), owner, self.concepts, self.layers, drop_path)
         return Encoded(features, presence(owner, self.concepts))
 
-    def forward(self, crops: Crops) -> Encoded:
-        device, images = next(self.parameters()).device, len(crops.pixels)
-        views = [crops.pixels.to(device), crops.owner.to(device)]
+    def forward(self, crops: Sequence[Crop], pooled: Tensor) -> Encoded:
+        batches = [self._batched(list(alike)) for _, alike in itertools.groupby(crops, lambda crop: crop.owner.shape)]
+        return Encoded(*map(torch.cat, zip(*batches, strict=True)))
+
+    def _batched(self, crops: Sequence[Crop]) -> Encoded:
+        device, images = next(self.parameters()).device, len(crops)
+        _, pixels, owners = zip(*crops, strict=True)
+        views = [torch.stack(pixels).to(device), torch.stack(owners).to(device)]
         if self.mirror:
             views = [torch.cat([view, view.flip(-1)]) for view in views]
-        features, present = self.read(*views)
+        with hardware.device_lock():
+            features, present = self.read(*views)
         return Encoded(features.unflatten(0, (-1, images)).mean(dim=0).cpu(), present[:images].cpu())
 
 

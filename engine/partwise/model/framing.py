@@ -27,6 +27,14 @@ class Frame(NamedTuple):
         return torch.tensor([[right - left, 0, left + right - 1], [0, bottom - top, top + bottom - 1]])
 
 
+class Crop(NamedTuple):
+    """What the experts are given of one image."""
+
+    frame: Frame
+    pixels: Tensor  # (3, height, width) in 0..1
+    owner: Tensor  # (rows, columns): each patch's concept, or BACKGROUND
+
+
 @dataclass(frozen=True)
 class Framing:
     """How a model frames its images: in training, for its black box, and when it explains."""
@@ -51,6 +59,10 @@ class Framing:
 
     def owner(self, occurrence: Tensor, frame: Frame) -> Tensor:
         return without_slivers(patch_owners(occurrence, frame, self.reach), self.fewest_patches)
+
+    def crop(self, image: Image.Image, occurrence: Tensor) -> Crop:
+        frame = self.frame(occurrence, image.width / image.height)
+        return Crop(frame, self.pixels(image, frame), self.owner(occurrence, frame))
 
 
 def whole_frame(side: int) -> Frame:

@@ -1,15 +1,26 @@
 """The first of the two passes: where in an image each concept lies."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
+from PIL import Image
 from torch import Tensor, nn
 
 from partwise.model.backbone import Backbone
 from partwise.model.objects import without_other_objects
 from partwise.model.partition import Partition, at_least, with_background
-from partwise.model.pixels import normalise
+from partwise.model.pixels import crop, normalise
 from partwise.recipes.schema import PartitionSettings
+from partwise.runtime import hardware
+
+
+class Tokens(NamedTuple):
+    """The partition pass, up to where the concepts come in."""
+
+    tokens: Tensor  # (images, rows, columns, width)
+    summary: Tensor
+    aspect: Tensor
 
 
 class Locations(NamedTuple):
@@ -34,14 +45,23 @@ class Partitioner(nn.Module):
         """Of an occurrence map, in tokens."""
         return -(-self.settings.size // self.backbone.patch)
 
-    def tokens(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        return self.backbone(normalise(pixels.to(self.usual_peak.device)))
+    def tokens(self, images: Sequence[Image.Image], finer: int = 1) -> Tokens:
+        """Each image is squeezed into a square, whose side may be `finer` times the usual one."""
+        size = finer * self.settings.size
+        pixels = torch.stack([crop(image, size, size) for image in images])
+        with hardware.device_lock():
+            tokens, summary = self.backbone(normalise(pixels.to(self.usual_peak.device)))
+        aspect = torch.tensor([image.width / image.height for image in images], dtype=torch.float64)
+        return Tokens(tokens.cpu(), summary.cpu(), aspect)
 
-    def forward(self, pixels: Tensor, aspect: Tensor) -> Locations:
-        """Takes what `pixels.square` gives, batched. The result is on the processor, and lists every concept."""
-        tokens, summary = self.tokens(pixels)
-        parts = self.partition(tokens)
-        return Locations(parts.occurrence.cpu(), parts.peak.cpu(), parts.pooled.cpu(), summary.cpu(), aspect)
+    def forward(self, tokens: Tokens) -> Locations:
+        """The result is on the processor, and lists every concept."""
+        with hardware.device_lock():
+            parts = self.partition(tokens.tokens.to(self.usual_peak.device))
+        return Locations(parts.occurrence.cpu(), parts.peak.cpu(), parts.pooled.cpu(), tokens.summary, tokens.aspect)
+
+    def visible(self, locations: Locations) -> Locations:
+        return locations._replace(occurrence=self.visible_occurrence(locations))
 
     def visible_occurrence(self, locations: Locations) -> Tensor:
         """The occurrence maps, with a concept that the image does not show, and any second object, as background.

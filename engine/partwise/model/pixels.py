@@ -31,9 +31,9 @@ def crop(image: Image.Image, width: int, height: int, box: Shares = WHOLE) -> Te
     return torch.from_numpy(np.array(resized)).permute(2, 0, 1).contiguous().float().div_(255)
 
 
-def square(image: Image.Image, size: int) -> tuple[Tensor, Tensor]:
-    """The whole image squeezed into a square, and its true width over its height."""
-    return crop(image, size, size), torch.tensor(image.width / image.height, dtype=torch.float64)
+def as_images(pixels: Tensor) -> list[Image.Image]:
+    """From (batch, 3, height, width) in 0..1."""
+    return [Image.fromarray(each) for each in pixels.mul(255).round().byte().permute(0, 2, 3, 1).cpu().numpy()]
 
 
 def normalise(pixels: Tensor) -> Tensor:

@@ -11,6 +11,8 @@ from torch import Tensor, nn
 from partwise.model.backbone import Backbone
 from partwise.model.framing import BACKGROUND
 from partwise.recipes.schema import PATCH
+from partwise.runtime import attention as cpu
+from partwise.runtime.linear import replace_linear_layers
 
 HEAD_WIDTH = 64
 
@@ -67,7 +69,7 @@ class Block(nn.Module):
 class VisionTransformer(Backbone):
     """A `truncated` one lacks the last blocks, in which a class token gathers, so it pools its patches instead."""
 
-    patch = PATCH
+    patch, can_isolate = PATCH, True
     positions: Tensor
 
     def __init__(self, width: int, depth: int, positions: int, truncated: bool = False) -> None:
@@ -79,10 +81,18 @@ class VisionTransformer(Backbone):
         self.blocks = nn.ModuleList(Block(width) for _ in range(depth))
         self.norm = nn.LayerNorm(width, eps=1e-6)
         self._position_cache: dict[tuple[object, ...], Tensor] = {}
-        # A back end may replace these three. None changes the result beyond rounding.
+        # On a processor, these three are replaced. None changes the result beyond rounding.
         self.attention: Attention = F.scaled_dot_product_attention
         self.grouped_attention: Callable[[Tensor], Attention] | None = None  # by default, `attention` with a mask
         self.length_step = 1
+
+    def train_on_cpu(self) -> None:
+        self.attention = cpu.attend
+
+    def infer_on_cpu(self, integers: bool = False) -> None:
+        self.attention, self.grouped_attention = cpu.attend, cpu.block_diagonal_attention
+        self.length_step = cpu.LENGTH_STEP
+        replace_linear_layers(self, integers)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """Every patch sees the whole image. Returns tokens (batch, rows, columns, width), and a summary."""

@@ -91,7 +91,7 @@ def train_black_box(network: Network, extractor: Extractor, dataset: Dataset, im
     if is_probe and not settings.crop:
         return _probe_summaries(network, extractor, dataset)
     from_experts = not (like_experts or settings.pretrained) if recipe.tuned else is_probe
-    backbone = copy.deepcopy(network.expert_backbone) if from_experts else untuned_backbone(recipe)
+    backbone = copy.deepcopy(network.encoder.backbone) if from_experts else untuned_backbone(recipe)
     encoder = PlainEncoder(backbone, recipe.experts.layers, recipe.experts.mirror, is_probe and recipe.experts.isolated)
 
     def read(samples: Sequence[Sample], split: str) -> FeatureTable:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from partwise.features import cache
 from partwise.features.tables import FeatureTable
-from partwise.model.encoders import IsolatedEncoder
+from partwise.model.encoders import Encoder
 from partwise.model.experts import Experts, expert_loss
 from partwise.recipes.schema import ExpertSettings
 from partwise.runtime import hardware, progress
@@ -32,7 +32,7 @@ def standardise_on(experts: Experts, table: FeatureTable) -> None:
 
 
 @torch.no_grad()
-def standardise_on_views(experts: Experts, encoder: IsolatedEncoder, views: Views) -> None:
+def standardise_on_views(experts: Experts, encoder: Encoder, views: Views) -> None:
     """For experts that are about to be trained along with their encoder."""
 
     def compute() -> cache.Tensors:

@@ -104,8 +104,7 @@ def _trials(recipe: Recipe, dataset: Dataset) -> Iterator[Trial]:
         occurrence = extractor.partition(samples, "train").occurrence
         is_scenery = shows_scenery(occurrence)
         if way == "none" or shows_subjects(occurrence):
-            locations = extractor.locate(samples, "train")
-            table = extractor.encode(samples, locations, f'Trying "{way}"', extractor.encoder, network.framing)
+            table = extractor.extract(samples, "train").table
             right = blind_logits(network.head.experts, recipe.experts, table).argmax(dim=1) == table.label
             yield Trial(way, network, right & table.present.any(dim=1))
 

@@ -12,9 +12,8 @@ from partwise.errors import PartwiseError
 from partwise.features import cache
 from partwise.features.cache import Tensors
 from partwise.model.backbone import Backbone
-from partwise.model.vit import VisionTransformer
 from partwise.recipes.schema import Schedule
-from partwise.runtime import attention, distributed, hardware, progress
+from partwise.runtime import distributed, hardware, progress
 from partwise.training.optimisers import make_optimisers
 from partwise.training.pipeline import Batch, TrainingSet, Views
 
@@ -59,8 +58,8 @@ def _run(stage: str, name: str, objective: Objective, views: Views, seed: int) -
         raise PartwiseError(f"A batch of {views.batch} cannot be shared among {processes} processes.")
     # Evaluation mode fixes batch-norm statistics, so the result does not depend on how a batch is shared out.
     objective.to(device).eval()
-    if isinstance(objective.backbone, VisionTransformer) and device.type == "cpu":
-        objective.backbone.attention = attention.attend
+    if device.type == "cpu":
+        objective.backbone.train_on_cpu()
     optimisers, unfinished = make_optimisers(objective, objective.backbone, schedule), cache.key(name, "unfinished")
     history = _restore(cache.read(unfinished), objective, optimisers)
     shared = DistributedDataParallel(objective, find_unused_parameters=True) if processes > 1 else objective

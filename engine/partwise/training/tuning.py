@@ -14,7 +14,6 @@ from partwise.features import cache
 from partwise.features.extraction import Extractor
 from partwise.hierarchy import losses
 from partwise.hierarchy.tree import Tree
-from partwise.model.encoders import IsolatedEncoder
 from partwise.model.experts import expert_loss
 from partwise.model.gate import drop_concepts, gate_loss
 from partwise.recipes.schema import Recipe, TuningSettings
@@ -41,7 +40,6 @@ class MixtureLoss(Objective):
 
     def __init__(self, network: Network, schedule: TuningSettings, tree: Tree | None) -> None:
         super().__init__()
-        assert isinstance(network.encoder, IsolatedEncoder)
         self.backbone = network.encoder.backbone.unfreeze(schedule.frozen_blocks)
         self.encoder, self.head, self.schedule, self.tree = network.encoder, network.head, schedule, tree
         self.gate, self.tree_loss = network.recipe.gate, losses.TREE_LOSSES[network.recipe.hierarchy.loss]
@@ -129,7 +127,6 @@ def _start_head(network: Network, images: TrainingSet) -> None:
     if recipe.tuning.start == "fitted":
         _fit_starting_head(network, images)
     else:
-        assert isinstance(network.encoder, IsolatedEncoder)
         first = recipe.tuning.schedules()[0]
         standardise_on_views(head.experts, network.encoder, Views(as_scheduled(images, first), first))
         head.log_temperature.data.fill_(-0.5 * math.log(recipe.partition.concepts))  # a mean is flatter than its terms
