@@ -277,9 +277,9 @@ def test_the_verdict_stands_beside_training_photos_and_each_crop_is_large(site, 
     upload(page, toy_file("red toy"))
     expect(page.get_by_alt_text("Training photos of Red toy")).to_have_count(4)
     choose(page, "Why not", "Gold doll")
-    for label in ("Red toy", "Gold doll"):
+    for label in ("Gold doll", "Red toy"):  # the table for the earlier rival, which is about to go, has Red toy too
         expect(crops := page.get_by_alt_text(f"in a training photo of {label}")).to_have_count(4)
-        assert crops.first.bounding_box()["width"] > 120
+        assert crops.first.evaluate("crop => crop.width") > 120
 
 
 def test_an_unsure_verdict_names_the_group_that_is_sure(site, page, mallard):

@@ -171,7 +171,8 @@ def test_a_distilled_model_is_said_to_agree_and_leads_to_the_photos_on_which_it_
     expect(page.get_by_text("Different: said")).to_have_count(int(differing.sum()))
     assert sorted(listed(page)) == sorted(itertools.compress(lab.table.names, differing))
     settle(page)
-    assert not claims.search(page.get_by_test_id("stMain").inner_text())
+    parts = "|".join(map(re.escape, read_card(lab.root / "taught").concepts))  # one may be the "upper right part"
+    assert not claims.search(re.sub(parts, "", page.get_by_test_id("stMain").inner_text()))
 
 
 def test_charts_are_saved_as_svg_png_and_csv_and_tables_as_latex(lab, new_page):

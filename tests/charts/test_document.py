@@ -24,6 +24,7 @@ from partwise.charts.slides import Background, slides
 from partwise.cli import main
 from partwise.evaluation.dissent import dissent
 from partwise.evaluation.image_table import ImageTable
+from partwise.model.gate import Gate
 from support import tiny
 
 
@@ -93,6 +94,8 @@ def test_the_layers_of_a_picture_add_up_to_the_overlay(explanation):
 )
 def test_with_no_spot_the_climax_is_the_least_change_that_turns_it(explanation, background, monkeypatch, votes, climax):
     monkeypatch.setattr(Explanation, "spot_against", lambda *_: None)
+    # A trained gate may all but ignore any of these votes, so every part that is on counts the same.
+    monkeypatch.setattr(Gate, "forward", lambda *given: torch.nn.functional.normalize(given[-1].double(), p=1))
     logits = torch.tensor([votes], dtype=torch.float64)
     voted = Explanation(explanation.model, dataclasses.replace(explanation.evidence, logits=logits))
     assert titles(slides(Exhibit(voted, "a.png"), background))[3] == climax.format(*explanation.card.concepts)

@@ -7,7 +7,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from partwise.charts.theme import concept_colour
-from partwise.checkpoint.folder import SHEET
+from partwise.checkpoint.folder import SHEET, picture_path
 from partwise.disk.files import write_whole
 from partwise.images import encode
 
@@ -24,7 +24,7 @@ def sheet(pictures: Sequence[Image.Image], names: Sequence[str]) -> bytes:
 
 
 def redraw_key(folder: Path, names: Sequence[str]) -> None:
-    if (path := folder / SHEET).is_file():
+    if (path := picture_path(folder, SHEET)).is_file():
         with Image.open(path) as stored:
             page = stored.convert("RGB")
         write_whole(path, _with_key(page, names))

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from partwise.checkpoint.card import Card
+from partwise.checkpoint.folder import SHEET, picture_path
 from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard import navigation
 from partwise_dashboard.server import models
@@ -59,7 +60,7 @@ def _invite(view: View) -> None:
     answer.cautions(view.key)
     _list_classes(view.model.card)
     blocks.note(view.model.card.recipe.about.notice)
-    if (sheet := view.model.folder / "partitions.jpg").is_file():
+    if (sheet := picture_path(view.model.folder, SHEET)).is_file():
         st.image(sheet, "How this model cuts up test images")
 
 
