@@ -31,7 +31,7 @@ from websockets.exceptions import WebSocketException
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from partwise.study.export import export
+from partwise.study.export import export, prolific_file
 from partwise.study.stimuli import PHOTO_PIXELS
 from partwise.study.storage.database import Database
 from partwise.study.storage.records import records
@@ -140,8 +140,9 @@ async def run_crowd(server: Server, crowd: list[Participant], images: int) -> in
 
 def exported_answers(database: Database, study: Study) -> dict[str, dict[int, list]]:
     """By participant and position: every ranking and rating that the export holds for it."""
-    files = export(study, records(database, study))
-    ids, rows = (csv.DictReader(io.StringIO(files[n].decode("utf-8-sig"))) for n in ("prolific-ids.csv", "answers.csv"))
+    gathered = records(database, study)
+    files = prolific_file(gathered.participants), export(study, gathered)["answers.csv"]
+    ids, rows = (csv.DictReader(io.StringIO(file.decode("utf-8-sig"))) for file in files)
     names = {row["participant"]: row["prolific_pid"] for row in ids}
     answers: dict[str, dict[int, list]] = {name: defaultdict(list) for name in names.values()}
     for row in rows:

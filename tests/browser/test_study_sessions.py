@@ -65,7 +65,7 @@ def code_on(page):
     return page.get_by_text(re.compile(r"^\w{4}-\w{4}-\w{4}$")).first.inner_text()
 
 
-def test_after_handing_over_back_never_leads_into_the_previous_session(begin, database, page):
+def test_on_a_shared_computer_nothing_leads_into_an_earlier_session(begin, database, page):
     study, link = begin(shared_computer=True)
     page.goto(link)
     agree(page)
@@ -84,8 +84,13 @@ def test_after_handing_over_back_never_leads_into_the_previous_session(begin, da
         expect(page).to_have_url(second_address)
         at_step(page, 1)
     page.goto(first_address)
-    button(page, "Continue where I left off").click()
-    at_step(page, 1)
+    expect(button(page, "I agree")).to_be_visible()
+    expect(button(page, "Continue where I left off")).to_have_count(0)
+
+    # The second walks away without handing over, and a third starts.
+    agree(page)
+    at_step(page, 0)
+    assert visits.find(database, study, second_address.rpartition("resume=")[2], {}).handed_over
 
     button(page, "Leave the study").click()
     button(page, "Withdraw and delete my answers").click()
@@ -175,13 +180,12 @@ def test_a_phone_ranks_in_full_view_through_a_failure_and_withdraws_without_trac
 def test_an_open_export_tab_serves_only_what_is_true_now_to_someone_signed_in(begin, database, manage, page, tmp_path):
     study, _ = begin()
     leaver, _ = (take_part(database, study, prolific={"PROLIFIC_PID": pid}) for pid in ("simulated-a", "simulated-b"))
-    manage(study, "Export")
+    manage(study)
+    expand(page, "Private files")
     assert "simulated-a" in downloaded(page, "prolific-ids.csv").read_text()
     expect(page.get_by_text("are still paid")).to_be_visible()
     visits.withdraw(database, leaver)
     assert re.findall("simulated-.", downloaded(page, "prolific-ids.csv").read_text()) == ["simulated-b"]
-    rows = csv.DictReader(io.StringIO(downloaded(page, "answers.csv").read_text()))
-    assert {row["participant"] for row in rows} == {"P002"}
 
     saved = downloaded(page, "Back up all studies")
     assert b"simulated-a" not in saved.read_bytes()
@@ -189,6 +193,13 @@ def test_an_open_export_tab_serves_only_what_is_true_now_to_someone_signed_in(be
         backup.restore(restored, saved)
         again = records.records(restored, studies.by_token(restored, study.token))
     assert again.responses == records.records(database, study).responses
+
+    page.get_by_role("tab", name="Export").click()
+    published = page.get_by_test_id("stDownloadButton")
+    expect(published).to_contain_text(["answers.csv", "answers.json", "protocol.json", "report.html"])
+    expect(published).to_have_count(4)
+    rows = csv.DictReader(io.StringIO(downloaded(page, "answers.csv").read_text()))
+    assert {row["participant"] for row in rows} == {"P002"}
 
     # With its timers stopped, as in a background tab, the page does not notice what follows.
     downloads = []

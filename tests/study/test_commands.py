@@ -7,7 +7,7 @@ import pytest
 
 from partwise.cli import main
 from partwise.study.storage import password, studies
-from support.studies import PASSWORD, open_study, synthetic_study, take_part
+from support.studies import PASSWORD, open_study, synthetic_study, take_part, traces
 
 
 def test_an_export_gives_a_report_without_loading_torch_or_streamlit(local, tmp_path):
@@ -53,6 +53,19 @@ def test_an_export_replaces_only_an_earlier_export_of_the_same_study(local, tmp_
         assert "is not from an export of this study" in capsys.readouterr().err
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
     assert [path.read_text() for path in own.parent.iterdir()] == ["my own answers"]
+
+
+def test_prolific_ids_are_written_only_when_asked_and_never_among_the_published_files(local, tmp_path, capsys):
+    take_part(local, open_study(local, synthetic_study()), prolific={"PROLIFIC_PID": "simulated-pid"})
+    out = tmp_path / "out"
+    command = ["study", "export", "--out", str(out / "study")]
+    assert main(command) == 0
+    assert main([*command, "--prolific-ids", str(out / "study" / "more" / "ids.csv")]) == 1
+    assert "is for publishing" in capsys.readouterr().err
+    assert traces(out, "simulated-pid") == []
+    assert main([*command, "--prolific-ids", str(out / "pay.csv")]) == 0
+    assert traces(out, "simulated-pid") == ["pay.csv"]
+    assert (out / "pay.csv").stat().st_mode & 0o077 == 0
 
 
 def test_the_password_can_be_piped_in(local, monkeypatch):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from partwise.disk.cells import defuse, restore
 from partwise.errors import PartwiseError
-from partwise.study.export import export, write_files
+from partwise.study.export import export, prolific_file, write_files
 from partwise.study.reader import read_responses
 from partwise.study.storage import visits
 from partwise.study.storage.records import records
@@ -58,8 +58,9 @@ def test_csv_and_json_hold_one_row_for_each_ranked_concept(files):
 
 @pytest.mark.parametrize("separator", [",", ";"])
 @pytest.mark.parametrize("name", ["answers.csv", "prolific-ids.csv"])
-def test_no_cell_is_a_formula_whichever_separator_a_spreadsheet_expects(files, name, separator):
+def test_no_cell_is_a_formula_whichever_separator_a_spreadsheet_expects(local, study, files, name, separator):
     """A share below zero is a number, and stays one."""
+    files["prolific-ids.csv"] = prolific_file(records(local, study).participants)
     rows = csv.reader(io.StringIO(files[name].decode("utf-8-sig")), delimiter=separator)
     assert [cell for row in rows for cell in row if re.match(r"(?!-\d\.\d+$)\s*[=+\-@]", cell)] == []
 
@@ -72,8 +73,9 @@ def test_defused_text_is_harmless_and_can_be_restored(text):
 
 
 def test_secrets_stay_out_of_the_files_that_get_published(study, files):
-    assert [name for name, contents in files.items() if b"prolific-id" in contents] == ["prolific-ids.csv"]
-    assert not any(secret.encode() in b"".join(files.values()) for secret in (study.token, "SECRET-CODE"))
+    assert not any(
+        secret.encode() in b"".join(files.values()) for secret in (study.token, "SECRET-CODE", "prolific-id")
+    )
 
 
 def test_the_file_for_paying_people_counts_failed_checks_and_says_who_is_paid(local):
@@ -81,7 +83,7 @@ def test_the_file_for_paying_people_counts_failed_checks_and_says_who_is_paid(lo
     take_part(local, study, prolific={"PROLIFIC_PID": "none"})
     take_part(local, study, lambda step: 5 if step.weights else attentive(step), prolific={"PROLIFIC_PID": "one"})
     take_part(local, study, careless, prolific={"PROLIFIC_PID": "two"})
-    table = pd.read_csv(io.BytesIO(export(study, records(local, study))["prolific-ids.csv"]))
+    table = pd.read_csv(io.BytesIO(prolific_file(records(local, study).participants)))
     assert (table.failed_checks.tolist(), table.excluded.tolist()) == ([0, 1, 2], ["no", "yes", "yes"])
     assert table.note.fillna("").str.contains("no reason not to pay").tolist() == [False, True, True]
 

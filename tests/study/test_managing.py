@@ -7,9 +7,10 @@ import sqlalchemy as sa
 
 from partwise.cli import main
 from partwise.errors import PartwiseError
-from partwise.study.export import FILES
+from partwise.study.export import FILES, prolific_file
 from partwise.study.storage import backup, password, records, sign_ins, studies, visits
 from partwise.study.storage.database import Database, connect
+from partwise.study.storage.snapshots import write_private
 from partwise.study.storage.studies import Status
 from support.studies import PASSWORD, careless, open_study, synthetic_study, take_part, traces
 
@@ -18,7 +19,9 @@ def whole(database, token):
     study = studies.by_token(database, token)
     gathered = records.records(database, study)
     files = [build(study, gathered) for name, build in FILES.items() if name != "report.html"]
-    return files, [studies.stimulus(database, study, item.number) for item in gathered.items]
+    return [*files, prolific_file(gathered.participants)], [
+        studies.stimulus(database, study, item.number) for item in gathered.items
+    ]
 
 
 def test_a_draft_can_be_edited_until_it_opens(database):
@@ -43,7 +46,7 @@ def test_a_studys_whole_life_needs_no_returning_clause(local, tmp_path):
     sa.event.listen(local.engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
     study = open_study(local, synthetic_study())
     take_part(local, study)
-    backup.write_new(tmp_path / "saved.sqlite", backup.back_up(local))
+    write_private(tmp_path / "saved.sqlite", backup.back_up(local))
     studies.set_status(local, study, Status.CLOSED)
     studies.delete(local, study)
     (restored,), _ = backup.restore(local, tmp_path / "saved.sqlite")
@@ -87,7 +90,7 @@ def test_a_backup_restores_into_either_database_and_the_study_goes_on(database, 
     assert main(["study", "backup", str(tmp_path / "first.sqlite")]) == 0
     studies.save(database, synthetic_study())  # takes the first number
     added, _ = backup.restore(database, tmp_path / "first.sqlite")
-    backup.write_new(tmp_path / "second.sqlite", backup.back_up(database))
+    write_private(tmp_path / "second.sqlite", backup.back_up(database))
     with closing(Database(tmp_path / "second.sqlite")) as again:
         for each in (database, again):
             assert [whole(each, token) for token in tokens] == [whole(local, token) for token in tokens]

@@ -1,12 +1,14 @@
 """Whatever takes the `database` or `place` fixture runs on SQLite and on PostgreSQL."""
 
+import sqlite3
+import subprocess
+import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 
 from partwise.errors import PartwiseError
 from partwise.study.storage import password, records, schema, studies, visits
@@ -40,18 +42,27 @@ def rankings(database, study):
     return [recorded.response for recorded in records.records(database, study).responses]
 
 
-def test_the_migrations_build_the_declared_schema(database):
-    with database.read() as connection:
-        context = MigrationContext.configure(connection)
-        assert context.get_current_revision() == schema.REVISION
-        assert compare_metadata(context, schema.metadata) == []
-
-
 def test_servers_that_start_together_share_one_schema(place):
     opened = at_once(Database, [place] * 4)
     assert [studies.every(database) for database in opened] == [[]] * 4
     for database in opened:
         database.close()
+
+
+def test_a_server_waits_for_another_that_is_just_setting_up_the_new_file(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "studies.sqlite", check_same_thread=False)) as other:
+        other.execute("BEGIN IMMEDIATE")  # the lock that its change of journal mode takes
+        threading.Timer(0.3, other.rollback).start()
+        with closing(Database(tmp_path / "studies.sqlite")) as database, database.read() as connection:
+            assert connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"
+
+
+def test_a_copy_of_the_one_file_has_the_newest_answers(local, home, tmp_path):
+    study = open_study(local, synthetic_study())
+    take_part(local, study, steps=3)
+    subprocess.run(["cp", home / "studies.sqlite", tmp_path], check=True)
+    with closing(Database(tmp_path / "studies.sqlite")) as copy:
+        assert len(rankings(copy, study)) == 1
 
 
 def test_a_database_from_a_newer_version_is_refused(database, place):

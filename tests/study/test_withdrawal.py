@@ -49,7 +49,7 @@ def test_a_new_export_leaves_no_trace_in_the_old_folder(local, tmp_path):
     visit = take_part(local, open_study(local, synthetic_study()), prolific=PROLIFIC)
     command = ["study", "export", "--out", str(tmp_path / "out")]
     assert main(command) == 0
-    assert traces(tmp_path / "out", "simulated-pid") == ["prolific-ids.csv"]
+    assert "answers.csv" in traces(tmp_path / "out", "P001")
     visits.withdraw(local, visit)
     assert main(command) == 0
     assert traces(tmp_path / "out", "simulated-pid", "P001") == []

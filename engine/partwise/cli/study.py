@@ -60,6 +60,7 @@ def _add_create(parser: argparse.ArgumentParser) -> None:
 def _add_export(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("study", nargs="?", type=int, help="its number; needed when there are several")
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: study-NUMBER")
+    parser.add_argument("--prolific-ids", type=Path, metavar="FILE", help="also write whom to pay, outside DIR")
     parser.set_defaults(run=export)
 
 
@@ -146,17 +147,19 @@ def export(args: argparse.Namespace) -> int:
     from partwise.study import export as exporting
     from partwise.study.storage.database import connect
     from partwise.study.storage.records import records
+    from partwise.study.storage.snapshots import write_private
 
     study = _choose_study(args.study)
-    folder = args.out or Path(f"study-{study.id}")
-    files = exporting.export(study, records(connect(), study))
+    folder, gathered = args.out or Path(f"study-{study.id}"), records(connect(), study)
+    if args.prolific_ids and args.prolific_ids.resolve().is_relative_to(folder.resolve()):
+        raise PartwiseError(f"{folder} is for publishing, and Prolific IDs identify people. Give them another place.")
+    files = exporting.export(study, gathered)
     exporting.write_files(files, folder)
-    for name in files:
-        print(folder / name)
-    if exporting.PROLIFIC_FILE in files:
-        print(
-            f"{exporting.PROLIFIC_FILE} identifies people. Do not publish it. {exporting.STILL_PAID}", file=sys.stderr
-        )
+    print(*(folder / name for name in files), sep="\n")
+    if args.prolific_ids:
+        write_private(args.prolific_ids, exporting.prolific_file(gathered.participants))
+        print(args.prolific_ids)
+        print(exporting.STILL_PAID, file=sys.stderr)
     return 0
 
 
@@ -190,12 +193,13 @@ def report(args: argparse.Namespace) -> int:
 
 
 def backup(args: argparse.Namespace) -> int:
-    from partwise.study.storage.backup import back_up, default_name, write_new
+    from partwise.study.storage.backup import back_up, default_name
     from partwise.study.storage.database import connect
+    from partwise.study.storage.snapshots import write_private
 
     count = len(_every_study())
     file = args.file / default_name() if args.file.is_dir() else args.file
-    write_new(file, back_up(connect()))
+    write_private(file, back_up(connect()))
     print(file)
     print(f"Studies in it: {count}. Keep it private: it holds links, Prolific IDs and every answer.", file=sys.stderr)
     return 0

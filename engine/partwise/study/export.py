@@ -1,4 +1,4 @@
-"""A study as files that can be published, and one that cannot: the Prolific IDs."""
+"""A study as files that can be published, and apart from those, the Prolific IDs."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -60,24 +60,19 @@ Row = dict[str, Any]
 
 def export(study: Study, records: Records) -> dict[str, bytes]:
     """Contents by file name."""
-    return {name: FILES[name](study, records) for name in file_names(records.participants)}
-
-
-def file_names(people: Sequence[Participant]) -> list[str]:
-    return [name for name in FILES if name != PROLIFIC_FILE or any(person.prolific for person in people)]
+    return {name: build(study, records) for name, build in FILES.items()}
 
 
 def write_files(files: dict[str, bytes], folder: Path) -> None:
     """Replaces an earlier export of the same study, and nothing else.
 
-    Its Prolific IDs go too, since they may be those of people who have withdrawn.
+    The Prolific IDs that earlier releases put among these files are removed.
     """
     try:
-        taken = [name for name in FILES if (folder / name).exists()]
+        taken = [name for name in (*FILES, PROLIFIC_FILE) if (folder / name).exists()]
         if taken and not _holds_export(folder, json.loads(files[PROTOCOL_FILE])):
             raise PartwiseError(f"{folder / taken[0]} is not from an export of this study. Give another folder.")
-        if PROLIFIC_FILE not in files:
-            (folder / PROLIFIC_FILE).unlink(missing_ok=True)
+        (folder / PROLIFIC_FILE).unlink(missing_ok=True)
         for name in dict.fromkeys([PROTOCOL_FILE, *files]):  # that first, so that half an export can be done again
             write_whole(folder / name, files[name])
     except OSError as error:
@@ -145,7 +140,7 @@ def _judgement_row(recorded: RecordedJudgement) -> Row:
     }
 
 
-def _prolific_ids(study: Study, records: Records) -> bytes:
+def prolific_file(people: Sequence[Participant]) -> bytes:
     rows = [
         {
             "participant": person.pseudonym,
@@ -156,7 +151,7 @@ def _prolific_ids(study: Study, records: Records) -> bytes:
             "minutes": round(person.seconds / 60, 1),
             "note": "Excluded from the results only. That is no reason not to pay." if person.excluded else "",
         }
-        for person in records.participants
+        for person in people
         if person.prolific
     ]
     return _csv(PROLIFIC_COLUMNS, rows)
@@ -214,5 +209,4 @@ FILES: dict[str, Callable[[Study, Records], bytes]] = {
     "answers.json": _answers_json,
     PROTOCOL_FILE: lambda study, records: _json(_protocol(study, records)),
     "report.html": lambda study, records: render_report(study, records).encode(),
-    PROLIFIC_FILE: _prolific_ids,
 }

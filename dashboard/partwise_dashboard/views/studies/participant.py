@@ -1,6 +1,7 @@
 """What a study's link shows. The database and the address hold a participant's place, so any reload resumes.
 
-A cookie holds it too, so that the bare link starts no second session in the same browser.
+A cookie holds it too, so that the bare link starts no second session in the same browser. On a shared computer
+the cookie may be anyone's, so it never leads into a session, and the next person to start ends that one.
 """
 
 from functools import partial
@@ -76,12 +77,12 @@ def _receive(study: Study) -> None:
         if not own.handed_over:
             return _enter(st.session_state[key])
         st.session_state[key] = new_token()
-    remembered = "" if _prolific_ids() else cookies.read(_cookie(study))
+    remembered, shared = cookies.read(_cookie(study)), study.protocol.design.shared_computer
     earlier = visits.find(connect(), study, remembered, {})
-    if earlier and not earlier.handed_over:
-        return _enter(remembered) if earlier.withdrawn else _offer_to_resume(study, earlier)
+    if earlier and not (earlier.handed_over or shared or _prolific_ids()):
+        return _enter(remembered) if earlier.withdrawn else _offer_to_resume(earlier)
     if study.status == Status.OPEN:
-        _invite(study, st.session_state[key])
+        _invite(study, st.session_state[key], earlier if shared else None)
     else:
         _show_not_open(study)
     if study.status != Status.DRAFT:
@@ -89,21 +90,21 @@ def _receive(study: Study) -> None:
     cookies.reload_on_change(_cookie(study))
 
 
-def _invite(study: Study, token: str) -> None:
+def _invite(study: Study, token: str, predecessor: Visit | None) -> None:
     if st.session_state.get(DECLINED):
         show_declined(bool(_prolific_ids()))
         st.button("Back to the study", on_click=st.session_state.pop, args=(DECLINED, None))
     elif show_consent(study.protocol.design, on_decline=partial(st.session_state.update, {DECLINED: True})):
+        if predecessor:
+            visits.hand_over(connect(), predecessor)
         _enter(visits.enrol(connect(), study, token, _prolific_ids()).token)
 
 
-def _offer_to_resume(study: Study, visit: Visit) -> None:
+def _offer_to_resume(visit: Visit) -> None:
     progress = "was started" if visit.step else "was completed"
     show_notice("Welcome back", f"This study {progress} in this browser. Each person takes part once.")
-    with st.container(horizontal=True):
-        if st.button("Continue where I left off", type="primary"):
-            _enter(visit.token)
-        _offer_hand_over(study, visit)
+    if st.button("Continue where I left off", type="primary"):
+        _enter(visit.token)
 
 
 def _enter(token: str) -> None:

@@ -11,7 +11,7 @@ from partwise.study.storage.database import connect
 from partwise.study.storage.records import Participant
 from partwise.study.storage.studies import Status, Study
 from partwise_dashboard.server import access, sign_in
-from partwise_dashboard.views.studies import edit_tab, withdrawal
+from partwise_dashboard.views.studies import downloads, edit_tab, withdrawal
 from partwise_dashboard.views.studies.auto_refresh import follow
 from partwise_dashboard.views.studies.design_form import SHARED_COMPUTER, SHARED_COMPUTER_HELP
 from partwise_dashboard.visitor import link_problem, link_to
@@ -37,6 +37,7 @@ def render(study: Study) -> None:
     if study.status != Status.DRAFT:
         follow(study, _show_progress)
         withdrawal.offer_on_behalf(study)
+    downloads.offer_private(study)
     if not connect().scrub():
         st.warning(NOT_SCRUBBED)
     protocol = study.protocol

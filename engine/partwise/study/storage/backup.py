@@ -1,12 +1,9 @@
 """Every study in one SQLite file, taken at one moment from either kind of database, and put back into either."""
 
-import os
 import sqlite3
-import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +13,8 @@ from partwise.errors import PartwiseError
 from partwise.study.storage import schema, studies
 from partwise.study.storage.database import Database, inserted
 from partwise.study.storage.password import IS_PASSWORD
+from partwise.study.storage.snapshots import copy_rows, scratch_file, snapshot
 from partwise.study.storage.studies import Study
-
-BATCH = 200  # rows, which may be pictures
 
 
 def default_name() -> str:
@@ -26,31 +22,9 @@ def default_name() -> str:
 
 
 def back_up(database: Database) -> bytes:
-    """A whole database of its own, with the password but with nobody signed in. The server may be running."""
-    with _scratch_file() as path:
-        with closing(Database(path)) as copy, database.read() as source, copy.write() as target:
-            _copy(source, schema.settings.select().where(IS_PASSWORD), target, schema.settings)
-            for table in (schema.studies, *schema.FROZEN, schema.participants, schema.steps):
-                _copy(source, table.select(), target, table)
-        with closing(sqlite3.connect(path)) as connection:
-            connection.execute("PRAGMA journal_mode = DELETE")  # so that it opens in a read-only folder too
-        return path.read_bytes()
-
-
-def write_new(file: Path, backup: bytes) -> None:
-    """For its owner's eyes only, and never in place of another file, which might be the database itself."""
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with open(file, "xb", opener=partial(os.open, mode=0o600)) as stream:
-            try:
-                stream.write(backup)
-                stream.flush()
-                os.fsync(stream.fileno())
-            except OSError:
-                file.unlink()
-                raise
-    except OSError as error:
-        raise PartwiseError(f"Cannot write the backup to {file}: {error.strerror}.") from None
+    """The server may be running."""
+    with database.read() as source:
+        return snapshot(source)
 
 
 def restore(database: Database, file: Path) -> tuple[list[Study], list[Study]]:
@@ -63,7 +37,7 @@ def restore(database: Database, file: Path) -> tuple[list[Study], list[Study]]:
         with backup.read() as source, database.write() as target:
             present = set(target.scalars(sa.select(schema.studies.c.token)))
             if target.execute(schema.settings.select().where(IS_PASSWORD)).first() is None:
-                _copy(source, schema.settings.select().where(IS_PASSWORD), target, schema.settings)
+                copy_rows(source, schema.settings.select().where(IS_PASSWORD), target, schema.settings)
             for study in saved:
                 if study.token not in present:
                     _add_study(source, study, target)
@@ -77,11 +51,11 @@ def _add_study(source: sa.Connection, study: Study, target: sa.Connection) -> No
     row = source.execute(schema.studies.select().where(schema.studies.c.id == study.id)).one()
     study_id = _insert_anew(target, schema.studies, row)
     for table in schema.FROZEN:
-        _copy(source, table.select().where(table.c.study_id == study.id), target, table, study_id=study_id)
+        copy_rows(source, table.select().where(table.c.study_id == study.id), target, table, study_id=study_id)
     for person in source.execute(schema.participants.select().where(schema.participants.c.study_id == study.id)).all():
         person_id = _insert_anew(target, schema.participants, person, study_id=study_id)
         steps = schema.steps.select().where(schema.steps.c.participant_id == person.id)
-        _copy(source, steps, target, schema.steps, participant_id=person_id)
+        copy_rows(source, steps, target, schema.steps, participant_id=person_id)
 
 
 def _insert_anew(target: sa.Connection, table: sa.Table, row: sa.Row[Any], **changes: object) -> int:
@@ -89,19 +63,12 @@ def _insert_anew(target: sa.Connection, table: sa.Table, row: sa.Row[Any], **cha
     return inserted(target, table, **values).id
 
 
-def _copy(
-    source: sa.Connection, query: sa.Select[Any], target: sa.Connection, table: sa.Table, **changes: object
-) -> None:
-    for rows in source.execute(query.execution_options(yield_per=BATCH)).partitions():
-        target.execute(table.insert(), [row._asdict() | changes for row in rows])
-
-
 @contextmanager
 def _opened_copy(file: Path) -> Iterator[Database]:
     """An older backup is upgraded on opening, which must not change the user's file."""
     if not file.is_file():
         raise PartwiseError(f"There is no file {file}.")
-    with _scratch_file() as path:
+    with scratch_file() as path:
         try:
             with (
                 closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True)) as original,
@@ -113,12 +80,3 @@ def _opened_copy(file: Path) -> Iterator[Database]:
             raise PartwiseError(f"{file} cannot be read as a backup of studies: {error}.") from None
         with closing(Database(path)) as database:
             yield database
-
-
-@contextmanager
-def _scratch_file() -> Iterator[Path]:
-    try:
-        with tempfile.TemporaryDirectory(prefix="partwise-") as folder:
-            yield Path(folder) / "studies.sqlite"
-    except OSError as error:
-        raise PartwiseError(f"Cannot work in {tempfile.gettempdir()}: {error.strerror}.") from None

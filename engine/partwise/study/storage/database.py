@@ -1,40 +1,45 @@
-"""Connections, transactions, and bringing the schema up to date."""
+"""Connections, transactions, and erasing without trace."""
 
 import logging
+import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
+from partwise.disk.folders import user_folder
+from partwise.study.storage import snapshots
 from partwise.study.storage.location import URL_VARIABLE, StorageError, location
-from partwise.study.storage.schema import REVISION, settings
+from partwise.study.storage.schema import REVISION, participants, settings, studies
 from partwise.study.storage.tokens import new_token
+from partwise.study.storage.upgrade import revision, upgrade
 
-MIGRATIONS = Path(__file__).parent / "migrations"
-MIGRATION_LOCK = 0x70617274  # any number that all servers agree on
+UPGRADE_LOCK = 0x70617274  # any number that all servers agree on
+KEPT_COPY = "studies-before-upgrade-{}.sqlite"
 WAIT_SECONDS = 30
 SCRUB_WAIT_SECONDS = 3  # for readers; participants wait as long
 SCRUB_DUE = "scrub-due"
 
 log = logging.getLogger(__name__)
 
-_migrating = threading.Lock()  # Alembic keeps its context in a global
-
 
 class Database:
     def __init__(self, place: str | Path) -> None:
         self.engine = _engine(place)
         self._sqlite = self.engine.dialect.name == "sqlite"
+        self._folder = Path(self.engine.url.database or "").parent if self._sqlite else user_folder()  # of kept copies
         # SQLite's writers poll for their turn with ever longer sleeps. A lock wakes the next one at once.
         self._turn: AbstractContextManager[Any] = threading.Lock() if self._sqlite else nullcontext()
         with self.read() as connection:
-            current = _revision(connection)
+            current = revision(connection)
         if current != REVISION:
-            self._migrate()
+            self._upgrade()
         self.scrub()
 
     def close(self) -> None:
@@ -59,12 +64,19 @@ class Database:
             yield connection
 
     @contextmanager
-    def erase(self) -> Iterator[sa.Connection]:
-        """Like `write`, for deletions that must leave no trace in SQLite's files."""
+    def erase(self, whom: sa.ColumnElement[bool]) -> Iterator[sa.Connection]:
+        """Like `write`, for deleting people. No trace stays in SQLite's files, or in a copy kept from an upgrade."""
         with self.write() as connection:
+            query = sa.select(studies.c.token, participants.c.arrival).join(participants).where(whom)
+            people = [(token, arrival) for token, arrival in connection.execute(query)]
             yield connection
             self._mark_for_scrubbing(connection)
         self.scrub()
+        for copy in self._folder.glob(KEPT_COPY.format("*")):
+            try:
+                snapshots.forget(copy, people)
+            except sa.exc.DBAPIError as error:
+                log.warning("Deleted answers are still in %s: %s.", copy, error.orig)
 
     def scrub(self) -> bool:
         """Whether the files are free of what was erased. If not, as when the disk is full, a later call tries again.
@@ -95,26 +107,24 @@ class Database:
         if self._sqlite:
             connection.execute(settings.insert().prefix_with("OR REPLACE").values(name=SCRUB_DUE, value=new_token()))
 
-    def _migrate(self) -> None:
-        from alembic import command
-        from alembic.config import Config
-        from alembic.script import ScriptDirectory
-
-        config = Config()
-        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-        with _migrating, self.write() as connection:
+    def _upgrade(self) -> None:
+        """All or nothing, and only once a copy is on disk that the earlier release can open."""
+        with self.write() as connection:
             if not self._sqlite:
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
-            known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
-            if (current := _revision(connection)) not in (None, *known):
-                raise StorageError(
-                    f"The study database has schema {current}, from a newer Partwise; this one knows up to "
-                    f"{REVISION}. Upgrade Partwise to use it."
-                )
-            config.attributes["connection"] = connection
-            command.upgrade(config, "head")
-            if current is not None:  # an upgrade may forget things too
-                self._mark_for_scrubbing(connection)
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(UPGRADE_LOCK)))
+            if (old := revision(connection)) is None:
+                upgrade(connection, None)
+            elif old != REVISION:  # or else another server was quicker
+                copy = self._folder / KEPT_COPY.format(f"{datetime.now():%Y-%m-%d-%H%M%S}-{new_token()[:4]}")
+                with self.read() as source:
+                    snapshots.write_private(copy, snapshots.snapshot(source))
+                try:
+                    upgrade(connection, old)
+                except sa.exc.DBAPIError:
+                    copy.unlink()  # nothing has changed, and each new try would add a copy
+                    raise
+                self._mark_for_scrubbing(connection)  # an upgrade may forget things too
+                log.warning("The study database is upgraded. A copy of it as it was is in %s.", copy)
 
 
 def connect() -> Database:
@@ -130,12 +140,6 @@ def inserted(connection: sa.Connection, table: sa.Table, **values: object) -> sa
     key = connection.execute(table.insert().values(values)).inserted_primary_key
     assert key is not None
     return connection.execute(table.select().where(table.c.id == key.id)).one()
-
-
-def _revision(connection: sa.Connection) -> str | None:
-    if not sa.inspect(connection).has_table("alembic_version"):
-        return None
-    return connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
 
 
 def _engine(place: str | Path) -> sa.Engine:
@@ -175,8 +179,18 @@ def _parse_url(text: str) -> sa.URL:
     return url
 
 
-def _configure_sqlite(connection: Any, _: object) -> None:
-    connection.execute("PRAGMA journal_mode = WAL")  # readers never wait for a writer
+def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    """A change of journal mode reads before it writes. SQLite lets no reader wait to write, so we wait here."""
+    deadline = time.monotonic() + WAIT_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")  # readers never wait for a writer
+            break
+        except sqlite3.OperationalError as error:
+            if "locked" not in str(error) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+    connection.execute("PRAGMA wal_autocheckpoint = 1")  # so that a copy of the one file has the newest answers
     connection.execute("PRAGMA synchronous = FULL")  # a commit survives a power cut
     connection.execute("PRAGMA foreign_keys = ON")
     connection.execute("PRAGMA secure_delete = ON")  # withdrawn answers are overwritten

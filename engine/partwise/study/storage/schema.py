@@ -1,10 +1,12 @@
-"""The tables. A change here needs a file in migrations/versions, and a new REVISION."""
+"""The tables. A new one, or a new column, needs a new REVISION; `upgrade` then adds it to stored databases."""
 
 import sqlalchemy as sa
 
 REVISION = "0003"
 
 metadata = sa.MetaData()
+
+version = sa.Table("alembic_version", metadata, sa.Column("version_num", sa.String(32), primary_key=True))
 
 settings = sa.Table(
     "settings",
@@ -85,6 +87,13 @@ participants = sa.Table(
     sa.UniqueConstraint("study_id", "arrival"),
     sa.UniqueConstraint("study_id", "prolific_digest"),
 )
+
+# What a withdrawal leaves in a participant's row.
+WITHDRAWN = dict.fromkeys(("prolific", "excluded", "withdrawal_code")) | {
+    "withdrawn": True,
+    "position": 0,
+    "active_at": 0,
+}
 
 steps = sa.Table(
     "steps",

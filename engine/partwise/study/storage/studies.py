@@ -93,7 +93,7 @@ def edit(database: Database, study: Study, **choices: Any) -> Study:
 
 def delete(database: Database, study: Study) -> None:
     """With all its answers."""
-    with database.erase() as connection:
+    with database.erase(studies.c.token == study.token) as connection:
         if locked(connection, study).status == Status.OPEN:
             raise PartwiseError("Close the study before you delete it.")
         people = sa.select(schema.participants.c.id).where(schema.participants.c.study_id == study.id)

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from partwise.errors import PartwiseError
 from partwise.study.plan import Load, Role, Step, Task, make_plan
 from partwise.study.storage.database import Database, inserted
-from partwise.study.storage.schema import participants, steps, studies
+from partwise.study.storage.schema import WITHDRAWN, participants, steps, studies
 from partwise.study.storage.studies import Status, Study, locked, read_items
 from partwise.study.storage.tokens import digest, is_token, new_code, typed_code
 
@@ -111,16 +111,13 @@ def hand_over(database: Database, visit: Visit) -> None:
 
 def withdraw(database: Database, visit: Visit) -> None:
     """Deletes the answers, the Prolific IDs, the link and the code. What stays is that somebody withdrew."""
-    with database.erase() as connection:
-        this_person = (participants.c.withdrawal_code == visit.withdrawal_code) & ~participants.c.withdrawn
+    this_person = (participants.c.withdrawal_code == visit.withdrawal_code) & ~participants.c.withdrawn
+    with database.erase(this_person) as connection:
         person = connection.execute(participants.select().where(this_person).with_for_update()).first()
         if person is None:
             return
-        erased = dict.fromkeys(("prolific", "excluded", "withdrawal_code")) | {"position": 0, "active_at": 0}
         token = person.token if person.handed_over else digest(person.token)
-        connection.execute(
-            participants.update().where(participants.c.id == person.id).values(withdrawn=True, token=token, **erased)
-        )
+        connection.execute(participants.update().where(participants.c.id == person.id).values(token=token, **WITHDRAWN))
         connection.execute(steps.delete().where(steps.c.participant_id == person.id))
 
 
