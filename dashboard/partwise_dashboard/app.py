@@ -16,7 +16,8 @@ from partwise.images.limits import limit_decoder_memory
 from partwise.training.projects import runs
 from partwise_dashboard.intake import MAX_DECODER_BYTES
 from partwise_dashboard.intake.budget import UploadBudget
-from partwise_dashboard.intake.sweeper import held_sizes, sweep_forever
+from partwise_dashboard.intake.frames import SameOriginUploads
+from partwise_dashboard.intake.sweeper import held_sizes, share_arenas, sweep_forever
 from partwise_dashboard.server import secret
 from partwise_dashboard.server.settings import is_loopback, settings
 
@@ -30,6 +31,7 @@ ON_THE_NETWORK = (
 @contextlib.asynccontextmanager
 async def lifespan(_: st.App) -> AsyncIterator[None]:
     print_only_text()
+    share_arenas()
     limit_decoder_memory(MAX_DECODER_BYTES)
     with contextlib.suppress(PartwiseError):  # the Train page says what is wrong
         await asyncio.to_thread(runs.carry_on)
@@ -52,9 +54,8 @@ def draw() -> None:
     entrance.render()
 
 
-app = st.App(
-    draw, lifespan=lifespan, middleware=[Middleware(secret.SecretToCookie), Middleware(UploadBudget, held=held_sizes)]
-)
+middleware = [Middleware(secret.SecretToCookie), Middleware(SameOriginUploads), Middleware(UploadBudget, held_sizes)]
+app = st.App(draw, lifespan=lifespan, middleware=middleware)
 
 if __name__ == "__main__":
     with contextlib.suppress(KeyboardInterrupt):

@@ -1,10 +1,28 @@
 import multiprocessing
 import os
+import shutil
+from types import SimpleNamespace
 
 import pytest
 import torch
 
 from partwise.runtime import hardware
+
+
+@pytest.fixture(autouse=True)
+def shared_memory(tmp_path, monkeypatch):
+    usage = SimpleNamespace(free=64e9)
+    monkeypatch.setattr(hardware, "_SHARED_MEMORY", tmp_path)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    return usage
+
+
+@pytest.mark.parametrize(("free", "expected"), [(64e9, 15), (1e9, 2), (64e6, 0)])
+def test_a_gpus_workers_fit_in_shared_memory(free, expected, shared_memory, monkeypatch):
+    shared_memory.free = free
+    monkeypatch.setattr(hardware, "device", lambda: torch.device("cuda"))
+    monkeypatch.setattr(hardware, "usable_cores", lambda: 16)
+    assert hardware.loader_workers(100_000) == expected
 
 
 @pytest.mark.parametrize(

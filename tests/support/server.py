@@ -2,6 +2,7 @@
 
 import contextlib
 import http.client
+import importlib.util
 import os
 import shutil
 import signal
@@ -98,6 +99,12 @@ class Server:
     def restart(self) -> "Server":
         self.kill()
         return self.start()
+
+    def as_a_host_starts_it(self) -> "Server":
+        app = importlib.util.find_spec("partwise_dashboard.app").origin
+        listening = ["--server.port", str(self.port), "--server.address", "127.0.0.1"]
+        self._command = [sys.executable, "-m", "streamlit", "run", app, *listening]
+        return self
 
     def _healthy(self) -> bool:
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=2)) as connection:

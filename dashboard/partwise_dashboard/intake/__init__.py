@@ -14,7 +14,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from partwise.images import PhotoError
 
 MAX_UPLOAD_BYTES = 600_000_000  # what one visitor's files may hold at a time
-MAX_TOTAL_BYTES = 750_000_000  # and all visitors' together
+MAX_TOTAL_BYTES = 650_000_000  # and all visitors' together
 MAX_UPLOAD_FILES = 10_000
 MAX_DECODER_BYTES = 600_000_000  # for the one large photo that is decoded at a time
 

@@ -20,7 +20,7 @@ from partwise_dashboard.intake import MAX_TOTAL_BYTES, MAX_UPLOAD_BYTES, MAX_UPL
 
 STALLED_SECONDS = 60  # a sender that is silent for this long loses its place
 
-_UPLOAD_PATH = re.compile(r"/_stcore/upload_file/(?P<session>[^/]+)/[^/]+$")
+UPLOAD_PATH = re.compile(r"/_stcore/upload_file/(?P<session>[^/]+)/[^/]+$")
 _FORM_HEAD_BYTES = 16_384  # the boundary and the headers that name the file
 _FORM_HEAD = re.compile(rb"(?P<boundary>--[^\r\n]+)\r\n(?P<name>Content-Disposition:[^\r\n]+)\r\n", re.IGNORECASE)
 
@@ -36,7 +36,7 @@ class UploadBudget:
         self._arriving: Counter[str] = Counter()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        upload = scope["type"] == "http" and scope["method"] == "PUT" and _UPLOAD_PATH.search(scope["path"])
+        upload = scope["type"] == "http" and scope["method"] == "PUT" and UPLOAD_PATH.search(scope["path"])
         if not upload:
             return await self._app(scope, receive, send)
         try:

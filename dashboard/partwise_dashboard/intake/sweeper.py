@@ -20,6 +20,16 @@ from partwise_dashboard.session.shelf import MAX_BYTES, MAX_TOTAL_BYTES, Shelf
 KEPT_SECONDS = 900  # to come back in; below disconnectedSessionTTL, past which a session cannot be closed
 GRACE_SECONDS = 45  # the same, for a visitor with no photos, or one whose room is needed
 SWEEP_SECONDS = 2
+CROWDED_BYTES = 200_000_000  # of waiting files, past which no freed memory is kept for the next photo
+
+_M_ARENA_MAX = -8
+_glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
+
+def share_arenas() -> None:
+    """Few malloc arenas keep the memory flat when every visitor has a thread of their own."""
+    if _glibc:
+        _glibc.mallopt(_M_ARENA_MAX, 2)
 
 
 def held_sizes() -> dict[str, list[int]]:
@@ -39,7 +49,9 @@ async def sweep_forever() -> None:
         freed = sweep({session: now - since for session, since in gone_since.items()}, shelves)
         del shelves  # or the closed sessions' photos would outlive the collection
         if freed:
-            _return_freed_memory()
+            gc.collect()  # a session is full of cycles
+        if _glibc and (freed or sum(map(sum, held_sizes().values())) > CROWDED_BYTES):
+            _glibc.malloc_trim(0)
 
 
 def sweep(seconds_away: Mapping[str, float], shelves: Mapping[str, list[Shelf]]) -> bool:
@@ -72,9 +84,3 @@ def _shelves() -> dict[str, list[Shelf]]:
 
 def _files() -> MemoryUploadedFileManager:
     return cast(MemoryUploadedFileManager, runtime.get_instance().uploaded_file_mgr)
-
-
-def _return_freed_memory() -> None:
-    gc.collect()  # a session is full of cycles
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)

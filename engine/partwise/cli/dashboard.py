@@ -47,8 +47,7 @@ def run(args: argparse.Namespace) -> int:
     }
     options = {"server.address": args.host} | ({"server.port": args.port} if args.port else {})
     command = [sys.executable, "-P", "-m", "partwise_dashboard.app", json.dumps(options)]
-    # Few malloc arenas keep the memory flat when every visitor has a thread of their own.
-    environment = {"MALLOC_ARENA_MAX": "2", **os.environ, "PARTWISE_DASHBOARD": json.dumps(settings)}
+    environment = {**os.environ, "PARTWISE_DASHBOARD": json.dumps(settings)}
     if os.name == "posix":  # become the server, so that signals reach it
         os.execve(sys.executable, command, environment)
     return subprocess.call(command, env=environment)

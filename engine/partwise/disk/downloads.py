@@ -3,6 +3,7 @@
 import hashlib
 import http.client
 import shutil
+import ssl
 import tarfile
 import threading
 import urllib.error
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import filelock
+import truststore
 
 from partwise.disk.files import patiently
 from partwise.disk.folders import user_folder
@@ -125,8 +127,10 @@ def _attempt(url: str, part: Path, progress: Progress) -> str | None:
     """Add what is missing to `part`. Returns what went wrong on the network, if anything."""
     done = part.stat().st_size
     headers = {"User-Agent": "partwise"} | ({"Range": f"bytes={done}-"} if done else {})
+    certificates = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # the system's; python.org's Mac build has none
     try:
-        response = urllib.request.urlopen(urllib.request.Request(url, headers=headers), timeout=_TIMEOUT_SECONDS)
+        request = urllib.request.Request(url, headers=headers)
+        response = urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS, context=certificates)
     except urllib.error.HTTPError as error:
         return None if error.code == http.HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE else str(error)
     except (OSError, ValueError, http.client.HTTPException) as error:

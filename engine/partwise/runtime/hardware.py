@@ -6,6 +6,7 @@ import math
 import multiprocessing
 import os
 import platform
+import shutil
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -27,6 +28,8 @@ Result = TypeVar("Result")
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _MAX_WORKERS = 8
 _IMAGES_PER_FORK, _IMAGES_PER_SPAWN = 100, 2000  # that pay for a worker's start; a spawned one imports torch afresh
+_SHARED_BYTES_PER_WORKER = 400_000_000  # the two batches that it keeps ready, at their largest
+_SHARED_MEMORY = Path("/dev/shm")
 _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 _gpu_lock = threading.RLock()
 
@@ -84,6 +87,8 @@ def loader_workers(images: int) -> int:
     method = multiprocessing.get_start_method(allow_none=True) or multiprocessing.get_all_start_methods()[0]
     paying = images // (_IMAGES_PER_FORK if method == "fork" else _IMAGES_PER_SPAWN)
     spare = usable_cores() // 8 if device().type == "cpu" else usable_cores() - 1
+    if _SHARED_MEMORY.is_dir():  # batches come back through it, and a container has only 64 MB unless given more
+        spare = min(spare, shutil.disk_usage(_SHARED_MEMORY).free // _SHARED_BYTES_PER_WORKER)
     return min(paying, spare, 16)
 
 
