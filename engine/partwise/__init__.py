@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from partwise.explain.model import Model
     from partwise.induction import Hierarchy
 
-__version__ = "0.1.0"
-__all__ = ["Explanation", "Model", "PartwiseError", "distil", "induce", "load"]
+__version__ = "0.4.0"
+__all__ = ["Explanation", "Model", "PartwiseError", "distil", "induce", "load", "wrap"]
 
 
 def load(model: str | os.PathLike[str]) -> "Model":
@@ -33,13 +33,35 @@ def load(model: str | os.PathLike[str]) -> "Model":
 
     if not isinstance(model, str | os.PathLike):
         raise PartwiseError(
-            f"partwise.load takes a Partwise model's name or folder, not a {type(model).__name__}. To start from a "
-            "classifier of your own, use partwise.distil, or partwise.induce for the tree of its last layer."
+            f"partwise.load takes a Partwise model's name or folder, not a {type(model).__name__}. To explain a "
+            "classifier of your own, use partwise.wrap. partwise.distil trains a replacement for it."
         )
     folder = find_model(model)
     from partwise.explain.model import Model
 
     return Model(folder)
+
+
+def wrap(
+    predict: "Predict",
+    classes: "ClassNames | None",
+    parts: "Model | Photos",
+    transform: "Transform | None" = None,
+    *,
+    tree: "Hierarchy | None" = None,
+) -> "Model":
+    """A model whose verdict is always your classifier's own, and which explains by asking it again without each part.
+
+    `predict` is a function from a list of PIL images to their scores, a module with its `transform`, or a Hugging Face
+    name. `classes` names the scores in order; a Hugging Face model brings its own. `parts` is a Partwise model that
+    lends its partition, such as "birds", or photos with no labels to find parts in. `tree` comes from `induce`.
+    """
+    from partwise import wrapping
+    from partwise.classifier import Classifier
+    from partwise.runtime.progress import progress_bars
+
+    with progress_bars():
+        return wrapping.wrap(Classifier(predict, classes, transform), parts, tree)
 
 
 def distil(

@@ -46,8 +46,8 @@ class Classifier:
             predict = _imported(self.name) if IMPORT_NAME.fullmatch(self.name) else self.name
         if isinstance(predict, str):
             predict, transform = _from_hugging_face(predict)
-        elif hasattr(predict, "image_processor") and hasattr(predict, "model"):  # a pipeline keeps only the top five
-            predict, transform = predict.model, predict.image_processor
+        elif type(predict).__name__ == "ImageClassificationPipeline":  # which would keep only the top five
+            predict, transform = vars(predict)["model"], vars(predict)["image_processor"]
         if not callable(predict):
             kind = type(predict).__name__
             raise PartwiseError(f"A classifier is a function, a module or a Hugging Face name, not a {kind}.")

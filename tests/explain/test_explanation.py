@@ -160,7 +160,7 @@ def test_with_no_part_to_read_no_surface_names_a_class(toy_model):
     frame = toy_model.explain_many([photo], hide=toy_model.card.concepts).to_frame()
     assert frame[["label", "class", "probability", "rival"]].isna().all(axis=None) and "no verdict" in frame.warning[0]
     written = table.to_csv([table.row(empty.card, "a.jpg", empty)]).decode()
-    assert written.splitlines()[1].startswith('a.jpg,,,"No concept is left')
+    assert written.splitlines()[1].startswith('a.jpg,,,"No part is left')
     for surface in (json.dumps(empty.to_json()), repr(empty), empty._repr_html_(), written):
         assert not re.search("toy|doll", re.sub(r'src="[^"]*"', "", surface))
 

@@ -25,7 +25,7 @@ def judged(terms, tree=PAIRS, names=NAMES, unfamiliar=False):
     terms = torch.as_tensor(terms, dtype=torch.float64)[None]
     return SimpleNamespace(
         model=SimpleNamespace(tree=tree, node_names=names),
-        card=SimpleNamespace(concepts=("head", "legs", "wing")),
+        card=SimpleNamespace(concepts=("head", "legs", "wing"), wrapped=False),
         verdict=SimpleNamespace(terms=terms, tree_terms=terms, logits=terms.sum(dim=1)),
         index=int(terms.sum(dim=1).argmax()),
         additive=True,
@@ -37,7 +37,7 @@ def judged(terms, tree=PAIRS, names=NAMES, unfamiliar=False):
 def test_an_answer_names_the_part_that_counts_more_than_usual_and_not_the_largest():
     head, legs, wing = [0, 6, 9, 3], [0, 0, 2, 2], [0, 0, 0, 0]  # the root: 3 and 2. Every other fork: 6 and 0
     route = Route(judged([head, legs, wing]), "nbdt-soft")
-    assert route.contest(6).shares == (3, 2, 0)
+    assert route.contest(6).margins == (3, 2, 0)
     assert [str(question) for question in route.questions] == [
         "Water birds or Land birds? Land birds (>99%), by the legs.",
         "Crow or Jay? Crow (>99%), by the head.",
@@ -77,7 +77,7 @@ def test_questions_account_for_every_fork_and_the_parts_for_all_its_log_odds(rul
     for fork in range(10, 19):
         contest = route.contest(fork)
         assert contest.total == pytest.approx(math.log(route.turns[contest.first] / route.turns[contest.second]))
-        assert rule.startswith("exact") or contest.shared == 0
+        assert rule.startswith("exact") or contest.remainder == 0
 
 
 def test_the_exact_route_is_the_json_s_path_and_its_names_stay_text(toy_model):

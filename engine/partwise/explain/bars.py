@@ -53,6 +53,9 @@ def margin_bars(story: Story) -> str:
         Bar(concept.name, story.pull(concept), story.figure(concept), concept_colour(story.concepts.index(concept)))
         for concept in story.ranked
     ]
+    if story.remainder:
+        pull = story.in_percent(story.remainder)
+        bars.append(Bar("no one part", pull, f"{pull}%".replace("-", "−"), MUTED))
     against = f"← {story.rival}" if any(bar.value < 0 for bar in bars) else ""
     return bar_table(bars, against, "Each part's pull", f"{story.label} →")
 

@@ -1,10 +1,10 @@
-"""A verdict with its reasons. Only `Explanation.spot` runs the backbone."""
+"""A verdict with its reasons. Only `spot` runs the backbone, but a wrapped classifier is asked about each new set."""
 
 import difflib
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -13,31 +13,45 @@ from PIL import Image, ImageOps
 from torch import Tensor
 
 from partwise.checkpoint.card import Card
-from partwise.checkpoint.weights import Network
 from partwise.errors import PartwiseError
 from partwise.explain import ablation
 from partwise.explain.bars import notebook_view
 from partwise.explain.evidence import Evidence
 from partwise.explain.overlay import painted
 from partwise.explain.results import Ablation, Change, Concept, Contest, Step
-from partwise.explain.spot import Erasure, Spot, SpotQuestion, erase_spot
+from partwise.explain.spot import Erasure, Loss, Spot, SpotQuestion, search
 from partwise.explain.story import Story, listed
+from partwise.hierarchy.rules import Judged
 from partwise.hierarchy.tree import Tree
 from partwise.images import Box, data_url
-from partwise.model.head import Verdict
+from partwise.model.framing import BACKGROUND
 
-Order = Literal["share", "weight"]
+Order = Literal["share", "weight", "margin"]
 
 
-class Classifier(Protocol):
+class Verdict(Judged, Protocol):
+    @property
+    def terms(self) -> Tensor:
+        """(batch, concepts, classes): what each concept does for each class."""
+
+    @property
+    def weights(self) -> Tensor | None:
+        """(batch, concepts): the gate's, if there is one."""
+
+
+class Judge(Protocol):
     """What an explanation needs of its model."""
 
     card: Card
     tree: Tree
-    network: Network
+    additive: bool
+    usual_rule: str
 
     @property
     def node_names(self) -> tuple[str, ...]: ...
+    def judge(self, evidence: Evidence, kept: Tensor) -> Verdict: ...
+    def repaint(self, evidence: Evidence, owner: np.ndarray) -> Evidence: ...
+    def spot_loss(self, evidence: Evidence, question: SpotQuestion) -> Loss | None: ...
 
 
 def concept_indices(card: Card, names: Iterable[str]) -> frozenset[int]:
@@ -45,7 +59,7 @@ def concept_indices(card: Card, names: Iterable[str]) -> frozenset[int]:
     wanted = [names] if isinstance(names, str) else list(names)
     for name in wanted:
         if name.strip().casefold() not in known:
-            raise PartwiseError(f"There is no concept {name!r}. This model has: {', '.join(card.concepts)}.")
+            raise PartwiseError(f"There is no part {name!r}. This model has: {', '.join(card.concepts)}.")
     return frozenset(known.index(name.strip().casefold()) for name in wanted)
 
 
@@ -63,18 +77,18 @@ def class_index(card: Card, name: str) -> int:
 class Explanation:
     """What `Model.explain` returns."""
 
-    def __init__(self, model: Classifier, evidence: Evidence, hidden: Iterable[int] = ()) -> None:
+    def __init__(self, model: Judge, evidence: Evidence, hidden: Iterable[int] = ()) -> None:
         self.model, self.card, self.evidence, self.hidden = model, model.card, evidence, frozenset(hidden)
         shown = torch.tensor([index not in self.hidden for index in range(len(self.card.concepts))])
         self.kept = evidence.present & shown
-        self.verdict = self._with(self.kept[None])
+        self.verdict = model.judge(evidence, self.kept[None])
         self.probabilities = self.verdict.logits[0].softmax(dim=0).numpy()
         self.ranking: list[int] = (-self.probabilities).argsort(kind="stable").tolist()  # classes, likeliest first
         self.index = self.ranking[0]
 
     def hide(self, *concepts: str) -> "Explanation":
-        """The same photo with these concepts, and only these, kept from the verdict."""
-        return Explanation(self.model, self.evidence, concept_indices(self.card, concepts))
+        """The same photo with these concepts kept from the verdict, beside any that are hidden already."""
+        return Explanation(self.model, self.evidence, self.hidden | concept_indices(self.card, concepts))
 
     @property
     def photo(self) -> Image.Image:
@@ -82,8 +96,8 @@ class Explanation:
 
     @property
     def additive(self) -> bool:
-        """Whether the experts' logits are mixed, which is what lets log-odds be split among them."""
-        return self.model.network.head.mixing.additive
+        """Whether margins are log-odds. Where the experts' probabilities are mixed, those cannot be split."""
+        return self.model.additive
 
     @property
     def decided(self) -> bool:
@@ -109,16 +123,21 @@ class Explanation:
     @property
     def features(self) -> np.ndarray:
         """(concepts, width): what each expert was given. The row of a concept that is not present means nothing."""
-        return self.evidence.features[0].numpy().copy()
+        return self._experts(self.evidence.features)
 
     @property
     def expert_logits(self) -> np.ndarray:
         """(concepts, classes): what each expert said, before the gate and calibration."""
-        return self.evidence.logits[0].numpy().copy()
+        return self._experts(self.evidence.logits)
 
     @property
     def logit(self) -> float | None:
         return float(self.verdict.logits[0, self.index]) if self.additive else None
+
+    @property
+    def remainder(self) -> float:
+        """The lead over the runner-up, less all the margins. Only a wrapped classifier has any."""
+        return self.against(self.ranking[1]).remainder
 
     @property
     def unfamiliar(self) -> bool:
@@ -138,7 +157,7 @@ class Explanation:
         warnings = {
             unlike + ", so do not trust the verdict" * self.decided + ".": self.evidence.unfamiliar,
             grey: self.lacks_colour and self.decided,
-            "No concept is left to look at, so there is no verdict.": not self.decided,
+            "No part is left to look at, so there is no verdict.": not self.decided,
         }
         return (*(sentence for sentence, applies in warnings.items() if applies), *self.evidence.warnings)
 
@@ -149,14 +168,14 @@ class Explanation:
 
     @cached_property
     def concepts(self) -> tuple[Concept, ...]:
-        guesses = self._with(torch.eye(len(self.kept), dtype=torch.bool)).logits.softmax(dim=-1).max(dim=-1)
-        margins = self.against(self.ranking[1]).shares
+        guesses = self._probabilities_with(torch.eye(len(self.kept), dtype=torch.bool)).max(dim=-1)
+        margins, weights = self.against(self.ranking[1]).margins, self.verdict.weights
         contributions = self.verdict.terms[0, :, self.index] + 0.0  # never -0.0
         shares = torch.nn.functional.normalize(contributions, p=1, dim=0)
         return tuple(
             Concept(
                 name=name,
-                weight=float(self.verdict.weights[0, k]),
+                weight=None if weights is None else float(weights[0, k]),
                 area=self.evidence.area(k),
                 contribution=float(contributions[k]),
                 present=bool(self.evidence.present[k]),
@@ -174,11 +193,12 @@ class Explanation:
         return self.story_against(self.ranking[1])
 
     def story_against(self, rival: int) -> Story:
-        margins = zip(self.concepts, self.against(rival).shares, strict=True)
+        contest = self.against(rival)
+        margins = zip(self.concepts, contest.margins, strict=True)
         concepts = tuple(replace(concept, margin=margin) for concept, margin in margins)
         label, probability = self.card.labels[rival], float(self.probabilities[rival])
         known = f"the {len(self.card.classes)} {self.card.recipe.about.classes} that it knows"
-        return Story(tuple(self.top(4)), label, probability, concepts, self.unfamiliar, known)
+        return Story(tuple(self.top(4)), label, probability, concepts, self.unfamiliar, known, contest.remainder)
 
     def top(self, n: int = 5) -> list[tuple[str, float]]:
         """The `n` likeliest labels, each with its probability. With no verdict, there are none."""
@@ -192,7 +212,7 @@ class Explanation:
         rival = class_index(self.card, label)
         if not self.additive:
             raise PartwiseError("This model mixes probabilities, so its log-odds cannot be split among concepts.")
-        return dict(zip(self.card.concepts, self.against(rival).shares, strict=True))
+        return dict(zip(self.card.concepts, self.against(rival).margins, strict=True))
 
     def spot(self, label: str | None = None) -> Spot | None:
         """The patches that do most for the verdict against that class, or the runner-up. None if none stand out."""
@@ -200,23 +220,30 @@ class Explanation:
 
     def spot_question(self, rival: int) -> SpotQuestion:
         """The spot is looked for in the concept of the largest margin."""
-        return SpotQuestion(int(np.argmax(self.against(rival).shares)), self.index, rival)
+        hidden = self.hidden if self.card.wrapped else frozenset()  # an expert reads alone, whatever is hidden
+        return SpotQuestion(int(np.argmax(self.against(rival).margins)), self.index, rival, hidden)
 
     def spot_against(self, rival: int, known: dict[SpotQuestion, Erasure | None] | None = None) -> Spot | None:
-        """`known` keeps this evidence's searches. They hold whatever is hidden, as an expert reads alone."""
+        """`known` keeps this evidence's searches."""
         question, known = self.spot_question(rival), {} if known is None else known
-        if (margin := self.against(rival).shares[question.concept]) <= 0:
+        if (margin := self.against(rival).margins[question.concept]) <= 0:
             return None
         if question not in known:
-            known[question] = erase_spot(self.model.network, self.evidence, question)
+            known[question] = self._erase_spot(question)
         if (erased := known[question]) is None:
             return None
-        evidence = replace(self.evidence, features=erased.features, logits=erased.logits, present=erased.present)
-        after = Explanation(self.model, evidence, self.hidden).verdict
+        after = Explanation(self.model, erased.applied_to(self.evidence), self.hidden).verdict
         drop = float(question.lead(self.verdict.logits) - question.lead(after.logits))
         share = 1 - float(question.lead(after.terms[0, question.concept])) / margin
         name = self.card.concepts[question.concept]
         return Spot(name, drop, share, erased.patches, self.evidence) if min(drop, share) > 0 else None
+
+    def _erase_spot(self, question: SpotQuestion) -> Erasure | None:
+        loss = self.model.spot_loss(self.evidence, question)
+        if loss is None or (patches := search(self.evidence, question.concept, loss)) is None:
+            return None
+        after = self.model.repaint(self.evidence, np.where(patches, BACKGROUND, self.evidence.owner))
+        return Erasure(patches, after.features, after.logits, after.present)
 
     def overlay(self) -> Image.Image:
         """The whole photo, with each concept outlined, any that disagreed striped, and the rest dimmed."""
@@ -227,11 +254,12 @@ class Explanation:
         return self.curves("weight")
 
     def curves(self, by: Order) -> Ablation:
-        """The verdict's probability as concepts are added or removed, the largest share or weight first."""
+        """The verdict's probability as concepts are added or removed, the largest of that figure first."""
+        by = "margin" if self.card.wrapped else by  # which has no weights
         figures = torch.tensor([getattr(concept, by) for concept in self.concepts], dtype=torch.float64)
         order = ablation.by_weight(figures.masked_fill(~self.kept, -torch.inf))
         top = ablation.growing(order)
-        curves = self._with(torch.cat([top, ~top]) & self.kept).logits.softmax(dim=-1)[:, self.index].tolist()
+        curves = self._probabilities_with(torch.cat([top, ~top]) & self.kept)[:, self.index].tolist()
         add, remove = curves[: len(top) - 1], curves[len(top) + 1 :]
         whole = float(self.probabilities[self.index])
         return Ablation(tuple(order.tolist()), (*add, whole), (whole, *remove))
@@ -245,26 +273,29 @@ class Explanation:
         return tuple(Step(names[node], names[child], mass[child] / mass[node]) for node, child in pairwise(mass))
 
     def against(self, rival: int) -> Contest:
-        """Each concept's share of the gap to a rival class: in logits, or in probability if not `additive`."""
-        gap = self.verdict.terms[0, :, self.index] - self.verdict.terms[0, :, rival] + 0.0
-        return Contest(self.index, rival, tuple(gap.tolist()), 0.0)
+        """Each concept's margin over a rival class: in logits, or in probability if not `additive`."""
+        margins = self.verdict.terms[0, :, self.index] - self.verdict.terms[0, :, rival] + 0.0
+        lead = self.verdict.logits[0, self.index] - self.verdict.logits[0, rival]
+        remainder = float(lead - margins.sum()) if self.card.wrapped and self.decided else 0.0
+        return Contest(self.index, rival, tuple(margins.tolist()), remainder)
 
     @cached_property
     def smallest_sets(self) -> tuple[Change | None, Change | None]:
         """The fewest concepts that keep the verdict on their own, and the fewest whose removal flips it."""
+        return self._smallest_set(keeps=True), self._smallest_set(keeps=False)
+
+    def _smallest_set(self, keeps: bool) -> Change | None:
+        """One size after another, since each set may cost a pass of a wrapped classifier."""
         kept = ablation.subsets(self.kept)
-        if not len(kept):
-            return None, None
-        sureness, winner = self._with(kept).logits.softmax(dim=-1).max(dim=-1)
-
-        def smallest(sets: Tensor, eligible: Tensor) -> Change | None:
-            if not eligible.any():
-                return None
-            best = int((sets.sum(dim=1) - sureness / 2).masked_fill(~eligible, torch.inf).argmin())
-            names = tuple(name for name, inside in zip(self.card.concepts, sets[best], strict=True) if inside)
-            return Change(names, self.card.labels[winner[best]], float(sureness[best]))
-
-        return smallest(kept, winner == self.index), smallest(self.kept & ~kept, winner != self.index)
+        named = kept if keeps else self.kept & ~kept
+        for size in named.sum(dim=1).unique():
+            sized = named.sum(dim=1) == size
+            sureness, winner = self._probabilities_with(kept[sized]).max(dim=-1)
+            if (eligible := (winner == self.index) == keeps).any():
+                best = int((sureness * eligible).argmax())
+                names = tuple(compress(self.card.concepts, named[sized][best]))
+                return Change(names, self.card.labels[winner[best]], float(sureness[best]))
+        return None
 
     def to_json(self) -> dict[str, Any]:
         """The line that `partwise explain --json` prints, less its `image`."""
@@ -280,7 +311,10 @@ class Explanation:
             "path": [asdict(step) for step in self.path],
             "warnings": list(self.warnings),
             "unfamiliar": self.unfamiliar,
-        }
+        } | ({"remainder": self.remainder} if self.card.wrapped else {})
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Explanation, (self.model, self.evidence, self.hidden)
 
     def __repr__(self) -> str:
         return f"<Explanation: {self.story.brief}>"
@@ -289,6 +323,10 @@ class Explanation:
         remarks = (*self.evidence.notes, *self.warnings)
         return notebook_view(self.story, data_url(ImageOps.contain(self.overlay(), (380, 380))), remarks)
 
-    def _with(self, kept: Tensor) -> Verdict:
-        logits = self.evidence.logits.expand(len(kept), -1, -1)
-        return self.model.network.head(self.evidence.features, kept, logits)
+    def _probabilities_with(self, kept: Tensor) -> Tensor:
+        return self.model.judge(self.evidence, kept).logits.softmax(dim=-1)
+
+    def _experts(self, values: Tensor) -> np.ndarray:
+        if self.card.wrapped:
+            raise PartwiseError("A wrapped classifier has no experts, and so no features or logits of theirs.")
+        return values[0].numpy().copy()

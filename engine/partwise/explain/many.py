@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 
-KEPT_WHOLE = 100  # explanations; the pictures of later ones are held as JPEG, in a twentieth of the memory
+KEPT_WHOLE = 100  # explanations; the pictures of later ones are held as files, in a tenth of the memory
 
 
 class Failure(NamedTuple):
@@ -93,7 +93,7 @@ class Explanations(Sequence[Explanation]):
         import pandas
 
         frame = pandas.DataFrame(self._rows, columns=table.columns(self._card))
-        numbers = ["probability", *table.concept_columns(self._card, (*table.MEASURES, "margin"))]
+        numbers = ["probability", *table.concept_columns(self._card, (*table.MEASURES, "margin")), "lead"]
         return frame.astype(dict.fromkeys(numbers, float) | {"unfamiliar": "boolean"})
 
     def __repr__(self) -> str:
@@ -104,13 +104,13 @@ class Explanations(Sequence[Explanation]):
 
 
 class _Packed:
-    """An explanation whose three pictures are files. Its numbers and its mask are untouched."""
+    """An explanation whose pictures are files. The crop that the model reads loses nothing, so no number changes."""
 
     def __init__(self, explanation: Explanation) -> None:
         evidence, blank = explanation.evidence, Image.new("RGB", (1, 1))
         self.model, self.hidden = explanation.model, explanation.hidden
         pixels = Image.fromarray(evidence.pixels.permute(1, 2, 0).numpy())
-        self.files = encode(evidence.photo), encode(evidence.seen), encode(pixels)
+        self.files = encode(evidence.photo), encode(evidence.seen), encode(pixels, "PNG")
         self.evidence = dataclasses.replace(evidence, photo=blank, seen=blank, pixels=UNREAD)
 
     def unpacked(self) -> Explanation:

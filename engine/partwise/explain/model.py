@@ -2,20 +2,23 @@
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
+from torch import Tensor
 
+from partwise.checkpoint.card import CheckpointError
 from partwise.checkpoint.names import named_card
 from partwise.checkpoint.weights import read_network
 from partwise.explain.evidence import Evidence
-from partwise.explain.explanation import Explanation, concept_indices
+from partwise.explain.explanation import Explanation, Verdict, concept_indices
 from partwise.explain.inference import gather, repaint
 from partwise.explain.listing import Photos
 from partwise.explain.many import Explanations
+from partwise.explain.spot import Loss, SpotQuestion, expert_loss
 from partwise.explain.zoom import box_in_pixels
 from partwise.faces.finder import search
 from partwise.hierarchy.tree import Tree
@@ -40,7 +43,7 @@ class Found(NamedTuple):
 
 
 class Model:
-    """What `partwise.load` returns. One copy can serve many threads."""
+    """What `partwise.load` and `partwise.wrap` return. One copy can serve many threads."""
 
     def __init__(self, folder: Path, integers: bool | None = None) -> None:
         """`integers` overrules PARTWISE_PRECISION=int8."""
@@ -50,6 +53,15 @@ class Model:
         self.network = read_network(folder, self.card)
         self.network.for_inference(hardware.explains_in_integers() if integers is None else integers)
         self.network.head.double()  # it is small, and then the sums that an explanation promises are exact
+        self.additive = self.network.head.mixing.additive
+        self.usual_rule = "exact" if self.network.head.tree_layer is None else "nbdt-soft"  # if it was trained for that
+
+    def __reduce__(self) -> tuple[object, tuple[object, ...]]:
+        """Another process reads the folder for itself."""
+        return _reopened, (self.folder.resolve(), self.fingerprint)
+
+    def __deepcopy__(self, memo: object) -> "Model":
+        return self
 
     @property
     def fingerprint(self) -> str:
@@ -109,18 +121,29 @@ class Model:
         self, image: Image.Image, face: Box | None = None, source: Photo | None = None, notes: Sequence[str] = ()
     ) -> Evidence:
         """`notes` are those that `find` gave."""
-        return _noted(gather(self.network, image, face, enlarge=_enlarger(source)), notes)
+        return _noted(self._read(image, face, None, _enlarger(source)), notes)
 
     def look_in(self, image: Image.Image, box: Box, source: Photo | None = None) -> Evidence:
         """A model of faces reads the largest one centred in the box, or if it finds none there, the box itself."""
-        if not self.reads_faces:
-            return gather(self.network, image, region=box, enlarge=_enlarger(source))
         enlarge = _enlarger(source)
+        if not self.reads_faces:
+            return self._read(image, None, box, enlarge)
         inside = (face for face in search(image, enlarge).faces if _is_centred_in(face, box))
-        return gather(self.network, image, next(inside, box), enlarge=enlarge)
+        return self._read(image, next(inside, box), box, enlarge)
+
+    def judge(self, evidence: Evidence, kept: Tensor) -> Verdict:
+        """With each of these sets of concepts, (sets, concepts)."""
+        return self.network.head(evidence.features, kept, evidence.logits.expand(len(kept), -1, -1))
 
     def repaint(self, evidence: Evidence, owner: np.ndarray) -> Evidence:
         return repaint(self.network, evidence, owner)
+
+    def spot_loss(self, evidence: Evidence, question: SpotQuestion) -> Loss | None:
+        """Pooled experts are not given patches, so they have no spot."""
+        return None if self.card.recipe.expert_kind == "pooled" else expert_loss(self.network, evidence, question)
+
+    def _read(self, image: Image.Image, face: Box | None, box: Box | None, enlarge: Enlarge | None) -> Evidence:
+        return gather(self.network, image, face, box, enlarge)
 
     def _find(self, image: Image.Image, enlarge: Enlarge | None) -> Found:
         if not self.reads_faces:
@@ -133,7 +156,14 @@ class Model:
     def _look_at_each(self, image: Image.Image, source: Photo) -> Iterator[Evidence]:
         enlarge = _enlarger(source)
         subjects, notes = self._find(image, enlarge)
-        return (_noted(gather(self.network, image, face, enlarge=enlarge), notes) for face in subjects)
+        return (_noted(self._read(image, face, None, enlarge), notes) for face in subjects)
+
+
+@lru_cache(maxsize=2)
+def _reopened(folder: Path, fingerprint: str) -> Model:
+    if (model := Model(folder)).fingerprint != fingerprint:
+        raise CheckpointError(f"The model in {folder} has been trained again since it gave this explanation.")
+    return model
 
 
 def _enlarger(source: Photo | None) -> Enlarge | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Concept:
     name: str
-    weight: float  # how much the gate listened
+    weight: float | None  # how much the gate listened; a wrapped classifier has none
     area: float
     contribution: float  # what the expert then said for the label
     present: bool
@@ -33,16 +33,24 @@ class Step:
 
 @dataclass(frozen=True)
 class Contest:
-    """The log-odds of one class or node against another: `shares`, one per concept, plus `shared`."""
+    """The log-odds of one class or node against another: each concept's margin, plus what no one concept holds."""
 
     first: int
     second: int
-    shares: tuple[float, ...]
-    shared: float
+    margins: tuple[float, ...]
+    remainder: float
+
+    @property
+    def shares(self) -> tuple[float, ...]:
+        return self.margins
+
+    @property
+    def shared(self) -> float:
+        return self.remainder
 
     @property
     def total(self) -> float:
-        return sum(self.shares) + self.shared
+        return sum(self.margins) + self.remainder
 
 
 @dataclass(frozen=True)

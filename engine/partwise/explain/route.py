@@ -10,10 +10,10 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from partwise.explain.attribution import split_fork, standing_out, usual_shares
-from partwise.explain.explanation import Classifier, Explanation
+from partwise.explain.explanation import Explanation, Judge
 from partwise.explain.results import Contest
 from partwise.explain.story import listed, percent, the
-from partwise.hierarchy.rules import TWINS, follow_rule
+from partwise.hierarchy.rules import TWINS, apply_rule, follow_rule
 
 SURE = 0.9
 QUESTIONS = 5  # that a route is told in, unless more of its forks are close calls
@@ -35,9 +35,8 @@ class Question:
         return f"{self.asked} {self.answer}{self.detail}"
 
 
-def usual_rule(model: Classifier) -> str:
-    """NBDT's soft rule, by which the tree itself decides, if the model was trained for it."""
-    return "exact" if model.network.head.tree_layer is None else "nbdt-soft"
+def usual_rule(model: Judge) -> str:
+    return model.usual_rule
 
 
 class Route:
@@ -80,7 +79,7 @@ class Route:
         """The concepts that do more for `side` here than they do at the tree's other forks, for this photo."""
         if not self.explanation.additive:
             return []
-        shares = F.normalize(torch.tensor(self.contest(fork).shares), p=1, dim=0)
+        shares = F.normalize(torch.tensor(self.contest(fork).margins), p=1, dim=0)
         telling = standing_out(shares, self._usual_shares)
         if not telling and (shares != 0).sum() == 1 and shares.max() > 0:  # the only concept that is switched on
             telling = [int(shares.argmax())]
@@ -136,6 +135,11 @@ class Route:
     def _pushes(self) -> tuple[Tensor, Tensor]:
         """Each fork's log-odds for its first child: (forks, concepts), and (forks,) that no one concept holds."""
         verdict, sides = self.explanation.verdict, torch.from_numpy(self.tree.sides)
+        if self.explanation.card.wrapped:  # what is lost without each concept
+            logits = torch.cat([verdict.logits, verdict.logits - verdict.terms[0]])
+            log_odds = -apply_rule(self.rule, self.tree, logits)[0].diff()[..., 0]
+            pushes = (log_odds[0] - log_odds[1:]).T
+            return pushes, log_odds[0] - pushes.sum(dim=1)
         if self.rule.startswith("exact"):
             return split_fork(verdict.terms, sides)
         terms = verdict.tree_terms[0]  # (concepts, classes)

@@ -1,10 +1,10 @@
 """The deciding spot: the few patches of a concept without which its expert loses its lead over a rival class.
 
-It is found by having that expert read the concept again, without one group of patches after another.
+It is found by asking that expert, or a wrapped classifier, again without one group of patches after another.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from torch import Tensor
 
 from partwise.checkpoint.network import Network
 from partwise.explain.evidence import Evidence
-from partwise.explain.inference import read_concept, repaint
+from partwise.explain.inference import read_concept
 from partwise.model.framing import BACKGROUND
 
 LARGEST = 0.38  # of the concept's patches
@@ -48,6 +48,7 @@ class SpotQuestion(NamedTuple):
     concept: int
     verdict: int
     rival: int
+    hidden: frozenset[int] = frozenset()  # concepts, where they bear on the answer
 
     def lead(self, logits: Tensor) -> Tensor:
         return logits[..., self.verdict] - logits[..., self.rival]
@@ -61,19 +62,19 @@ class Erasure(NamedTuple):
     logits: Tensor
     present: Tensor
 
+    def applied_to(self, evidence: Evidence) -> Evidence:
+        owner = np.where(self.patches, BACKGROUND, evidence.owner)
+        return replace(evidence, owner=owner, features=self.features, logits=self.logits, present=self.present)
 
-def erase_spot(network: Network, evidence: Evidence, question: SpotQuestion) -> Erasure | None:
-    """None if no spot stands out. Pooled experts are not given patches, so they have none."""
+
+def expert_loss(network: Network, evidence: Evidence, question: SpotQuestion) -> Loss:
     concept, lead = question.concept, question.lead
 
     def loss(groups: np.ndarray) -> np.ndarray:
         without = read_concept(network, evidence, concept, (evidence.owner == concept) & ~groups)
         return (1 - lead(without) / lead(evidence.logits[0, concept])).numpy()
 
-    if network.recipe.expert_kind == "pooled" or (patches := search(evidence, concept, loss)) is None:
-        return None
-    after = repaint(network, evidence, np.where(patches, BACKGROUND, evidence.owner))
-    return Erasure(patches, after.features, after.logits, after.present)
+    return loss
 
 
 def search(evidence: Evidence, concept: int, loss: Loss) -> np.ndarray | None:
@@ -126,8 +127,10 @@ def _discs(region: np.ndarray, colours: np.ndarray, size: int) -> np.ndarray:
 
 def _distances(region: np.ndarray, colours: np.ndarray, colour_weight: float, centres: int) -> np.ndarray:
     """(centres, the region's patches), in place and colour. Each centre lies as far as it can from the earlier."""
+    from scipy.spatial.distance import cdist
+
     points = np.hstack([_standardised(np.argwhere(region)), colour_weight * _standardised(colours[region])])
-    distances = np.linalg.norm(points[:, None] - points, axis=-1)
+    distances = cdist(points, points)
     chosen = [distances.sum(axis=1).argmin()]
     while len(chosen) < min(centres, len(points)):
         chosen.append(distances[chosen].min(axis=0).argmax())

@@ -40,6 +40,7 @@ class Story:
     concepts: tuple[Concept, ...]  # whose margins are against that rival
     unfamiliar: bool
     known: str  # such as "the 200 species that it knows"
+    remainder: float = 0.0  # the lead less all the margins, which only a wrapped classifier has
 
     @property
     def label(self) -> str:
@@ -58,7 +59,11 @@ class Story:
 
     def pull(self, concept: Concept) -> int:
         """Its margin, in whole percent of all margins' absolute values. Below zero, it pulled towards the rival."""
-        return round(100 * concept.margin / (sum(abs(each.margin) for each in self.concepts) or 1))
+        return self.in_percent(concept.margin)
+
+    def in_percent(self, margin: float) -> int:
+        """A remainder counts as a margin, or a part would get the credit for a lead that hardly needs it."""
+        return round(100 * margin / (sum(abs(each.margin) for each in self.concepts) + abs(self.remainder) or 1))
 
     @property
     def deciders(self) -> list[Concept]:
@@ -126,6 +131,9 @@ class Story:
         if not self.heard:
             return "With no part to look at, the model has no verdict."
         deciders, dissenters = (the([each.name for each in side]) for side in (self.deciders, self.dissenters))
+        if self.in_percent(self.remainder) > 50:
+            most = f" T{deciders[1:]} counted most." * bool(deciders)
+            return f"{self.label} rather than {self.rival}, and most of that lead hung on no one part.{most}"
         if not deciders:
             return f"No part set {self.label} apart from {self.rival}."
         mainly = "mainly " * (sum(self.pull(concept) >= FAINT for concept in self.heard) > len(self.deciders))

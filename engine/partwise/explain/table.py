@@ -17,7 +17,8 @@ def concept_columns(card: Card, measures: Sequence[str] = MEASURES) -> list[str]
 
 def columns(card: Card) -> list[str]:
     verdict, remarks = ["image", "label", "class", "probability"], ["unfamiliar", "warning", "error"]
-    return [*verdict, *concept_columns(card), *remarks, "rival", *concept_columns(card, ["margin"])]
+    contest = ["rival", *concept_columns(card, ["margin"]), "lead", *["remainder"] * card.wrapped]
+    return [*verdict, *concept_columns(card), *remarks, *contest]
 
 
 def record(card: Card, name: str, result: Explanation | str) -> Row:
@@ -27,7 +28,9 @@ def record(card: Card, name: str, result: Explanation | str) -> Row:
     figures = [getattr(concept, measure) for measure in MEASURES for concept in result.concepts]
     verdict: list[str | float | None] = [result.label, result.class_name, result.probability]
     remarks: list[str | float | None] = [result.unfamiliar, " ".join(result.warnings) or None, None]
-    values = [name, *verdict, *figures, *remarks, result.rival, *(concept.margin for concept in result.concepts)]
+    contest = result.against(result.ranking[1])
+    values = [name, *verdict, *figures, *remarks, result.rival, *contest.margins, contest.total]
+    values += [contest.remainder] * card.wrapped
     return dict(zip(columns(card), values, strict=True))
 
 

@@ -60,7 +60,6 @@ def distil(teacher: Classifier, photos: Photos, out: Path, overwrite: bool = Fal
             agreement=overall(report.confusion),
             accuracy=ours if rows else None,
             teacher_accuracy=theirs if rows else None,
-            same_part=Tally(0, 0),
         )
         differing = [sample for sample, guess in zip(test, guesses, strict=True) if guess != sample.label]
         results.other_files[SAMPLES] = sample_file(dataset, differing)

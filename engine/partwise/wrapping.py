@@ -1,0 +1,143 @@
+"""`partwise.wrap`: the parts, the tree and the card that make a `Model` of someone else's classifier."""
+
+import contextlib
+import hashlib
+import logging
+import os
+import random
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import safetensors.torch
+import torch
+from PIL import Image, ImageDraw
+from torch import Tensor
+
+from partwise.checkpoint.card import CARD, Card
+from partwise.checkpoint.folder import WEIGHTS
+from partwise.checkpoint.weights import stored_weights
+from partwise.classifier import Classifier, log_probabilities
+from partwise.data import Dataset, Sample
+from partwise.disk import cache_size
+from partwise.disk.files import write_whole
+from partwise.disk.folders import cache_folder, shipped_models
+from partwise.errors import PartwiseError
+from partwise.explain.listing import Photos
+from partwise.explain.model import Model
+from partwise.explain.palette import CONCEPT_COLOURS
+from partwise.explain.wrapped import REST, WrappedModel
+from partwise.features.extraction import Extractor
+from partwise.induction import Hierarchy
+from partwise.recipes.loader import load_recipe
+from partwise.recipes.schema import About, PartitionSettings, Recipe
+from partwise.training.concept_names import name_concepts
+from partwise.training.concepts import find_concepts
+from partwise.training.distillation import unlabelled_samples
+from partwise.training.seeding import seeding_samples
+
+log = logging.getLogger(__name__)
+
+ASKED = 64  # images, at most, from whose scores the tree is grown
+REFERENCE = 4  # made-up images, whose scores tell logits from probabilities where one photo's cannot
+
+
+def wrap(classifier: Classifier, parts: Model | Photos, hierarchy: Hierarchy | None = None) -> WrappedModel:
+    reference = classifier.scores(_patterns(REFERENCE))
+    lender, scores = _lender(parts), None
+    if lender is None:
+        samples, _ = unlabelled_samples(parts)  # type: ignore[arg-type]
+        asked = random.Random(0).sample(samples, min(ASKED, len(samples)))
+        scores = classifier.ask(asked)
+        if fault := classifier.wrong_order(classifier.truths(asked), scores.argmax(dim=1).tolist()):
+            log.warning(fault)
+        lender = find_parts(samples)
+    hierarchy = hierarchy or Hierarchy(_class_rows(classifier, scores), classifier.labels)
+    if not isinstance(hierarchy, Hierarchy) or hierarchy.tree.classes != len(classifier.classes):
+        raise PartwiseError(f"The tree must be from partwise.induce, of the same {len(classifier.classes):,} classes.")
+    concepts = (*(name for name in lender.card.concepts if name != REST), REST)
+    if len(concepts) > len(CONCEPT_COLOURS):
+        raise PartwiseError(
+            f"The background needs a colour too, so at most {len(CONCEPT_COLOURS) - 1} parts can be lent."
+        )
+    notice = f"The verdict is that of {classifier.name}. The parts are those of {lender.card.title}."
+    about = About(subject=lender.card.recipe.about.subject, notice=notice)
+    identity = (classifier.name, classifier.classes, lender.fingerprint, hierarchy.tree.merges)
+    card = Card(
+        title=classifier.name,
+        dataset=lender.card.dataset,
+        classes=classifier.classes,
+        labels=classifier.labels,
+        concepts=concepts,
+        concept_naming=lender.card.concept_naming,
+        merges=hierarchy.tree.merges,
+        nodes=hierarchy.names[len(classifier.classes) :],
+        learnt_from_colour=False,
+        wrapped=True,
+        weights_sha256=hashlib.sha256(ascii(identity).encode()).hexdigest(),
+        recipe=Recipe(
+            finder=lender.card.recipe.finder, about=about, partition=PartitionSettings(concepts=len(concepts))
+        ),
+    )
+    return WrappedModel(classifier, lender, card, reference)
+
+
+def find_parts(samples: Sequence[Sample]) -> Model:
+    """A model that has a partition, and untrained experts."""
+    classes = ("a", "b")
+    with cache_size.in_use():
+        dataset = Dataset("folders", classes, classes, tuple(samples), (), ())
+        network = find_concepts(load_recipe("quick"), dataset).network
+        occurrence = Extractor(network).partition(seeding_samples(network.recipe, samples), "photos").occurrence
+        names, naming = name_concepts(network.recipe, dataset, occurrence, None)
+        weights = safetensors.torch.save(stored_weights(network))
+        card = Card(
+            title=f"{len(samples):,} of your photos",
+            dataset="folders",
+            classes=classes,
+            labels=classes,
+            concepts=names,
+            concept_naming=naming,
+            merges=((0, 1),),
+            nodes=("all",),
+            weights_sha256=(digest := hashlib.sha256(weights).hexdigest()),
+            recipe=network.recipe,
+        )
+        folder = cache_folder() / digest[:2] / digest[:32]
+        write_whole(folder / WEIGHTS, weights)
+        write_whole(folder / CARD, card.model_dump_json().encode())
+        return Model(folder)
+
+
+def _lender(parts: Model | Photos) -> Model | None:
+    """None for photos."""
+    if isinstance(parts, str | os.PathLike):
+        path = Path(os.path.expanduser(parts))  # noqa: PTH111  # Path's own raises on a name such as ~draft
+        folder = path if (path / CARD).is_file() else shipped_models().get(str(parts).lower())
+        return Model(folder) if folder else None
+    return getattr(parts, "parts", parts) if isinstance(parts, Model) else None
+
+
+def _class_rows(classifier: Classifier, scores: Tensor | None) -> Tensor:
+    """Its last layer's. Or else, since classes with like rows rise and fall together, each one's logits."""
+    if len(classifier.classes) == 2:
+        return torch.eye(2)
+    if (weights := classifier.last_layer()) is not None:
+        return weights
+    if scores is None or len(scores) < ASKED // 2:
+        scores = classifier.scores(_patterns(ASKED // 2))
+        with contextlib.suppress(PartwiseError):  # a real photo may yet show what kind they are
+            scores = log_probabilities(scores)
+    centred = scores - scores.mean(dim=1, keepdim=True)
+    return (centred - centred.mean(dim=0)).T
+
+
+def _patterns(count: int) -> list[Image.Image]:
+    """Overlapping discs of all sizes and colours, whose statistics are those of natural images ("dead leaves")."""
+    chance, images = np.random.default_rng(0), [Image.new("RGB", (224, 224)) for _ in range(count)]
+    for image in images:
+        draw, tone = ImageDraw.Draw(image), chance.uniform(0, 255, 3)
+        for radius in np.geomspace(200, 3, 200):
+            colour = chance.normal(tone, 60).clip(0, 255).astype(int)
+            draw.circle(chance.uniform(0, 224, 2).tolist(), radius, tuple(colour))
+    return images
