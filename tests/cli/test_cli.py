@@ -74,7 +74,7 @@ def test_training_ends_with_a_summary_that_evaluate_repeats(run, backbones, toys
     ("arguments", "cause"),
     [
         ("explain a.jpg --model nothing", "There is no model 'nothing'"),
-        ("explain a.jpg --hide antenna --json", "There is no concept 'antenna'"),
+        ("explain a.jpg --hide antenna --json", "There is no part 'antenna'"),
         ("explain a.jpg --all-faces", "--model faces"),
         ("train quik --data . --out x", "Did you mean quick?"),
         ("train quick --data nowhere --out x", "nowhere does not exist"),

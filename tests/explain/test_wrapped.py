@@ -22,7 +22,8 @@ from partwise.explain.bars import margin_bars
 from partwise.explain.route import Route
 from partwise.hierarchy.rules import RULES
 from support import tiny
-from support.classifiers import CLASSES, HEADS, by_background, by_head, on_its_ground, write_on_their_grounds
+from support.classifiers import CLASSES, by_head, on_its_ground, write_on_their_grounds
+from support.explanations import SAMPLES
 
 PHOTO = on_its_ground("green toy", 50)
 
@@ -52,15 +53,20 @@ def lead(predict, photo, explanation):
     return logits[explanation.index] - logits[explanation.ranking[1]]
 
 
-@pytest.mark.parametrize("name", CLASSES)
-def test_a_classifier_is_shown_to_go_by_the_head_or_by_the_background(name, parts):
-    photo = on_its_ground(name, 50)
-    honest, cheat = (partwise.wrap(each, CLASSES, parts).explain(photo) for each in (by_head, by_background))
-    assert honest.class_name == cheat.class_name == name
-    on_the_head = (np.asarray(photo) == HEADS[CLASSES.index(name)]).all(axis=-1)
-    head = honest.card.concepts[np.bincount(honest.mask[on_the_head]).argmax()]
-    assert honest.story.deciders[0].name == head != "background"
-    assert cheat.story.deciders[0].name == "background" and "the background." in cheat.story.summary
+def test_a_classifier_is_shown_to_go_by_the_head_or_by_the_background():
+    def by_green_head(images):
+        red, green, blue = np.moveaxis(np.stack(images).astype(int), -1, 0)
+        return np.outer(((green > red + 25) & (green > blue) & (red < 60)).mean(axis=(1, 2)), [0, 900]) - [1, 2]
+
+    def by_corners(images):
+        corners = np.stack(images)[:, [0, 0, -1, -1], [0, -1, 0, -1]]
+        return np.outer((corners != 117).any(axis=-1).sum(axis=1), [0, 1]) - [1, 2]
+
+    birds = partwise.load("birds")
+    for predict, part in ((by_green_head, "head"), (by_corners, "background")):
+        explanation = partwise.wrap(predict, ["other", "mallard"], birds).explain(SAMPLES / "birds" / "mallard.jpg")
+        assert explanation.label == "Mallard" and explanation.story.summary.endswith(f" the {part}.")
+        assert [each.name for each in explanation.story.deciders] == [part] and explanation.hide(part).label == "Other"
 
 
 def test_every_figure_is_the_classifier_s_own_answer_to_a_painted_photo(parts):

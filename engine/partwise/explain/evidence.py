@@ -33,6 +33,7 @@ class Evidence:
     angle: float = 0.0  # degrees anticlockwise by which the photo was turned about the region's centre, to level a face
     monochrome: bool = False  # whether the photo is grey or infrared
     pixels: Tensor = UNREAD  # (3, height, width) in bytes: the crop just as the backbone got it, to be read again
+    background: int | None = None  # the concept that holds all the rest, for a model that can see it
     answers: dict[bytes, Tensor] = field(default_factory=dict)  # a wrapped classifier's, by the patches taken out
 
     @property

@@ -1,9 +1,10 @@
 """The partition, drawn on the photo. Corners are rounded; no patch changes its owner."""
 
+import math
 from collections.abc import Container, Iterable
 
 import numpy as np
-from PIL import Image, ImageChops, ImageFilter
+from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
 from partwise.explain.evidence import Evidence
 from partwise.explain.palette import concept_colour
@@ -29,7 +30,8 @@ def painted(
         round((edge - origin) * scale) for edge, origin in zip(evidence.box, window[:2] * 2, strict=True)
     )
     regions = Image.new("L", photo.size)
-    crop, corner = smooth_regions(evidence.owner, (max(right - left, 1), max(bottom - top, 1))), (left, top)
+    size, corner = (max(right - left, 1), max(bottom - top, 1)), (left, top)
+    crop = smooth_regions(evidence.owner, size, evidence.background or -1)
     if evidence.angle:
         crop, (x, y) = crop.rotate(-evidence.angle, expand=True), evidence.middle
         corner = round((x - window.left) * scale - crop.width / 2), round((y - window.top) * scale - crop.height / 2)
@@ -40,6 +42,9 @@ def painted(
         inside = regions.point([255 * (value == concept + 1) for value in range(256)])
         colour = Image.new("RGB", photo.size, concept_colour(concept))
         rim = inside.filter(ImageFilter.BoxBlur(max(outline, 1))).point(lambda value: min(6 * (255 - value), 255))
+        if concept == evidence.background:  # a frame, since a second line round the subject would blur its parts' own
+            rim = Image.new("L", photo.size)
+            ImageDraw.Draw(rim).rectangle((left, top, right, bottom), outline=255, width=math.ceil(outline))
         if concept in striped:
             rim = ImageChops.lighter(rim, _stripes(photo.size, max(outline, 2)))
         part = Image.composite(colour, Image.blend(photo, colour, tint), rim)
@@ -53,15 +58,15 @@ def _stripes(size: tuple[int, int], width: float) -> Image.Image:
     return Image.fromarray(np.where(diagonals < 0.8 * width, 215, 0).astype(np.uint8))
 
 
-def smooth_regions(owner: np.ndarray, size: tuple[int, int]) -> Image.Image:
+def smooth_regions(owner: np.ndarray, size: tuple[int, int], outside: int = -1) -> Image.Image:
     """Each pixel's concept plus one, or 0 for the background."""
     fine = 8
-    padded = np.pad(owner, 1, constant_values=-1).repeat(fine, axis=0).repeat(fine, axis=1)
+    padded = np.pad(owner, 1, constant_values=outside).repeat(fine, axis=0).repeat(fine, axis=1)
     inner = (fine, fine, padded.shape[1] - fine, padded.shape[0] - fine)
     votes = [
         Image.fromarray((padded == concept).astype(np.uint8) * 255)
         .filter(ImageFilter.GaussianBlur(fine * ROUNDING))
         .resize(size, Image.Resampling.BILINEAR, box=inner)
-        for concept in range(-1, int(owner.max()) + 1)
+        for concept in range(-1, int(padded.max()) + 1)
     ]
     return Image.fromarray(np.stack([np.asarray(vote) for vote in votes], axis=-1).argmax(axis=-1).astype(np.uint8))

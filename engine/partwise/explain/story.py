@@ -131,7 +131,7 @@ class Story:
         if not self.heard:
             return "With no part to look at, the model has no verdict."
         deciders, dissenters = (the([each.name for each in side]) for side in (self.deciders, self.dissenters))
-        if self.in_percent(self.remainder) > 50:
+        if self.remainder > sum(max(concept.margin, 0) for concept in self.heard):
             most = f" T{deciders[1:]} counted most." * bool(deciders)
             return f"{self.label} rather than {self.rival}, and most of that lead hung on no one part.{most}"
         if not deciders:

@@ -91,6 +91,7 @@ class WrappedModel(Model):
             angle=0.0,
             seen=seen,
             pixels=torch.from_numpy(np.array(seen)).permute(2, 0, 1),
+            background=names.index(REST),
             unfamiliar=False,
             notes=(REMOVAL,),
             warnings=(unlike,) * lent.unfamiliar,
