@@ -64,7 +64,9 @@ def test_a_classifier_is_shown_to_go_by_the_head_or_by_the_background():
 
     birds = partwise.load("birds")
     for predict, part in ((by_green_head, "head"), (by_corners, "background")):
-        explanation = partwise.wrap(predict, ["other", "mallard"], birds).explain(SAMPLES / "birds" / "mallard.jpg")
+        explanation = partwise.wrap(predict, ["other", "mallard"], birds).explain(
+            SAMPLES / "birds" / "mallard-drake.jpg"
+        )
         assert explanation.label == "Mallard" and explanation.story.summary.endswith(f" the {part}.")
         assert [each.name for each in explanation.story.deciders] == [part] and explanation.hide(part).label == "Other"
 
