@@ -3,7 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from partwise.model.framing import Frame, Framing, object_frame, patch_owners, whole_frame, without_slivers
+from partwise.model.framing import Frame, Framing, patch_owners, whole_frame, without_slivers
 
 
 def occurrence_of(owner):
@@ -14,13 +14,13 @@ def occurrence_of(owner):
 def test_the_frame_hugs_the_object_and_ignores_a_stray_token():
     owner = torch.full((10, 10), 2)
     owner[2:4, 1:9], owner[9, 0] = 0, 1
-    frame = object_frame(occurrence_of(owner), aspect=1, side=12)
+    frame = Framing(12, 14, around_object=True).frame(occurrence_of(owner), aspect=1)
     assert frame.box == pytest.approx((0.075, 0.175, 0.925, 0.425))
     assert frame.columns / frame.rows == pytest.approx(0.85 / 0.25, rel=0.2)
 
 
 def test_with_no_object_the_frame_is_the_whole_image():
-    assert object_frame(occurrence_of(torch.full((4, 4), 2)), 1, 5) == whole_frame(5)
+    assert Framing(5, 14, around_object=True).frame(occurrence_of(torch.full((4, 4), 2)), 1) == whole_frame(5)
 
 
 def test_patches_take_the_concept_that_lies_under_them():

@@ -23,8 +23,8 @@ class Frame(NamedTuple):
 
     def affine(self) -> Tensor:
         """(2, 3): from the frame's coordinates to the image's, both of which run from -1 to 1."""
-        left, top, right, bottom = self.box
-        return torch.tensor([[right - left, 0, left + right - 1], [0, bottom - top, top + bottom - 1]])
+        start, end = torch.as_tensor(self.box, dtype=torch.float64).view(2, 2, 1)
+        return torch.cat([torch.eye(2) * (end - start).float(), (start + end - 1).float()], dim=1)
 
 
 class Crop(NamedTuple):
@@ -49,10 +49,24 @@ class Framing:
     def resized(self, size: int) -> "Framing":
         return replace(self, side=round(size / self.patch))
 
-    def frame(self, occurrence: Tensor, aspect: float) -> Frame:
+    def bounds(self, occurrence: Tensor, aspect: Tensor) -> Tensor:
+        """A frame's box, rows and columns, as six numbers. `aspect` is the image's width / height."""
+        whole = aspect.new_tensor([*WHOLE, self.side, self.side])
         if not self.around_object:
-            return whole_frame(self.side)
-        return object_frame(occurrence, aspect, self.side, self.margin)
+            return whole
+        inside = (occurrence[-1] < 0.5).float()
+        neighbours = F.conv2d(inside[None, None], inside.new_ones(1, 1, 3, 3), padding=1)[0, 0]
+        solid = (inside > 0) & (neighbours >= 3)  # a stray token must not stretch the box
+        (top, bottom), (left, right) = (_extent(solid.any(dim=across), self.margin) for across in (1, 0))
+        ratio = (aspect * (right - left) / (bottom - top)).clamp(1 / MAX_ASPECT, MAX_ASPECT)
+        rows = (self.side / ratio.sqrt()).round()
+        return torch.stack([left, top, right, bottom, rows, (self.side**2 / rows).round()]).where(solid.any(), whole)
+
+    def frame(self, occurrence: Tensor, aspect: float) -> Frame:
+        """The whole image, or the foreground's bounding box under about side² square patches."""
+        ratio = occurrence.new_tensor(aspect, dtype=torch.float64)
+        left, top, right, bottom, rows, columns = self.bounds(occurrence, ratio).tolist()
+        return Frame((left, top, right, bottom), int(rows), int(columns))
 
     def pixels(self, image: Image.Image, frame: Frame) -> Tensor:
         return crop(image, round(frame.columns * self.patch), round(frame.rows * self.patch), frame.box)
@@ -69,22 +83,11 @@ def whole_frame(side: int) -> Frame:
     return Frame(WHOLE, side, side)
 
 
-def object_frame(occurrence: Tensor, aspect: float, side: int, margin: float = 0.25) -> Frame:
-    """The foreground's bounding box, under about side² square patches. `aspect` is the image's width / height."""
-    inside = (occurrence[-1] < 0.5).float()
-    neighbours = F.avg_pool2d(inside[None], 3, stride=1, padding=1, divisor_override=1)[0]
-    solid = (inside > 0) & (neighbours >= 3)  # a stray token must not stretch the box
-    if not solid.any():
-        return whole_frame(side)
-    (top, bottom), (left, right) = _extent(solid.any(dim=1), margin), _extent(solid.any(dim=0), margin)
-    ratio = min(max(aspect * (right - left) / (bottom - top), 1 / MAX_ASPECT), MAX_ASPECT)
-    rows = round(side / ratio**0.5)
-    return Frame((left, top, right, bottom), rows, round(side**2 / rows))
-
-
-def _extent(occupied: Tensor, margin: float) -> tuple[float, float]:
-    where, size = occupied.nonzero().flatten().tolist(), len(occupied)
-    return max(where[0] - margin, 0) / size, min(where[-1] + 1 + margin, size) / size
+def _extent(occupied: Tensor, margin: float) -> Tensor:
+    """From the first that is occupied to the end of the last, as shares."""
+    size, flags = len(occupied), occupied.float()
+    first, end = flags.argmax().double(), size - flags.flip(0).argmax().double()
+    return torch.stack([first - margin, end + margin]).clamp(0, size) / size
 
 
 def owners(occurrence: Tensor, reach: float = 0.5) -> Tensor:
@@ -100,14 +103,16 @@ def patch_owners(occurrence: Tensor, frame: Frame, reach: float = 0.5) -> Tensor
 
 def without_slivers(owner: Tensor, fewest: int) -> Tensor:
     """A concept with fewer patches than that becomes background. A part that is not there often claims one or two."""
-    slots = owner - BACKGROUND
-    return owner.masked_fill(slots.flatten().bincount()[slots] < fewest, BACKGROUND)
+    alike = (owner[..., None] == owner.flatten()).sum(dim=-1)
+    return owner.masked_fill(alike < fewest, BACKGROUND)
 
 
 def resample(maps: Tensor, affine: Tensor, rows: int, columns: int, mode: str = "bilinear") -> Tensor:
     """(channels, height, width), seen through an affine (2, 3) transform. Past the edge, the edge repeats."""
-    grid = F.affine_grid(affine[None].to(maps), [1, 1, rows, columns], align_corners=False)
-    return F.grid_sample(maps[None], grid, mode, "border", align_corners=False)[0]
+    y, x = ((2 * torch.arange(count).to(maps) + 1) / count - 1 for count in (rows, columns))
+    across, down, shift = affine.to(maps).T
+    grid = x[None, :, None] * across + y[:, None, None] * down + shift  # an export would fix `affine_grid`'s size
+    return F.grid_sample(maps[None], grid[None], mode, "border", align_corners=False)[0]
 
 
 def presence(owner: Tensor, concepts: int) -> Tensor:

@@ -71,4 +71,4 @@ class Head(nn.Module):
 
 def subset_index(kept: Tensor) -> Tensor:
     """(..., concepts) to (...): a set of concepts as a binary number, with the first as its lowest bit."""
-    return (kept.long() << torch.arange(kept.shape[-1], device=kept.device)).sum(dim=-1)
+    return (kept * 2 ** torch.arange(kept.shape[-1], device=kept.device)).sum(dim=-1)

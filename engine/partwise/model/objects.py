@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -20,18 +19,24 @@ class Objects(NamedTuple):
 
 def find_objects(occurrence: Tensor) -> Objects:
     """A branch may cut one object in two, and the pieces then hold different concepts. A second object repeats them."""
-    from scipy import ndimage
+    owner, concepts = owners(occurrence), len(occurrence) - 1
+    regions = _regions(owner != BACKGROUND)
+    members = regions.flatten() == torch.arange(regions.numel(), 0, -1)[:, None]  # (possible regions, tokens)
+    areas = members.float() @ (owner.flatten()[:, None] == torch.arange(concepts)).float()
+    is_main = torch.arange(len(areas)) == areas.sum(dim=1).argmax()
+    repeats = areas.minimum(is_main.float() @ areas).sum(dim=1) > REPEATED * areas.sum(dim=1)
+    is_other = repeats & ((areas > 0).sum(dim=1) >= min(FEWEST_CONCEPTS, concepts)) & ~is_main
+    return Objects(*((members & chosen[:, None]).any(dim=0).view_as(owner) for chosen in (is_main, is_other)))
 
-    owner, concepts = owners(occurrence).numpy(), len(occurrence) - 1
-    regions, count = ndimage.label(owner != BACKGROUND, structure=np.ones((3, 3)))
-    if not count:
-        return Objects(*torch.zeros(2, *owner.shape, dtype=torch.bool))
-    areas = np.stack([np.bincount(owner[regions == n], minlength=concepts) for n in range(1, count + 1)])
-    main = areas.sum(axis=1).argmax()
-    repeats = np.minimum(areas, areas[main]).sum(axis=1) > REPEATED * areas.sum(axis=1)
-    is_other = repeats & ((areas > 0).sum(axis=1) >= min(FEWEST_CONCEPTS, concepts)) & (np.arange(count) != main)
-    others = np.isin(regions, is_other.nonzero()[0] + 1)
-    return Objects(torch.from_numpy(regions == main + 1), torch.from_numpy(others))
+
+def _regions(inside: Tensor) -> Tensor:
+    """A number for each connected region, spread from its first token, and 0 outside. ONNX can follow this."""
+    numbers = torch.arange(inside.numel(), 0, -1.0).view_as(inside) * inside
+    for _ in range(inside.numel() // 2):  # about the longest way through a region
+        before, numbers = numbers, torch.max_pool2d(numbers[None], 3, stride=1, padding=1)[0] * inside
+        if not torch.compiler.is_exporting() and numbers.equal(before):
+            break
+    return numbers
 
 
 def without_other_objects(occurrence: Tensor) -> Tensor:

@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -138,10 +139,11 @@ class VisionTransformer(Backbone):
 
     def _sorted_foreground(self, x: Tensor, groups: Tensor) -> tuple[Tensor, Tensor]:
         """Images with less foreground than others keep some background as padding. It is a group that nobody reads."""
-        length = max(int((groups != BACKGROUND).sum(dim=1).max()), 1)
+        length: Any = (groups != BACKGROUND).sum(dim=1).max().clamp(min=1).item()  # `int` would fix it in an export
         length += -length % self.length_step
-        groups, order = groups.sort(dim=1, descending=True, stable=True)
-        return select(x, order[:, :length]), groups[:, :length]
+        tokens = groups.shape[1]
+        order = (torch.arange(tokens, device=groups.device) - tokens * groups).argsort(dim=1)[:, :length]  # stable
+        return select(x, order), groups.gather(1, order)
 
     def _mean(self, x: Tensor, members: Tensor) -> Tensor:
         shares = members / members.sum(dim=-1, keepdim=True).clamp(min=1)
@@ -156,9 +158,14 @@ class VisionTransformer(Backbone):
         return self.patches(flat) + self._position_embeddings(rows, columns)
 
     def _position_embeddings(self, rows: int, columns: int) -> Tensor:
+        def resized() -> Tensor:
+            grid = F.interpolate(self.positions.float(), (rows, columns), mode="bicubic")
+            return grid.flatten(2).mT.contiguous().to(self.positions.dtype)
+
+        if torch.compiler.is_exporting():  # the rows and columns are symbols
+            return resized()
         key = (rows, columns, self.positions.device, self.positions.dtype)
         if key not in self._position_cache:
             with torch.inference_mode(False):
-                resized = F.interpolate(self.positions.float(), (rows, columns), mode="bicubic")
-                self._position_cache[key] = resized.flatten(2).mT.contiguous().to(self.positions.dtype)
+                self._position_cache[key] = resized()
         return self._position_cache[key]
