@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from partwise.explain.explanation import Explanation
     from partwise.explain.listing import Photos
     from partwise.explain.model import Model
+    from partwise.explain.wrapped import WrappedModel
     from partwise.induction import Hierarchy
 
 __version__ = "0.4.0"
@@ -49,7 +50,7 @@ def wrap(
     transform: "Transform | None" = None,
     *,
     tree: "Hierarchy | None" = None,
-) -> "Model":
+) -> "WrappedModel":
     """A model whose verdict is always your classifier's own, and which explains by asking it again without each part.
 
     `predict` is a function from a list of PIL images to their scores, a module with its `transform`, or a Hugging Face

@@ -9,12 +9,13 @@ import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from PIL import Image
+from PIL import Image, ImageDraw
 from torch import Tensor, nn
 
 from partwise.data import Sample
@@ -30,6 +31,7 @@ ClassNames = Iterable[str] | Mapping[Any, Any] | os.PathLike[str]
 BATCH = 16
 IMPORT_NAME = re.compile(r"[\w.]+:[\w.]+")
 SUM_TOLERANCE = 0.02  # half precision, and answers rounded to two places, stay within this of 1
+REFERENCE = 4  # made-up images, whose scores tell logits from probabilities where one photo's cannot
 IMAGENET = 1000  # classes; among that many, a comma sets synonyms apart
 FEWEST_MISNAMED = 3  # photos of a class that can show that it has another's name
 
@@ -63,6 +65,10 @@ class Classifier:
     def scores(self, images: Sequence[Image.Image]) -> Tensor:
         """(images, outputs): its own numbers, in the order of its classes. `log_probabilities` makes sense of them."""
         return torch.cat([self._scores(images[start : start + BATCH]) for start in range(0, len(images), BATCH)])
+
+    def log_probabilities(self, scores: Tensor) -> Tensor:
+        """Of however few `scores`."""
+        return log_probabilities(torch.cat([self._reference, scores]))[REFERENCE:]
 
     def ask(self, samples: Sequence[Sample]) -> Tensor:
         """(samples, classes): log-probabilities."""
@@ -103,6 +109,10 @@ class Classifier:
             return None
         traded = some_of([f"{self.labels[truth]} is called {self.labels[answer]}" for truth, answer in called.items()])
         return f"The order of the classes looks wrong: in most labelled photos, {traded}. Give the model's own order."
+
+    @cached_property
+    def _reference(self) -> Tensor:
+        return self.scores(patterns(REFERENCE))
 
     def _scores(self, images: Sequence[Image.Image]) -> Tensor:
         try:
@@ -182,6 +192,17 @@ def numbers(given: object, what: str) -> Tensor:
         raise PartwiseError(f"{what} hold values that are not numbers (NaN), or are infinite.")
     tensor = tensor.nan_to_num(neginf=np.log(1e-45))
     return tensor[..., 0, 0] if tensor.shape[2:] == (1, 1) else tensor  # of a 1×1 convolution
+
+
+def patterns(count: int) -> list[Image.Image]:
+    """Overlapping discs of all sizes and colours, whose statistics are those of natural images ("dead leaves")."""
+    chance, images = np.random.default_rng(0), [Image.new("RGB", (224, 224)) for _ in range(count)]
+    for image in images:
+        draw, tone = ImageDraw.Draw(image), chance.uniform(0, 255, 3)
+        for radius in np.geomspace(200, 3, 200):
+            colour = chance.normal(tone, 60).clip(0, 255).astype(int)
+            draw.circle(chance.uniform(0, 224, 2).tolist(), radius, tuple(colour))
+    return images
 
 
 def class_names(given: ClassNames) -> tuple[str, ...]:

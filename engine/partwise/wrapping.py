@@ -8,16 +8,14 @@ import random
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import safetensors.torch
 import torch
-from PIL import Image, ImageDraw
 from torch import Tensor
 
 from partwise.checkpoint.card import CARD, Card
 from partwise.checkpoint.folder import WEIGHTS
 from partwise.checkpoint.weights import stored_weights
-from partwise.classifier import Classifier, log_probabilities
+from partwise.classifier import Classifier, log_probabilities, patterns
 from partwise.data import Dataset, Sample
 from partwise.disk import cache_size
 from partwise.disk.files import write_whole
@@ -39,11 +37,9 @@ from partwise.training.seeding import seeding_samples
 log = logging.getLogger(__name__)
 
 ASKED = 64  # images, at most, from whose scores the tree is grown
-REFERENCE = 4  # made-up images, whose scores tell logits from probabilities where one photo's cannot
 
 
 def wrap(classifier: Classifier, parts: Model | Photos, hierarchy: Hierarchy | None = None) -> WrappedModel:
-    reference = classifier.scores(_patterns(REFERENCE))
     lender, scores = _lender(parts), None
     if lender is None:
         samples, _ = unlabelled_samples(parts)  # type: ignore[arg-type]
@@ -79,7 +75,7 @@ def wrap(classifier: Classifier, parts: Model | Photos, hierarchy: Hierarchy | N
             finder=lender.card.recipe.finder, about=about, partition=PartitionSettings(concepts=len(concepts))
         ),
     )
-    return WrappedModel(classifier, lender, card, reference)
+    return WrappedModel(classifier, lender, card)
 
 
 def find_parts(samples: Sequence[Sample]) -> Model:
@@ -125,19 +121,8 @@ def _class_rows(classifier: Classifier, scores: Tensor | None) -> Tensor:
     if (weights := classifier.last_layer()) is not None:
         return weights
     if scores is None or len(scores) < ASKED // 2:
-        scores = classifier.scores(_patterns(ASKED // 2))
+        scores = classifier.scores(patterns(ASKED // 2))
         with contextlib.suppress(PartwiseError):  # a real photo may yet show what kind they are
             scores = log_probabilities(scores)
     centred = scores - scores.mean(dim=1, keepdim=True)
     return (centred - centred.mean(dim=0)).T
-
-
-def _patterns(count: int) -> list[Image.Image]:
-    """Overlapping discs of all sizes and colours, whose statistics are those of natural images ("dead leaves")."""
-    chance, images = np.random.default_rng(0), [Image.new("RGB", (224, 224)) for _ in range(count)]
-    for image in images:
-        draw, tone = ImageDraw.Draw(image), chance.uniform(0, 255, 3)
-        for radius in np.geomspace(200, 3, 200):
-            colour = chance.normal(tone, 60).clip(0, 255).astype(int)
-            draw.circle(chance.uniform(0, 224, 2).tolist(), radius, tuple(colour))
-    return images

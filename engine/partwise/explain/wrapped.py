@@ -10,7 +10,7 @@ from PIL import Image
 from torch import Tensor
 
 from partwise.checkpoint.card import Card
-from partwise.classifier import BATCH, Classifier, log_probabilities
+from partwise.classifier import BATCH, Classifier
 from partwise.disk.folders import user_folder
 from partwise.explain.evidence import Evidence
 from partwise.explain.model import Model
@@ -27,20 +27,19 @@ REMOVAL = "A part is taken out by painting it grey, and the classifier is then a
 
 
 class WrappedModel(Model):
-    """`parts` lends its partition. `reference` holds scores of other images, which help to tell what kind they are."""
+    """`parts` lends its partition."""
 
     additive, usual_rule = True, "exact"
 
-    def __init__(self, classifier: Classifier, parts: Model, card: Card, reference: Tensor) -> None:
-        self.classifier, self.parts, self.card, self.reference = classifier, parts, card, reference
+    def __init__(self, classifier: Classifier, parts: Model, card: Card) -> None:
+        self.classifier, self.parts, self.card = classifier, parts, card
         self.tree, self.network = Tree(card.merges), parts.network
-        self.folder = user_folder() / "wrapped" / card.weights_sha256[:16]  # for the dashboard, which keeps names there
+        self.folder = (
+            user_folder().resolve() / "wrapped" / card.weights_sha256[:16]
+        )  # for the dashboard, which keeps names there
 
     def __reduce__(self) -> tuple[object, tuple[object, ...]]:
-        return WrappedModel, (self.classifier, self.parts, self.card, self.reference)
-
-    def log_probabilities(self, scores: Tensor) -> Tensor:
-        return log_probabilities(torch.cat([self.reference, scores]))[len(self.reference) :]
+        return WrappedModel, (self.classifier, self.parts, self.card)
 
     def judge(self, evidence: Evidence, kept: Tensor) -> "Answers":
         return Answers(self, evidence, kept)
@@ -69,7 +68,7 @@ class WrappedModel(Model):
             batch = dict(new[start : start + BATCH])
             scores = self.classifier.scores([_painted_grey(evidence.pixels, patches) for patches in batch.values()])
             evidence.answers.update(zip(batch, scores, strict=True))
-        logits = self.log_probabilities(torch.stack([evidence.answers[key] for key in keys]))
+        logits = self.classifier.log_probabilities(torch.stack([evidence.answers[key] for key in keys]))
         return logits - logits.mean(dim=1, keepdim=True)
 
     def _read(self, image: Image.Image, face: Box | None, box: Box | None, enlarge: Enlarge | None) -> Evidence:

@@ -104,5 +104,5 @@ def unlabelled_samples(photos: Photos) -> tuple[list[Sample], tuple[str, ...]]:
     ]
     causes |= find_broken(samples)
     if not (usable := [sample for sample in samples if sample.name not in causes]):
-        raise PartwiseError(" ".join(["There are no photos to learn from.", *describe(causes)[:1]]))
+        raise PartwiseError(" ".join(["No photo could be read.", *describe(causes)[:1]]))
     return usable, describe(causes)
