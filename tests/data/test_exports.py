@@ -218,3 +218,69 @@ def test_a_folder_for_each_case_takes_its_class_from_the_table_without_comparing
     monkeypatch.setattr(image_index, "split_named", looks.append)
     assert {entry.name: entry.class_name for entry in list_images(tmp_path).entries} == cases
     assert len(looks) < 10 * len(cases)
+
+
+def task(name, *annotations, **more):
+    results = [[{"from_name": "kind", "value": {"choices": [each]}} for each in own] for own in annotations]
+    answers = [{"completed_by": 1, "result": result} for result in results]
+    return {"annotations": answers, "data": {"image": f"/data/upload/1/0f3a9c1e-{ENCODED[name]}"}, **more}
+
+
+@pytest.mark.parametrize("given", ["", "project-1-at-2025.json"])
+def test_label_studio_s_default_export_gives_people_s_answers_and_not_its_bookkeeping(root, given):
+    guess = [{"result": [{"value": {"choices": ["owl"]}}]}]
+    tasks = [task(name, [kind], updated_by=n // 6, predictions=guess) for n, (name, kind) in enumerate(BIRDS.items())]
+    tasks[0]["annotations"].append(task("a 0.jpg", ["owl"])["annotations"][0] | {"was_cancelled": True})
+    tasks[1], tasks[2] = task("ü 0.jpg", ["tit"], ["jay"]), task("c+ 0.jpg")
+    (root / "project-1-at-2025.json").write_text(json.dumps(tasks))
+    dataset = open_dataset(root / given)
+    assert labelled(dataset) == {
+        name: kind for name, kind in EXPECTED.items() if name[6:] not in ("ü 0.jpg", "c+ 0.jpg")
+    }
+    assert len(dataset.skipped) == 2
+
+
+def test_who_labelled_a_photo_is_never_its_label(root):
+    write_table(root / "export.csv", [(name, n % 2) for n, name in enumerate(BIRDS)], ("image", "annotator"))
+    with pytest.raises(DataError, match="no column of labels"):
+        open_dataset(root)
+
+
+@pytest.mark.parametrize("folders", [("Train/0", "Train/1"), ("Train/00000", "Train/00001"), ("0", "1")])
+@pytest.mark.parametrize("with_training_table", [False, True])
+def test_a_flat_test_folder_takes_its_labels_from_a_table(tmp_path, folders, with_training_table):
+    write_classes(tmp_path, Test=7, **dict.fromkeys(folders, 6))
+    write_table(tmp_path / "Test.csv", [(n % 2, f"Test/{n}.jpg") for n in range(6)], ("ClassId", "Path"))
+    if with_training_table:
+        rows = [(label, f"{folder}/{n}.jpg") for label, folder in enumerate(folders) for n in range(6)]
+        write_table(tmp_path / "Train.csv", rows, ("ClassId", "Path"))
+    dataset = open_dataset(tmp_path)
+    assert [(sample.name, sample.label) for sample in dataset.test] == [(f"Test/{n}.jpg", n % 2) for n in range(6)]
+    assert len(dataset.train + dataset.val) == 12 and dataset.skipped == ("Test/6.jpg: The file has no label.",)
+
+
+def plain_table(root, labels):
+    rows = map(",".join, zip(BIRDS, labels, strict=False))
+    (root / "labels.csv").write_text("\n".join(["image,label", *rows]), encoding="utf-8")
+
+
+@pytest.mark.parametrize("gap", ["-1", "-1.0", "?", "-999"])
+@pytest.mark.parametrize("names", [("0", "1"), ("jay", "tit")])
+def test_a_mark_for_no_label_yet_is_no_class(root, gap, names):
+    plain_table(root, [*names * 5, gap, gap])
+    dataset = open_dataset(root)
+    assert dataset.classes == names and [line.split(":")[0] for line in dataset.skipped] == sorted([*EXPECTED][10:])
+
+
+@pytest.mark.parametrize("names", [("-1", "1"), ("-1", "-2", "0")])
+def test_negative_numbers_may_be_classes(root, names):
+    plain_table(root, names * 6)
+    assert list_images(root).classes == names
+
+
+@pytest.mark.parametrize(("yes", "no"), [(1, 0), (True, False), ("1.0", "")])
+@pytest.mark.parametrize("names", [("Blue Tit", "Jay"), ("A", "a")])
+def test_one_hot_columns_give_the_classes_as_they_are_spelt(root, names, yes, no):
+    rows = [f"{name}, {yes if kind == 'tit' else no}, {no if kind == 'tit' else yes}" for name, kind in BIRDS.items()]
+    (root / "_classes.csv").write_text("\n".join([f"filename, {', '.join(names)}", *rows]), encoding="utf-8")
+    assert labelled(open_dataset(root)) == {name: names[kind == "jay"] for name, kind in EXPECTED.items()}

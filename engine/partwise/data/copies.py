@@ -7,29 +7,32 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from PIL import Image
 
 from partwise.data.dataset import SPLITS, Dataset
 from partwise.data.listing import some_of
 from partwise.data.sample import Sample, thumbnails
 
 NEARNESS = 0.1  # near copies differ by at most this share of what two images of their class usually do
-SAME_TONES = 4  # of 255: the most by which saving a picture afresh, or resizing it, changes a thumbnail's pixel
-SAME_PICTURE = 32  # bits in which two perceptual hashes may differ; unrelated pictures differ in about 128
+SAME_TONES = 2  # of 255: by which the pixels of one picture's thumbnails differ on average, even in a coarse JPEG
 CANDIDATES = 12  # that each image is compared with
 _FREQUENCIES = 5  # along each side, by which the candidates are looked up
-_HASH_SIDE, _HASH_FREQUENCIES = 32, 16  # so a hash has 256 bits
 
 
 def copy_groups(samples: Sequence[Sample], near: bool = True) -> np.ndarray:
-    """For each sample, the index of the first one that it is a copy of, or else its own."""
+    """For each sample, the index of the first one that it is a copy of or shares a `group` with, or else its own.
+
+    Without `near`, only identical files count.
+    """
     from scipy.cluster.hierarchy import DisjointSet
 
     groups = DisjointSet(range(len(samples)))
     files: dict[bytes, int] = {}
+    named: dict[str, int] = {}
     classes = defaultdict(list)
     for index, sample in enumerate(samples):
         groups.merge(files.setdefault(sample.digest(), index), index)
+        if near and sample.group:
+            groups.merge(named.setdefault(sample.group, index), index)
     for _, index in sorted(files.items()):  # so that neither names nor order matter
         classes[samples[index].label].append(index)
     for members in classes.values():
@@ -41,40 +44,20 @@ def copy_groups(samples: Sequence[Sample], near: bool = True) -> np.ndarray:
 
 
 def distinct(samples: Sequence[Sample]) -> list[Sample]:
-    """Without their copies."""
+    """Without their copies, and with one photo of each burst or individual."""
     return [samples[index] for index in np.unique(copy_groups(samples))]
 
 
 def has_copy_in(samples: Sequence[Sample], others: Sequence[Sample]) -> np.ndarray:
-    """Whether each sample has an exact or near copy among the others."""
+    """Whether each sample has an exact or near copy, or a photo of its group, among the others."""
     return copy_groups([*others, *samples])[len(others) :] < len(others)
-
-
-def same_pictures(pictures: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Whether each thumbnail is one of the known ones, tones and all. This is stricter than being a near copy."""
-    from scipy.spatial import KDTree
-
-    if not (len(pictures) and len(known)):
-        return np.zeros(len(pictures), bool)
-    tree = KDTree(known.reshape(len(known), -1))
-    distances, _ = tree.query(pictures.reshape(len(pictures), -1), p=np.inf, distance_upper_bound=SAME_TONES + 0.5)
-    return np.isfinite(distances)
-
-
-def perceptual_hash(sample: Sample) -> np.ndarray:
-    """pHash: which of the picture's lowest frequencies lie above their median."""
-    from scipy.fft import dctn
-
-    grey = sample.image(8 * _HASH_SIDE).convert("L").resize((_HASH_SIDE, _HASH_SIDE), Image.Resampling.LANCZOS)
-    lowest = dctn(np.asarray(grey, float))[:_HASH_FREQUENCIES, :_HASH_FREQUENCIES]
-    return np.packbits(lowest > np.median(lowest))
 
 
 def describe_copies(dataset: Dataset) -> list[str]:
     """A sentence for each image that has copies, with those that would mislead first."""
     placed = [(split, sample) for split in SPLITS for sample in dataset.split(split)]
-    groups = defaultdict(list)
-    for first, member in zip(copy_groups([sample for _, sample in placed]).tolist(), placed, strict=True):
+    groups, ungrouped = defaultdict(list), [sample.relabelled(sample.label, group="") for _, sample in placed]
+    for first, member in zip(copy_groups(ungrouped).tolist(), placed, strict=True):
         groups[first].append(member)
     harmful, harmless = [], []
     for group in (group for group in groups.values() if len(group) > 1):
@@ -98,7 +81,9 @@ def _near_pairs(pictures: np.ndarray) -> Iterator[list[int]]:
     for candidate in _candidates(pictures).T:
         chosen = edges[candidate]
         difference = 1 - np.max([np.vecdot(view, chosen) for view in views], axis=0)
-        near = np.flatnonzero(difference < limit)
+        tones = np.abs(pictures.astype(np.int16) - pictures[candidate])
+        is_same = (tones.mean(axis=(1, 2)) < SAME_TONES) & (tones.max(axis=(1, 2)) < 4 * SAME_TONES)
+        near = np.flatnonzero((difference < limit) | is_same)
         yield from np.column_stack([near, candidate[near]]).tolist()
 
 

@@ -1,7 +1,9 @@
 """Listing the files of a data set, and finding the broken ones."""
 
+import contextlib
 import itertools
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -76,13 +78,22 @@ def scan(root: Path) -> Folder:
             if entry.is_dir():
                 if child.resolve() not in within:
                     folder.children.append(visit(child, within))
-            elif entry.name.lower().endswith((*TABLE_SUFFIXES, "labels.json")):
+            elif entry.name.lower().endswith((*TABLE_SUFFIXES, "labels.json")) or _is_label_studio_export(child):
                 folder.tables.append(child)
             elif not entry.name.lower().endswith(_NOTE_SUFFIXES):
                 folder.photos.append(child)
         return folder
 
     return visit(root, ())
+
+
+def _is_label_studio_export(path: Path) -> bool:
+    """It may have any name. Other JSON files are notes."""
+    if path.suffix.lower() != ".json" or not path.is_file():
+        return False
+    with contextlib.suppress(OSError), path.open("rb") as stream:
+        return bool(re.match(rb'(?s)(\xef\xbb\xbf)?\s*\[.*"annotation(s|_id)"', stream.read(20_000)))
+    return False
 
 
 def photos_under(folder: Path) -> Iterator[Path]:

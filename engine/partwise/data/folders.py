@@ -7,13 +7,15 @@ from pathlib import Path
 
 from partwise.data.dataset import SPLITS, Dataset
 from partwise.data.files import Folder, describe, find_broken, scan
+from partwise.data.groups import grouped_by_folders, straddling, with_bursts
 from partwise.data.label_tables import LabelTables
 from partwise.data.labels import readable_labels
 from partwise.data.layout import INNER, MIN_PER_CLASS, OUTER, list_folders
-from partwise.data.listing import AmbiguousData, Listing, some_of
+from partwise.data.listing import AmbiguousData, Listing, are_split_names, some_of, split_named
 from partwise.data.masks import find_masks
 from partwise.data.sample import DataError, Sample
 from partwise.data.splits import HELD_OUT_SHARE, complete_splits
+from partwise.disk.cells import fold
 
 _UNLABELLED = re.compile(r"[\W_]*(no[\W_]?label|unlabell?ed)", re.IGNORECASE)  # as CVAT, FiftyOne and Roboflow say
 
@@ -27,29 +29,26 @@ def read_folders(root: Path, seed: int, answer: str | None = None) -> Dataset:
 def read_listing(listing: Listing, seed: int) -> Dataset:
     """Leaves out what cannot be decoded, and makes the splits that are missing."""
     classes = listing.classes
-    given, left_out = usable_samples(listing, "train")
+    given, left_out, bursts = usable_samples(listing, "train")
     _check_counts(listing, given, left_out)
     splits = complete_splits(given, classes, seed)
     train, val, test = (splits[name] for name in SPLITS)
     purposes = [purpose for split, purpose in (("val", "validation"), ("test", "testing")) if not given[split]]
-    made = [f"{HELD_OUT_SHARE:.0%} of each class is set aside for {', and as much for '.join(purposes)}."] * bool(
-        purposes
-    )
-    skipped, reading = describe(listing.skipped | left_out), " ".join([listing.reading, *made])
+    made = f"{HELD_OUT_SHARE:.0%} of each class is set aside for {', and as much for '.join(purposes)}."
+    sentences = [listing.reading, bursts, made if purposes else "", straddling(splits, classes)]
+    skipped, reading = describe(listing.skipped | left_out), " ".join(filter(None, sentences))
     return Dataset("folders", classes, readable_labels(classes), train, val, test, skipped, reading=reading)
 
 
-def usable_samples(listing: Listing, default_split: str) -> tuple[dict[str, list[Sample]], dict[str, str]]:
-    """The photos of each split; and by name, why each broken file or mask is left out."""
+def usable_samples(listing: Listing, default_split: str) -> tuple[dict[str, list[Sample]], dict[str, str], str]:
+    """The photos of each split; by name, why each broken file or mask is left out; and a sentence on any bursts."""
     label_of = {name: label for label, name in enumerate(listing.classes)}
-    samples = [Sample(entry.name, label_of[entry.class_name], entry.path) for entry in listing.entries]
+    samples = [Sample(entry.name, label_of[entry.class_name], entry.path, entry.group) for entry in listing.entries]
     left_out = find_broken(samples)
     left_out |= find_masks([sample for sample in samples if sample.name not in left_out])
-    given: dict[str, list[Sample]] = {split: [] for split in SPLITS}
-    for entry, sample in zip(listing.entries, samples, strict=True):
-        if sample.name not in left_out:
-            given[entry.split or default_split].append(sample)
-    return given, left_out
+    samples, bursts = with_bursts([sample for sample in samples if sample.name not in left_out])
+    split_of = {entry.name: entry.split or default_split for entry in listing.entries}
+    return {split: [s for s in samples if split_of[s.name] == split] for split in SPLITS}, left_out, bursts
 
 
 def list_images(path: Path, answer: str | None = None) -> Listing:
@@ -66,7 +65,7 @@ def list_images(path: Path, answer: str | None = None) -> Listing:
         raise DataError(f"{path}: {tables.unreadable[path.name]}")
     else:
         raise DataError(f"{path} labels no images in its folder, and does not start with FER-2013's header.")
-    return _without_unlabelled(listing)
+    return grouped_by_folders(_without_unlabelled(listing))
 
 
 def _answered(top: Folder, tables: LabelTables, answer: str) -> Listing:
@@ -103,16 +102,11 @@ def _by_folders_or_table(top: Folder, tables: LabelTables) -> Listing:
     elif tables.named and _holds_cases(by_folder, tables):
         return tables.listing()
     elif tables.named:
-        by_table = [] if tables.rivals else [tables.listing(column) for column in tables.named]
-        if not (agreeing := [listing for listing in by_table if _agree(listing, by_folder)]):
-            choices = {OUTER: f"{some_of(list(by_folder.classes))}, from the folders"} | tables.choices
-            raise AmbiguousData(
-                f"The folders of {root} and {tables.sources[0]} differ. Which has the classes?", choices
-            )
-        if _splits(agreeing[0]) > _splits(by_folder):
-            class_of = {entry.path: entry.class_name for entry in by_folder.entries}
-            entries = [e._replace(class_name=class_of[e.path]) for e in agreeing[0].entries if e.path in class_of]
-            return agreeing[0]._replace(entries=entries)
+        for column in [] if tables.rivals else tables.named:
+            if joined := _joined(root, by_folder, tables.listing(column)):
+                return joined
+        choices = {OUTER: f"{some_of(list(by_folder.classes))}, from the folders"} | tables.choices
+        raise AmbiguousData(f"The folders of {root} and {tables.sources[0]} differ. Which has the classes?", choices)
     return by_folder._replace(skipped=by_folder.skipped | (tables.unreadable if not tables.sources else {}))
 
 
@@ -132,11 +126,35 @@ def _without_unlabelled(listing: Listing) -> Listing:
     return listing._replace(entries=[e for e in listing.entries if e.class_name not in unlabelled], skipped=skipped)
 
 
-def _agree(first: Listing, second: Listing) -> bool:
-    """Whether they group the images alike, under whatever names."""
-    class_of = {entry.path: entry.class_name for entry in first.entries}
-    pairs = {(class_of[entry.path], entry.class_name) for entry in second.entries if entry.path in class_of}
-    return 0 < len(pairs) == len({one for one, _ in pairs}) == len({other for _, other in pairs})
+def _joined(root: Path, by_folder: Listing, by_table: Listing) -> Listing | None:
+    """The folders' classes, with what the table adds: splits, individuals, or a flat `test/`. None if they disagree."""
+    flat = {name for name in by_folder.classes if split_named(name) in ("val", "test") and are_split_names([name])}
+    filed = {e.path: e for e in by_folder.entries if e.class_name not in flat or e.class_name in by_table.classes}
+    # They agree if they group the images alike, under whatever names.
+    pairs = {(row.class_name, filed[row.path].class_name) for row in by_table.entries if row.path in filed}
+    if not len(pairs) == len({label for label, _ in pairs}) == len({name for _, name in pairs}):
+        return None
+    spelt = {_spelling(entry.class_name): entry.class_name for entry in filed.values()}
+    class_of = {label: spelt.get(_spelling(label)) for label in by_table.classes} | dict(pairs)
+    extra = [row for row in by_table.entries if row.path not in filed and row.split and class_of[row.class_name]]
+    if not (pairs or extra):
+        return None
+    rows, has_splits = {row.path: row for row in by_table.entries}, _splits(by_table) > _splits(by_folder)
+    if not (extra or has_splits or any(row.group for row in rows.values())):
+        return by_folder
+    entries = [row._replace(class_name=class_of[row.class_name] or "") for row in extra]
+    for path, entry in filed.items():
+        row = rows.get(path, entry)
+        entries.append(row._replace(class_name=entry.class_name, split=entry.split or row.split))
+    used = {place for entry in entries for place in (entry.path, entry.path.parent)}
+    skipped = {row.name: "The image is of no class that has a folder." for row in rows.values() if row.path not in used}
+    skipped |= {name: cause for name, cause in by_table.skipped.items() if root / name not in used}
+    return Listing(sorted(entries, key=lambda entry: entry.name), skipped, f"{by_folder.reading} {by_table.reading}")
+
+
+def _spelling(name: str) -> str:
+    """The folder `00007` is the label 7, and `red_oak` is `Red oak`."""
+    return fold(name).replace("_", " ").lstrip("0")
 
 
 def _splits(listing: Listing) -> set[str]:

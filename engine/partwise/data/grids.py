@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -68,8 +69,25 @@ def _records(document: Any) -> list[Any]:
     return records
 
 
+def _task(record: dict[str, Any]) -> dict[str, Any]:
+    """A task of Label Studio's: its data, and people's answers to each question. Drafts and predictions are none."""
+    if not (isinstance(record.get("data"), dict) and isinstance(record.get("annotations"), list)):
+        return record
+    given = [annotation for annotation in record["annotations"] if not annotation.get("was_cancelled")]
+    answers: dict[str, list[Any]] = defaultdict(list)
+    for annotation in [each for each in given if each.get("ground_truth")] or given:
+        for result in annotation["result"]:
+            for kind, values in result.get("value", {}).items():
+                if kind in ("choices", "taxonomy") or kind.endswith("labels"):
+                    answers[result.get("from_name", "label")] += [v[-1] if kind == "taxonomy" else v for v in values]
+    return record["data"] | answers
+
+
 def _grid(records: list[Any]) -> Grid:
-    records = [record for record in records if isinstance(record, dict)]
+    try:
+        records = [_task(record) for record in records if isinstance(record, dict)]
+    except (AttributeError, LookupError, TypeError) as error:
+        raise TableError("The table's annotations are not as Label Studio writes them.") from error
     header = list(dict.fromkeys(key for record in records for key in record))
     rows = (["" if record.get(key) is None else str(record[key]).strip() for key in header] for record in records)
     return [(number, cells) for number, cells in enumerate([header, *rows]) if any(cells)]

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from partwise.data.files import Folder
 from partwise.data.grids import cell_values, read_grid
+from partwise.data.groups import individuals_column
 from partwise.data.image_index import ImageIndex
 from partwise.data.listing import (
     AmbiguousData,
@@ -29,9 +30,12 @@ from partwise.disk.tables import TableError, written_by
 
 PROBE_ROWS = 200  # that decide which column names the images
 ONE_HOT = "one-hot"
+_FLAGS = {"1": True, "true": True, "0": False, "false": False, "": False}
 _SPLIT_HEADERS = {"split", "set", "subset", "usage", "partition", "dataset", "data set"}
 _LABEL_HEADERS = re.compile(r"(labels?|class(es)?|category|choice|target|species|breed|diagnosis|dx|emotion)(name|id)?")
 _GAPS = re.compile(r"NA|NaN|nan|null|NULL|#?N/A|n/a|#[A-Z/0]+[!?]")  # as R, pandas, databases and spreadsheets write
+_NOT_YET = re.compile(r"-(1|9+|100)(\.0+)?|[-?]+|TBD|TODO")  # beside two classes or more; -1 and 1 are two classes
+_BOOKKEEPING = re.compile(r"annotator|annotation_id|project|lead_time|\w+ed_(by|at)")  # of a labelling tool
 
 Labels = tuple[str, ...]  # of one cell, which may be empty or hold a list
 
@@ -43,6 +47,7 @@ class _Row(NamedTuple):
     image: Path | None
     split: str | None
     cells: dict[str, str]  # the other columns
+    spelling: dict[str, str]  # their headers, as written
 
 
 class LabelTables:
@@ -120,12 +125,14 @@ class LabelTables:
             elif cell:
                 found[row.image] += [(label, row.split) for label in cell]
         entries = []
+        by, group_of = self._individuals(column)
         for image, said in sorted(found.items()):
             name, labels = relative_name(image, self.root.path), sorted({label for label, _ in said})
             if len(labels) > 1:
                 skipped[name] = f"The image has several labels: {some_of(labels)}."
             else:
-                entries.append(Entry(name, next((split for _, split in said if split), None), labels[0], image))
+                split = next((split for _, split in said if split), None)
+                entries.append(Entry(name, split, labels[0], image, group_of.get(image, "")))
         for folder in self.root.walk():
             unlabelled = [photo for photo in folder.photos if photo not in found]
             if len(unlabelled) > 10:
@@ -133,7 +140,18 @@ class LabelTables:
             else:
                 skipped |= {relative_name(photo, self.root.path): "The file has no label." for photo in unlabelled}
         source = "the columns of ones and zeros" if column == ONE_HOT else f"the column {column}"
-        return Listing(entries, skipped, f"The classes come from {source} in {some_of(self.sources)}.")
+        reading = f"The classes come from {source} in {some_of(self.sources)}."
+        if by:
+            reading += f" Photos with the same {by} stay together: {len(set(group_of.values())):,} groups."
+        return Listing(entries, skipped, reading)
+
+    def _individuals(self, column: str) -> tuple[str | None, dict[Path | None, str]]:
+        """The column that says which patient, animal or video a photo shows, and each photo's value."""
+        names = dict.fromkeys(name for row in self.rows for name in row.cells if name != column)
+        others = {name: [_label(row.cells.get(name, "")) for row in self.rows] for name in names}
+        if (by := individuals_column(others, ["|".join(labels) for labels in self.columns[column]])) is None:
+            return None, {}
+        return by, {row.image: fold(cell) for row, cell in zip(self.rows, others[by], strict=True) if cell}
 
 
 def _may_label(table: Path) -> bool:
@@ -162,7 +180,10 @@ def _rows(path: Path, name: str, images: ImageIndex) -> list[_Row]:
     if file_column is None or fit(file_column)[1] < 2:
         return []
     first = next(index for index, row in enumerate(probe) if images.find(row[file_column], path))
-    header, start = _header(probe[: first + 1], file_column)
+    written, start = _header(probe[: first + 1], file_column)
+    uses = Counter(map(fold, written))
+    header = [fold(title) if uses[fold(title)] == 1 else title for title in written]  # `A` and `a` may be two classes
+    spelling = dict(zip(header, written, strict=True))
     body = [(number, cells) for number, cells in lines[start:] if cells != lines[start - 1][1] or not start]
     others = [column for column in range(width) if column != file_column]
     split_column = next((c for c in others if _names_splits(header[c], [cells[c] for _, cells in body])), None)
@@ -175,7 +196,7 @@ def _rows(path: Path, name: str, images: ImageIndex) -> list[_Row]:
             if image and not split:
                 raise DataError(f"In row {number}, the split is {said[:20]!r}, not train, val or test.")
         rest = {header[column]: cells[column] for column in others if column != split_column}
-        rows.append(_Row(name, number, cells[file_column], image, split, rest))
+        rows.append(_Row(name, number, cells[file_column], image, split, rest, spelling))
     return rows
 
 
@@ -192,7 +213,7 @@ def _header(rows: Sequence[list[str]], file_column: int) -> tuple[list[str], int
     labelled = [index for index in full if any(_LABEL_HEADERS.fullmatch(fold(cell)) for cell in above[index])]
     index = next(iter(labelled or full), None)
     names = [""] * len(record) if index is None else above[index]
-    return [fold(name) or f"#{n}" for n, name in enumerate(names, 1)], 0 if index is None else index + 1
+    return [tidy(name).strip() or f"#{n}" for n, name in enumerate(names, 1)], 0 if index is None else index + 1
 
 
 def _names_splits(header: str, cells: Sequence[str]) -> bool:
@@ -207,10 +228,12 @@ def _names_splits(header: str, cells: Sequence[str]) -> bool:
 
 def _label_columns(rows: Sequence[_Row]) -> dict[str, list[Labels]]:
     """Each column whose values repeat, with the labels of every row."""
-    names = dict.fromkeys(name for row in rows for name in row.cells)
+    names = dict.fromkeys(name for row in rows for name in row.cells if not _BOOKKEEPING.fullmatch(name))
     columns = {name: _labels([row.cells.get(name, "") for row in rows]) for name in names}
-    flags = {name: cells for name, cells in columns.items() if set(cells) - {()} in ({("0",), ("1",)}, {("0",)})}
-    raised = [tuple(name for name in flags if flags[name][index] == ("1",)) for index in range(len(rows))]
+    states = {name: [_FLAGS.get(fold("".join(cell))) for cell in cells] for name, cells in columns.items()}
+    flags = {name: own for name, own in states.items() if None not in own and any(columns[name])}
+    spelling = {name: written for row in rows for name, written in row.spelling.items()}
+    raised = [tuple(spelling[name] for name in flags if flags[name][index]) for index in range(len(rows))]
     if len(flags) > 1 and sum(len(own) == 1 for own in raised) > 0.9 * len(rows):
         columns = {name: cells for name, cells in columns.items() if name not in flags} | {ONE_HOT: raised}
     return {
@@ -225,6 +248,9 @@ def _labels(cells: Sequence[str]) -> list[Labels]:
     known = set(cells)
     values = {cell: [label for value in cell_values(cell, known) if (label := _label(value))] for cell in known}
     counts = Counter(label for cell in cells for label in values[cell])
+    gaps = set(filter(_NOT_YET.fullmatch, counts))
+    if len(counts) - len(gaps) > 1 and not any(label.startswith("-") for label in counts.keys() - gaps):
+        values = {cell: [label for label in labels if label not in gaps] for cell, labels in values.items()}
     usual = {fold(label): label for label, _ in reversed(counts.most_common())}
     return [tuple(usual[fold(label)] if len(label) > 1 else label for label in values[cell]) for cell in cells]
 

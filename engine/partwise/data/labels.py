@@ -2,13 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from partwise.disk.cells import fold
-from partwise.errors import PartwiseError
-
-ClassNames = Iterable[str] | Mapping[Any, str]
 
 # CUB drops the possessive from birds that are named after a person.
 _EPONYMS = re.compile(
@@ -20,23 +16,6 @@ _IRREGULAR_BIRDS = {
     "Chuck_will_Widow": "Chuck-will's-widow",
     "Whip_poor_Will": "Whip-poor-will",
 }
-
-
-def in_order(given: ClassNames) -> tuple[str, ...]:
-    """Another model's class names. A mapping is from each one's number, as Hugging Face's `id2label` is."""
-    if isinstance(given, str | bytes | set | frozenset) or not isinstance(given, Iterable):
-        raise PartwiseError(f"The class names must be a list, in the model's order, not a {type(given).__name__}.")
-    if isinstance(given, Mapping):
-        by_number = {str(number): name for number, name in given.items()}
-        if set(by_number) != set(map(str, range(len(by_number)))):
-            raise PartwiseError("A mapping must go from each class's number, starting at 0, to its name.")
-        given = [by_number[str(number)] for number in range(len(by_number))]
-    return tuple(map(str, given))
-
-
-def first_synonym(name: str) -> str:
-    """ImageNet's "tench, Tinca tinca" and "great_white_shark" are "tench" and "great white shark"."""
-    return name.partition(",")[0].replace("_", " ").strip() or name
 
 
 def plain_words(name: str) -> str:

@@ -34,6 +34,7 @@ class Entry(NamedTuple):
     split: str | None  # None where the data brings no splits
     class_name: str
     path: Path
+    group: str = ""  # the individual that it shows, if that is known
 
 
 class Listing(NamedTuple):

@@ -14,7 +14,7 @@ from PIL import Image
 from partwise.errors import PartwiseError
 from partwise.images import PhotoError, load_photo
 
-THUMBNAIL_SIDE = 16
+THUMBNAIL_SIDE, DETAIL_SIDE = 16, 32
 
 Result = TypeVar("Result")
 
@@ -25,12 +25,13 @@ class DataError(PartwiseError):
 
 @dataclass(frozen=True)
 class Sample:
-    """One labelled image. A file is decoded when asked for, and only its thumbnail is kept."""
+    """One labelled image. A file is decoded when asked for, and only its thumbnails are kept."""
 
     name: str  # stable, and unique in its data set
     label: int  # index into the data set's classes
     source: Path | bytes | np.ndarray = field(compare=False, repr=False)
-    _thumbnail: bytearray = field(default_factory=bytearray, init=False, compare=False, repr=False)
+    group: str = field(default="", compare=False)  # shared by the frames of a burst, or the photos of an individual
+    _known: dict[object, bytes] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     def image(self, longest: int = 1024) -> Image.Image:
         try:
@@ -38,16 +39,17 @@ class Sample:
         except PhotoError as error:
             raise PhotoError(f"{self.name}: {error}") from error
 
-    def thumbnail(self) -> np.ndarray:
+    def thumbnail(self, side: int = THUMBNAIL_SIDE) -> np.ndarray:
         """The picture as a small grey square, by which it is known in another file."""
-        if not self._thumbnail:
+        if side not in self._known:
             grey = self.image(4 * THUMBNAIL_SIDE).convert("L")
-            self._thumbnail[:] = grey.resize((THUMBNAIL_SIDE,) * 2, Image.Resampling.LANCZOS).tobytes()
-        return np.frombuffer(bytes(self._thumbnail), np.uint8).reshape(THUMBNAIL_SIDE, THUMBNAIL_SIDE)
+            for each in {side, THUMBNAIL_SIDE, DETAIL_SIDE}:
+                self._known[each] = grey.resize((each, each), Image.Resampling.LANCZOS).tobytes()
+        return np.frombuffer(self._known[side], np.uint8).reshape(side, side)
 
-    def relabelled(self, label: int) -> "Sample":
-        sample = Sample(self.name, label, self.source)
-        sample._thumbnail[:] = self._thumbnail
+    def relabelled(self, label: int, group: str | None = None) -> "Sample":
+        sample = Sample(self.name, label, self.source, self.group if group is None else group)
+        sample._known.update(self._known)
         return sample
 
     def digest(self) -> bytes:
@@ -58,14 +60,18 @@ class Sample:
         if isinstance(self.source, bytes):
             return hashlib.sha256(self.source).digest()
         try:
-            return hashlib.sha256(self.source.read_bytes()).digest()
+            status = self.source.stat()
+            if (version := (status.st_mtime_ns, status.st_size)) not in self._known:
+                self._known[version] = hashlib.sha256(self.source.read_bytes()).digest()
+            return self._known[version]
         except OSError as error:
             raise DataError(f"{self.source} cannot be read ({error.strerror}).") from error
 
 
-def thumbnails(samples: Sequence[Sample]) -> np.ndarray:
+def thumbnails(samples: Sequence[Sample], side: int = THUMBNAIL_SIDE) -> np.ndarray:
     """(samples, side, side)"""
-    return np.array(in_threads(Sample.thumbnail, samples), np.uint8).reshape(-1, THUMBNAIL_SIDE, THUMBNAIL_SIDE)
+    in_threads(Sample.thumbnail, [sample for sample in samples if side not in sample._known])
+    return np.array([sample.thumbnail(side) for sample in samples], np.uint8).reshape(-1, side, side)
 
 
 def in_threads(decode: Callable[[Sample], Result], samples: Sequence[Sample]) -> list[Result]:

@@ -1,7 +1,7 @@
 """Seeded, stratified splits for data that comes without them."""
 
 import hashlib
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Mapping, Sequence
 
 from partwise.data.copies import copy_groups
@@ -36,11 +36,13 @@ def complete_splits(given: Mapping[str, Sequence[Sample]], classes: Sequence[str
 
     near, exact = (_movable_groups(splits, seed, near) for near in (True, False))
     moved: dict[Sample, str] = {}
-    for label, members in by_class(splits["train"]).items():
-        # Frames of one video are all near copies. They can still be split, and the report then counts them.
-        groups = near[label] if len(near[label]) > len(missing) else exact[label]
-        dealt = _deal(groups, len(exact[label]), missing)
-        if len(dealt) == len(members) or set(dealt.values()) != set(missing):
+    for label, members in sorted(by_class(splits["train"]).items(), key=lambda item: (len(item[1]), item[0])):
+        # Frames of one video are all one group. They can still be split, and the report then counts them.
+        for groups in (near[label], exact[label]):
+            dealt = _deal(groups, members, len(exact[label]), missing, moved if groups is near[label] else {})
+            if {(dealt.get(sample) or moved.get(sample, "train")) for sample in members} == {"train", *missing}:
+                break
+        else:
             raise DataError(
                 f"Class {classes[label]!r} has too few different training images to set some aside for "
                 f"{' and '.join(missing)}: add images that are not copies of others."
@@ -53,7 +55,7 @@ def complete_splits(given: Mapping[str, Sequence[Sample]], classes: Sequence[str
 
 
 def _movable_groups(splits: Splits, seed: int, near: bool) -> dict[int, list[list[Sample]]]:
-    """Each class's training images in seeded order, with copies together.
+    """For each class, the groups of training images that hold one of its own, in seeded order.
 
     An image with a copy in another class, or in a given split, is left out: it stays in training.
     """
@@ -64,19 +66,26 @@ def _movable_groups(splits: Splits, seed: int, near: bool) -> dict[int, list[lis
             copies[first].append(sample)
     groups = defaultdict(list)
     for group in sorted(copies.values(), key=lambda group: lot(min(map(Sample.digest, group)), seed)):
-        if len({sample.label for sample in group}) == 1:
-            groups[group[0].label].append(group)
+        if len({(sample.digest(), sample.label) for sample in group}) == len(set(map(Sample.digest, group))):
+            for label in {sample.label for sample in group}:
+                groups[label].append(group)
     return groups
 
 
-def _deal(groups: list[list[Sample]], distinct: int, names: list[str]) -> dict[Sample, str]:
-    """Give each named split its share of a class's `distinct` files. Much-copied ones come last, so they train."""
-    queue = deque(sorted(groups, key=len))
-    dealt: dict[Sample, str] = {}
+def _deal(
+    groups: list[list[Sample]], members: list[Sample], distinct: int, names: list[str], settled: Mapping[Sample, str]
+) -> dict[Sample, str]:
+    """Give each named split its share of a class's `distinct` files. Large groups come last, so they train.
+
+    A patient may have photos in several classes. Such a group is `settled` by the rarest of them.
+    """
+    label, has = members[0].label, Counter(settled.get(sample) for sample in members)
+    queue = deque(sorted((group for group in groups if group[0] not in settled), key=len))
+    dealt = {sample: "train" for group in queue for sample in group}
     for name in names:
-        wanted = max(1, round(HELD_OUT_SHARE * distinct))
+        wanted = max(1, round(HELD_OUT_SHARE * distinct)) - has[name]
         for _ in range(max(1, len(groups) // 3)):
             if queue and wanted > 0:
                 dealt |= dict.fromkeys(group := queue.popleft(), name)
-                wanted -= len(group)
+                wanted -= sum(sample.label == label for sample in group)
     return dealt
