@@ -12,7 +12,15 @@ from partwise import PartwiseError
 from partwise.charts.sheet import redraw_key
 from partwise.checkpoint import library
 from partwise.checkpoint.card import read_card
-from partwise.checkpoint.folder import SAMPLES, SHEET, check_destination, reserved, write_folder
+from partwise.checkpoint.folder import (
+    SAMPLES,
+    SHEET,
+    check_destination,
+    picture_path,
+    reserved,
+    shareable,
+    write_folder,
+)
 from partwise.checkpoint.names import in_new_names, named_card, rename
 from partwise.checkpoint.samples import read_samples, sample_file
 from partwise.data import open_dataset
@@ -104,13 +112,14 @@ def test_warnings_and_the_sheet_take_the_new_names(folder):
     old, new = ["part", "part 2", "of"], ["of", "tail", r"\1"]
     assert in_new_names("The concepts part 2 and part look alike.", old, new) == "The concepts tail and of look alike."
     assert in_new_names("The concept of takes 90% of all.", old, new) == r"The concept \1 takes 90% of all."
+    shutil.copy(FIXTURES / "v3" / "models" / "tinted" / SHEET, folder)
     redraw_key(folder, ["a", "b", "c"])
-    with Image.open(folder / SHEET) as sheet:
+    with Image.open(picture_path(folder, SHEET)) as sheet:
         assert sheet.crop((200, sheet.height - 28, sheet.width, sheet.height)).convert("L").getextrema()[0] > 240
 
 
 def test_a_model_goes_out_as_a_zip_and_comes_back_with_its_names_and_samples(folder, toys):
-    (folder / SAMPLES).write_bytes(sample_file(dataset := open_dataset(toys)))
+    write_folder(folder, contents(folder) | {SAMPLES: sample_file(dataset := open_dataset(toys))})
     card = rename(folder, ["a", "b", "c"], read_card(folder).nodes)
     added = library.add(io.BytesIO(library.pack(folder)), "toys.zip")
     assert library.kept() == {"toys": added} and named_card(added) == card
@@ -149,7 +158,9 @@ def test_a_zip_that_commit_b5ba66b_wrote_opens_whole(tmp_path, monkeypatch):
     monkeypatch.setenv("PARTWISE_HOME", str(tmp_path))
     with (FIXTURES / "v2" / "toys.zip").open("rb") as stream, zipfile.ZipFile(stream) as archive:
         kept = library.add(stream, "toys.zip")
-        assert contents(kept) == {Path(name).name: archive.read(name) for name in archive.namelist()}
+        stored = {Path(name).name: archive.read(name) for name in archive.namelist()}
+    assert contents(kept) == shareable(stored)
+    assert all(picture_path(kept, name).read_bytes() == stored[name] for name in stored.keys() - contents(kept).keys())
     card = named_card(kept)
     assert card.concepts == ("cap", "lower part 1", "lower part 2")
     assert [sample.image().size for sample in read_samples(kept, card).test] == [(160, 128)] * 4

@@ -1,6 +1,7 @@
-"""A model's files. Its folder is written whole or not at all, and never over another run's."""
+"""A model's files. Its folder is written whole or not at all, never over another run's, and shows no photo."""
 
 import contextlib
+import hashlib
 import itertools
 import shutil
 from collections.abc import Iterator, Mapping
@@ -8,8 +9,10 @@ from functools import partial
 from pathlib import Path
 
 from filelock import Timeout
+from safetensors import SafetensorError
 
 from partwise.checkpoint.card import CARD, Card, CheckpointError, read_card
+from partwise.checkpoint.privacy import with_folded_hashes, without_thumbnails
 from partwise.checkpoint.upgrade import equivalent_hashes
 from partwise.disk.files import check_writable, lock_for, patiently, write_whole
 from partwise.disk.folders import user_folder
@@ -75,11 +78,12 @@ def write_folder(folder: Path, files: Mapping[str, bytes], overwrite: bool = Tru
         spare = next(path for n in itertools.count(2) if not (path := real.with_name(f"{real.name}-{n}")).exists())
         write_folder(spare, files)
         raise CheckpointError(f"Another run has saved a model in {folder} meanwhile, so this one is in {spare}.")
-    exists = real.exists()
+    shared, exists = shareable(files), real.exists()
+    keep_pictures(files)
     draft = real / _DRAFT if exists else real.with_name(f".{real.name}{_DRAFT}")
     shutil.rmtree(draft, ignore_errors=True)
     try:
-        for name, contents in files.items():
+        for name, contents in shared.items():
             write_whole(draft / name, contents)
         patiently(partial(draft.rename, real / _READY if exists else real))
         _move_in(real)
@@ -89,6 +93,29 @@ def write_folder(folder: Path, files: Mapping[str, bytes], overwrite: bool = Tru
         ) from error
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def shareable(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Without anything from which a photo can be seen."""
+    shared = {name: contents for name, contents in files.items() if name not in PICTURES}
+    for name, blind in ((SPLIT_TABLE, without_thumbnails), (IMAGE_TABLE, with_folded_hashes)):
+        try:
+            shared |= {name: blind(files[name])} if name in files else {}
+        except (AttributeError, KeyError, TypeError, ValueError, SafetensorError) as error:
+            raise CheckpointError(f"The model's {name} is damaged.") from error
+    return shared
+
+
+def keep_pictures(files: Mapping[str, bytes]) -> None:
+    """Where the user's folder cannot be written, as on some clusters, the model is still worth saving."""
+    pictures = {name: files[name] for name in PICTURES if name in files}
+    if SPLIT_TABLE in files and without_thumbnails(files[SPLIT_TABLE]) != files[SPLIT_TABLE]:
+        pictures[THUMBNAILS] = files[SPLIT_TABLE]
+    with contextlib.suppress(OSError):
+        for name, contents in pictures.items():
+            home = pictures_folder(hashlib.sha256(files[WEIGHTS]).hexdigest())
+            home.mkdir(0o700, parents=True, exist_ok=True)
+            write_whole(home / name, contents)
 
 
 def _move_in(folder: Path) -> None:

@@ -12,7 +12,15 @@ from pathlib import Path
 from typing import IO
 
 from partwise.checkpoint.card import CARD, CheckpointError, read_card
-from partwise.checkpoint.folder import REPORT, RUN_FILES, WEIGHTS, write_folder
+from partwise.checkpoint.folder import (
+    REPORT,
+    RUN_FILES,
+    WEIGHTS,
+    keep_pictures,
+    pictures_folder,
+    shareable,
+    write_folder,
+)
 from partwise.checkpoint.names import NAMES, named_card, names_file
 from partwise.checkpoint.samples import read_samples
 from partwise.data.archives import unpack
@@ -44,10 +52,10 @@ def keep(source: Path) -> Path:
 
 
 def pack(folder: Path) -> bytes:
-    """A zip of the model, with its users' names."""
+    """A zip of the model, with its users' names and none of their photos."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, contents in _files(folder).items():
+        for name, contents in shareable(_files(folder)).items():
             archive.writestr(f"{folder.name}/{name}", contents)
     return buffer.getvalue()
 
@@ -64,16 +72,33 @@ def add(stream: IO[bytes], name: str) -> Path:
             _check(found[0])
         except CheckpointError as error:
             raise CheckpointError(str(error).replace(str(contents), name)) from error
-        files = _files(found[0])
-        return next((folder for folder in kept().values() if _files(folder) == files), None) or keep(found[0])
+        shared = shareable(files := _files(found[0]))
+        twin = next((folder for folder in kept().values() if _is_copy(folder, shared)), None)
+        if twin:
+            keep_pictures(files)
+        return twin or keep(found[0])
 
 
 def delete(name: str) -> None:
-    """The model leaves the library at one stroke."""
+    """The model leaves the library at one stroke, and its pictures go too."""
     if (folder := kept().get(name)) is None:
         return
     with _scratch() as scratch:
-        shutil.move(folder, scratch)
+        forget_pictures(Path(shutil.move(folder, scratch)))
+
+
+def forget_pictures(folder: Path) -> None:
+    """Of a model that is going, unless the library has another with its weights."""
+    if (weights := _weights_hash(folder)) and weights not in map(_weights_hash, kept().values()):
+        shutil.rmtree(pictures_folder(weights), ignore_errors=True)
+
+
+def _weights_hash(folder: Path) -> str | None:
+    return hashlib.sha256((folder / WEIGHTS).read_bytes()).hexdigest() if (folder / WEIGHTS).is_file() else None
+
+
+def _is_copy(folder: Path, shared: dict[str, bytes]) -> bool:
+    return (folder / CARD).read_bytes() == shared[CARD] and shareable(_files(folder)) == shared
 
 
 @contextlib.contextmanager

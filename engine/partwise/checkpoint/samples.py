@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from partwise.checkpoint.card import Card, CheckpointError
-from partwise.checkpoint.folder import ROOM_BYTES, SAMPLES
+from partwise.checkpoint.folder import ROOM_BYTES, SAMPLES, picture_path
 from partwise.data import Dataset, Sample
 from partwise.data.splits import by_class
 from partwise.images import encode
@@ -36,21 +36,21 @@ def sample_file(dataset: Dataset, wanted: Sequence[Sample] = ()) -> bytes:
 
 
 def read_samples(folder: Path, card: Card) -> Dataset | None:
-    """A small data set with no validation images, if the model brings one."""
-    if not (folder / SAMPLES).is_file():
+    """A small data set with no validation images, if this user has one for the model."""
+    if not (path := picture_path(folder, SAMPLES)).is_file():
         return None
     splits: dict[str, list[Sample]] = {split: [] for split in COUNTS}
     try:
-        with zipfile.ZipFile(folder / SAMPLES) as archive:
+        with zipfile.ZipFile(path) as archive:
             if sum(info.file_size for info in archive.infolist()) > 2 * ROOM_BYTES:
                 raise ValueError("too large")
             index, labels = json.loads(archive.read(_INDEX)), range(len(card.classes))
             if index["version"] > VERSION:
-                raise CheckpointError(f"{folder / SAMPLES} is from a newer Partwise. Upgrade to open it.")
+                raise CheckpointError(f"{path} is from a newer Partwise. Upgrade to open it.")
             for number, (split, name, label) in enumerate(index["samples"]):
                 splits[split].append(Sample(str(name), labels[label], archive.read(str(number))))
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, LookupError, TypeError, ValueError) as error:
-        raise CheckpointError(f"{folder / SAMPLES} is damaged. Delete it to use the model without samples.") from error
+        raise CheckpointError(f"{path} is damaged. Delete it to use the model without samples.") from error
     return Dataset("folders", card.classes, card.labels, tuple(splits["train"]), (), tuple(splits["test"]))
 
 

@@ -12,11 +12,19 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from partwise.checkpoint.card import Card, CheckpointError, read_versioned
-from partwise.checkpoint.folder import IMAGE_TABLE, SPLIT_TABLE
+from partwise.checkpoint.folder import IMAGE_TABLE, SPLIT_TABLE, THUMBNAILS, picture_path
+from partwise.checkpoint.privacy import without_thumbnails
 from partwise.data import SPLITS, AmbiguousData, DataError, Dataset, Sample
-from partwise.data.copies import SAME_PICTURE, perceptual_hash, same_pictures
 from partwise.data.discovery import find_data
 from partwise.data.files import describe
+from partwise.data.fingerprints import (
+    SAME_PICTURE,
+    SKETCH_BYTES,
+    hash_distance,
+    perceptual_hash,
+    same_pictures,
+    sketches,
+)
 from partwise.data.folders import list_images, usable_samples
 from partwise.data.labels import plain_words, readable_labels
 from partwise.data.listing import Listing, some_of, tidy
@@ -30,25 +38,36 @@ class OtherClasses(DataError):
 
 
 def split_file(dataset: Dataset) -> bytes:
-    """Each image's name, label, hash and thumbnail. By the last two it is known again, moved or saved afresh."""
+    """Each image's name, label, hash and thumbnail. By the last two it is known again, moved or saved afresh.
+
+    A model's folder gets sketches in the thumbnails' place. A published set brings its splits, so there the file serves
+    only to know a training image outside that set.
+    """
+    if dataset.kind != "folders":
+        seen = {split: _as_text(dataset.split(split)) for split in ("train", "val")}
+        return without_thumbnails(json.dumps({"version": VERSION, "thumbnails": seen}).encode())
     splits = {split: dataset.split(split) for split in SPLITS}
     columns = {
         "sha256": {split: list(map(_hash, samples)) for split, samples in splits.items()},
         "labels": {split: [sample.label for sample in samples] for split, samples in splits.items()},
-        "thumbnails": {split: base64.b64encode(thumbnails(own).tobytes()).decode() for split, own in splits.items()},
+        "thumbnails": {split: _as_text(samples) for split, samples in splits.items()},
     }
     return json.dumps({"version": VERSION, **dataset.split_table(), **columns}, indent=1).encode()
 
 
+def _as_text(samples: Sequence[Sample]) -> str:
+    return base64.b64encode(thumbnails(samples).tobytes()).decode()
+
+
 def was_split_as(folder: Path, dataset: Dataset) -> bool:
     """Whether the model was made from these very files, under these labels and in these splits."""
-    saved, now = _saved(folder), json.loads(split_file(dataset))
+    saved, now = _saved(folder / SPLIT_TABLE), json.loads(split_file(dataset))
     return all(saved.get(key) == now[key] for key in ("sha256", "labels"))
 
 
 def remembered_training(folder: Path) -> tuple[Sample, ...]:
-    """The training images as thumbnails, if the model has kept them."""
-    saved = _saved(folder)
+    """The training images as thumbnails, if this user has them."""
+    saved = _saved(picture_path(folder, THUMBNAILS)) or _saved(folder / SPLIT_TABLE)
     if "thumbnails" not in saved:
         return ()
     return tuple(map(Sample, saved["train"], saved["labels"]["train"], saved["thumbnails"]["train"]))
@@ -78,7 +97,8 @@ def open_as_trained(path: Path, folder: Path, card: Card, classes_from: str | No
     placed = [(given, sample) for given in SPLITS for sample in dataset.split(given)]
     unknown = Counter(dataset.classes[sample.label] for _, sample in placed if labels[sample.label] is None)
     known = [(given, sample, label) for given, sample in placed if (label := labels[sample.label]) is not None]
-    recorded = _recorded_splits(folder, [sample for _, sample, _ in known])
+    is_published = dataset.kind == card.dataset != "folders"
+    recorded = None if is_published else _recorded_splits(folder, [sample for _, sample, _ in known])
     splits: dict[str, list[Sample]] = {split: [] for split in SPLITS}
     for index, (given, sample, label) in enumerate(known):
         splits[recorded[index] if recorded else given].append(sample.relabelled(label))
@@ -115,21 +135,24 @@ def _listing(root: Path, card: Card, answer: str | None) -> Listing:
 
 def _undivided(listing: Listing) -> Dataset:
     """With only the splits that the data brings. Where it brings none, all images are test images."""
-    given, left_out = usable_samples(listing, "test")
+    given, left_out, _ = usable_samples(listing, "test")
     train, val, test = (tuple(given[split]) for split in SPLITS)
     classes, skipped = listing.classes, describe(listing.skipped | left_out)
     return Dataset("folders", classes, readable_labels(classes), train, val, test, skipped, reading=listing.reading)
 
 
-def _saved(folder: Path) -> dict[str, Any]:
-    """With the thumbnails as arrays. Empty for a model that has no such file."""
-    if not (path := folder / SPLIT_TABLE).is_file():
+def _saved(path: Path) -> dict[str, Any]:
+    """With the thumbnails and the sketches as arrays. Empty where there is no such file."""
+    if not path.is_file():
         return {}
     saved = read_versioned(path, VERSION)
     try:
+        for split, text in saved.get("sketches", {}).items():
+            saved["sketches"][split] = np.frombuffer(base64.b64decode(text), np.uint8).reshape(-1, SKETCH_BYTES)
         for split, text in saved.get("thumbnails", {}).items():
             pixels = np.frombuffer(base64.b64decode(text), np.uint8)
             saved["thumbnails"][split] = pixels.reshape(len(saved["labels"][split]), THUMBNAIL_SIDE, THUMBNAIL_SIDE)
+            saved.setdefault("sketches", {})[split] = sketches(pixels)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise CheckpointError(f"{path} is damaged.") from error
     return saved
@@ -137,21 +160,21 @@ def _saved(folder: Path) -> dict[str, Any]:
 
 def _recorded_splits(folder: Path, samples: Sequence[Sample]) -> list[str] | None:
     """Each sample's, by its bytes or else by its picture. A list from before thumbnails has names to go by."""
-    if not (saved := _saved(folder)):
+    if not (saved := _saved(folder / SPLIT_TABLE)):
         return None
     hashes = saved.get("sha256", {})
     by_hash = {digest: split for split in reversed(SPLITS) for digest in hashes.get(split, ())}
     by_both = {pair: s for s in SPLITS for pair in zip(saved.get(s, ()), hashes.get(s, ()), strict=False)}
     digests = map(_hash, samples)
     splits = [by_both.get((s.name, digest)) or by_hash.get(digest) for s, digest in zip(samples, digests, strict=True)]
-    guesses = _by_picture(saved, samples) if "thumbnails" in saved else _by_name(folder, saved, samples)
+    guesses = _by_picture(saved, samples) if "sketches" in saved else _by_name(folder, saved, samples)
     return [split or guess for split, guess in zip(splits, guesses, strict=True)]
 
 
 def _by_picture(saved: dict[str, Any], samples: Sequence[Sample]) -> list[str]:
     """A picture that was in several splits counts as trained on."""
-    pictures = thumbnails(samples)
-    trained, validated = (same_pictures(pictures, saved["thumbnails"][split]) for split in ("train", "val"))
+    asked = sketches(thumbnails(samples))
+    trained, validated = (same_pictures(asked, saved["sketches"].get(split, ())) for split in ("train", "val"))
     return np.select([trained, validated], ["train", "val"], "test").tolist()
 
 
@@ -161,7 +184,7 @@ def _by_name(folder: Path, saved: dict[str, Any], samples: Sequence[Sample]) -> 
     names = [next(filter(split_of.__contains__, _spellings(sample)), "") for sample in samples]
     hash_of = _test_hashes(folder)
     differences = [
-        np.bitwise_count(hash_of[name] ^ perceptual_hash(sample)).sum()
+        hash_distance(hash_of[name], perceptual_hash(sample))
         for name, sample in zip(names, samples, strict=True)
         if name in hash_of
     ]
