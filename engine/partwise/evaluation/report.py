@@ -155,6 +155,14 @@ class Shortcut(BaseModel):
     sentence: str
 
 
+class Suspect(BaseModel):
+    """A training photo whose label is probably wrong, by experts that never saw it."""
+
+    photo: str
+    guess: int
+    probability: float
+
+
 class Distillation(BaseModel):
     """How far a model that learnt from another classifier, its teacher, can be believed.
 
@@ -211,6 +219,7 @@ class Report(Scores):
     misled_by: list[str] = []  # the kinds of shortcut whose change turns the verdict
     black_box_predictions: dict[str, int] = {}  # as `predictions`; earlier reports lack them
     distillation: Distillation | None = None
+    suspects: list[Suspect] = []
 
     @property
     def cautions(self) -> list[str]:
