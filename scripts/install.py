@@ -73,7 +73,7 @@ def main() -> int:
         message = "Partwise needs Python {}.{} or newer, and {} is {}.{}. Name a newer one: make run PYTHON=python3.12"
         sys.exit(message.format(*oldest_python(), sys.executable, *sys.version_info))
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--extra", choices=["postgres", "dev", "bench"], help="also install this group")
+    parser.add_argument("--extra", choices=["export", "postgres", "dev", "bench"], help="also install this group")
     parser.add_argument("--venv", type=Path, default=PROJECT / ".venv", metavar="DIR", help="default: .venv")
     parser.add_argument("--lowest", action="store_true", help="take the lowest versions that pyproject.toml allows")
     args = parser.parse_args()

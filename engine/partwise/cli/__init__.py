@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from partwise import __version__
-from partwise.cli import cache, dashboard, distil, download, evaluate, explain, study, train
+from partwise.cli import cache, dashboard, distil, download, evaluate, explain, export, study, train
 from partwise.cli.terminal import print_only_text
 from partwise.errors import PartwiseError
 
@@ -18,7 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("partwise", description="Image recognition that decides by looking at parts.")
     parser.add_argument("--version", action="version", version=f"partwise {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for command in (dashboard, explain, evaluate, train, distil, study, download, cache):
+    for command in (dashboard, explain, evaluate, train, distil, export, study, download, cache):
         command.register(commands)
     args = parser.parse_args(argv)
     try:

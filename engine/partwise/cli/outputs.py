@@ -31,6 +31,13 @@ def report_destination(path: Path) -> Path:
     return path
 
 
+def destination(path: Path, command: str) -> Path:
+    path = _writable(path)
+    if _is_the_users(path):
+        raise _taken(path, f"a file as `partwise {command}` wrote it")
+    return path
+
+
 def save(path: Path, contents: bytes, finished: bool = True) -> Path:
     """Returns where it went: beside `path`, if the run is not `finished` or that file has been edited meanwhile."""
     try:
