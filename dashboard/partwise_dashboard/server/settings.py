@@ -5,6 +5,7 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -12,6 +13,7 @@ class Settings:
     host: str
     data: Path | None
     models: tuple[Path, ...]
+    classifiers: dict[Path, dict[str, Any]]  # of those, the wrapped ones, each with what opens it
 
 
 def is_loopback(host: str) -> bool:
@@ -26,4 +28,6 @@ def settings() -> Settings:
     """Started any other way, the server's address is unknown, so it counts as public."""
     given = json.loads(os.environ.get("PARTWISE_DASHBOARD", "{}"))
     data = given.get("data")
-    return Settings(given.get("host", ""), Path(data) if data else None, tuple(map(Path, given.get("models", ()))))
+    models = tuple(map(Path, given.get("models", ())))
+    classifiers = {Path(folder): each for folder, each in given.get("classifiers", {}).items()}
+    return Settings(given.get("host", ""), Path(data) if data else None, models, classifiers)

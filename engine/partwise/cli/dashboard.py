@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from partwise.cli import models
 from partwise.errors import PartwiseError
 
 
@@ -20,30 +21,31 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
         metavar="DIR",
         help="a data set, for the gallery and example crops (default: what `download` fetched)",
     )
-    parser.add_argument(
-        "--model",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="DIR",
-        help="add a trained model (repeatable)",
-    )
+    parser.add_argument("--model", action="append", default=[], help=f"{models.HELP} (repeatable)")
+    models.add_options(parser)
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:
-    from partwise.checkpoint.card import read_card
+    from partwise.checkpoint.card import find_model, read_card
 
     if args.data and not args.data.exists():
         raise PartwiseError(f"--data {args.data} does not exist.")
     if args.port is not None and not 0 < args.port < 2**16:
         raise PartwiseError(f"--port must be from 1 to 65535, not {args.port}.")
-    for folder in args.model:
-        read_card(folder)
+    folders, classifiers = [], {}
+    for name in args.model:
+        if models.is_classifier(name):
+            folder, opener = models.for_dashboard(name, args)
+            classifiers[str(folder)] = opener
+        else:
+            read_card(folder := find_model(name).resolve())
+        folders.append(str(folder))
     settings = {
         "host": args.host,
         "data": args.data and str(args.data.resolve()),
-        "models": [str(folder.resolve()) for folder in args.model],
+        "models": folders,
+        "classifiers": classifiers,
     }
     options = {"server.address": args.host} | ({"server.port": args.port} if args.port else {})
     command = [sys.executable, "-P", "-m", "partwise_dashboard.app", json.dumps(options)]

@@ -9,8 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import partwise
-from partwise.cli import outputs
+from partwise.cli import models, outputs
 from partwise.errors import PartwiseError
 
 if TYPE_CHECKING:
@@ -30,7 +29,8 @@ if TYPE_CHECKING:
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = commands.add_parser("explain", help="explain photos")
     parser.add_argument("photos", nargs="+", metavar="PHOTO|FOLDER", help="files, folders, or patterns such as *.jpg")
-    parser.add_argument("--model", default="birds", help="birds (the default), faces, or a model's folder")
+    parser.add_argument("--model", default="birds", help=f"{models.HELP} (default: birds)")
+    models.add_options(parser)
     parser.add_argument("--hide", action="append", default=[], metavar="CONCEPT", help="leave it out (repeatable)")
     parser.add_argument("--box", metavar="LEFT,TOP,RIGHT,BOTTOM", help="where to look, as shares of the upright photo")
     parser.add_argument("--json", action="store_true", help="print one line of JSON per photo")
@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
     args.csv = args.csv and outputs.table_destination(args.csv, "explain")
     args.report = args.report and outputs.report_destination(args.report)
     args.combined_report = args.combined_report and outputs.report_destination(args.combined_report)
-    model = partwise.load(args.model)
+    model = models.open_model(args, args.photos)
     document = _document(model) if args.report or args.combined_report else None
     explain, photos = _explainer(model, args), list(list_photos(args.photos))
     several, done, all_reported = len(photos) > 1, [], True
@@ -196,9 +196,13 @@ def _text(photo: str, explanations: "list[Explanation]") -> str:
         ]
         lines += [f"  {remark}" for remark in remarks if remark]
         if explanation.decided:
-            story, width = explanation.story, max(len(concept.name) for concept in explanation.concepts)
-            lines.append(f"  {'':{width}}  weight  pull against {story.rival}")
-            lines += [f"  {each.name:{width}}  {each.weight:6.0%}  {story.figure(each):>4}" for each in story.ranked]
+            story, heading = explanation.story, "" if explanation.card.wrapped else "weight  "
+            rows = [(c.name, "" if c.weight is None else f"{c.weight:6.0%}  ", story.figure(c)) for c in story.ranked]
+            if story.remainder:
+                rows.append(("no one part", "", f"{story.in_percent(story.remainder)}%".replace("-", "−")))
+            width = max(len(name) for name, _, _ in rows)
+            lines.append(f"  {'':{width}}  {heading}pull against {story.rival}")
+            lines += [f"  {name:{width}}  {weight}{pull:>4}" for name, weight, pull in rows]
     return "\n".join(lines)
 
 
