@@ -77,7 +77,8 @@ class Classifier:
             for start in range(0, len(samples), BATCH)
             for row in self.scores([sample.image() for sample in samples[start : start + BATCH]])
         )
-        return log_probabilities(torch.stack(list(progress.counted("Asking the classifier", rows, len(samples)))))
+        scores = torch.stack(list(progress.counted("Asking the classifier", rows, len(samples))))
+        return self.log_probabilities(scores) if len(scores) < BATCH else log_probabilities(scores)
 
     def last_layer(self) -> Tensor | None:
         """The weights that give its logits, if it is a module."""

@@ -1,5 +1,6 @@
 """One copy of each model and data set, shared by every visitor. All of it follows what is on disk now."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -57,6 +58,11 @@ def title(key: str) -> str:
         return _original_card(_folder(key)).title
     except CheckpointError:
         return key
+
+
+def is_wrapped(key: str) -> bool:
+    """Whether it is a user's own classifier, which has no report."""
+    return _folder(key) in settings().classifiers
 
 
 def load(key: str) -> "Model":
@@ -120,9 +126,9 @@ def _source(folder: Path, card: Card) -> Path | None:
 
 def _every_model() -> dict[str, Path]:
     """The shipped, those given with --model, and the library."""
-    folders = shipped_models()
-    for folder in (*settings().models, *(folder.resolve() for folder in library.kept().values())):
-        key = folder.name
+    folders, given = shipped_models(), settings()
+    for folder in (*given.models, *(folder.resolve() for folder in library.kept().values())):
+        key = re.sub(r"[^\w.]+", "-", given.classifiers[folder]["name"]) if folder in given.classifiers else folder.name
         while (folder / CARD).is_file() and folders.setdefault(key, folder) != folder:
             key += "-2"
     return folders
@@ -166,7 +172,16 @@ def _load(folder: Path, weights_sha256: str) -> "Model":
     from partwise.runtime import hardware
 
     hardware.keep_freed_memory(128)
-    return in_turn(lambda: partwise.load(folder))
+    return in_turn(lambda: _wrapped(folder) if folder in settings().classifiers else partwise.load(folder))
+
+
+def _wrapped(folder: Path) -> "Model":
+    """What is imported comes from the server's command line alone, and never from a file."""
+    from partwise.classifier import Classifier
+    from partwise.explain.wrapped import WrappedModel
+
+    given = settings().classifiers[folder]
+    return WrappedModel(Classifier(given["name"], given["classes"]), partwise.load(given["parts"]), read_card(folder))
 
 
 @st.cache_resource(show_spinner=False, max_entries=2 * LOADED)
