@@ -101,7 +101,7 @@ def time_report(data: Path, page: Page) -> None:
         show("A report of ten photos", saved.stat().st_size / 1e6, "MB", under=5)
         page.goto(saved.as_uri())
         head = in_turn(page.get_by_role("button", name="head", exact=True))
-        time_clicks(page, "The report: a concept off or on", ".open .bars .value", head)
+        time_clicks(page, "The report: a part off or on", ".open .bars .value", head)
         time_clicks(page, "The report: a node", ".pw-caption b", group_clicker(page))
 
 
@@ -120,16 +120,17 @@ def main() -> int:
             return page.get_by_role("radio", name=name)
 
         time_clicks(page, "Explain: another sample", "h1", in_turn(radio("Blue Jay"), radio("Cedar Waxwing")))
-        time_clicks(page, "Explain: a concept off or on", ".bars .value", in_turn(button("head")))
+        time_clicks(page, "Explain: a part off or on", ".bars .value", in_turn(button("head")))
         time_clicks(page, "Explain: a rival", ".summary", picking(page, "Why not"))
         time_clicks(page, "Explain: a question of the path", NODE_HEADING, in_turn(questions.first, questions.nth(1)))
         go_to(page, "Hierarchy")
         time_hierarchy(page)
         go_to(page, "Concepts")
-        time_clicks(page, "Concepts: a concept", ".ytick", in_turn(radio("tail"), radio("head")))
-        time_clicks(page, "Concepts: a species", ".bartext", picking(page, "Class"))
+        time_clicks(page, "Parts: a part", ".ytick", picking(page, "Part"))
+        time_clicks(page, "Parts: a species", ".bartext", picking(page, "Class"))
         go_to(page, "Evaluation")
-        tabs = [page.get_by_role("tab").nth(number) for number in (1, 2, 3, 4, 5, 7)]  # those with a chart
+        button("Look closer").first.click()
+        tabs = [page.get_by_role("tab").nth(number) for number in (2, 3, 4, 5, 0)]  # those with a chart
         time_clicks(page, "Evaluation: each tab", '[role="tabpanel"]:not([inert]) .chart-title', in_turn(*tabs))
         go_to(page, "Compare")
         time_clicks(page, "Compare: another photo", ".bars .value", picking(page, "Second photo"))

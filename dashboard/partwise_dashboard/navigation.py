@@ -13,54 +13,64 @@ from partwise_dashboard.widgets.text import plain
 
 ICON = str(Path(__file__).with_name("icon.svg"))
 HISTORY = Path(__file__).with_name("history.js").read_text(encoding="utf-8")
-MODULES = {
+MODULES = {  # a page's name is its address
     "Explain": "views.explain.page",
     "Compare": "views.compare",
-    "Hierarchy": "views.hierarchy.page",
-    "Concepts": "views.concepts",
-    "Evaluation": "views.evaluation.page",
-    "Gallery": "views.gallery.page",
     "Present": "views.present.page",
+    "Evaluation": "views.evaluation.page",
+    "Concepts": "views.concepts",
+    "Hierarchy": "views.hierarchy.page",
+    "Gallery": "views.gallery.page",
     "Train": "views.train.page",
     "Studies": "views.studies.page",
 }
+TITLES = {"Concepts": "Parts", "Hierarchy": "Tree"}  # where the screen has a plainer word than the address
+GROUPS = {
+    "Try a photo": ("Explain", "Compare", "Present"),
+    "Understand the model": ("Evaluation", "Concepts", "Hierarchy", "Gallery"),
+    "Make your own": ("Train",),
+    "Run a study": ("Studies",),
+}
 
 
-def page(title: str) -> st.Page:
+def page(name: str) -> st.Page:
     def render() -> None:
-        importlib.import_module(f"partwise_dashboard.{MODULES[title]}").render()
+        importlib.import_module(f"partwise_dashboard.{MODULES[name]}").render()
 
-    return st.Page(render, title=title, url_path=title.lower(), default=title == "Explain")
+    return st.Page(render, title=TITLES.get(name, name), url_path=name.lower(), default=name == "Explain")
 
 
-def go_to(title: str) -> None:
+def go_to(name: str) -> None:
     """Opens another page on the same view."""
-    st.switch_page(page(title), query_params=state.current().address())
+    st.switch_page(page(name), query_params=state.current().address())
 
 
 def run() -> None:
-    pages = [page(title) for title in MODULES]
-    chosen = st.navigation(pages, position="hidden")
+    chosen = st.navigation([page(name) for name in MODULES], position="hidden")
     st.html(Path(__file__).with_name("style.css"))
     state.begin()
     address = state.write_address()
-    bar, notices = st.container(key="navigation").empty(), st.container(key="notices")
-    _show_links(bar, pages, address)
+    with st.container(key="navigation", gap=None):
+        bars = [st.container(key=key).empty() for key in ("groups", "pages")]
+    notices, opened = st.container(key="notices"), chosen.url_path.title() or "Explain"
+    _show_links(bars, opened, address)
     chosen.run()
     if (changed := state.write_address()) != address:
-        _show_links(bar, pages, changed)
+        _show_links(bars, opened, changed)
     for notice in state.notices():
         notices.warning(plain(notice), icon=":material/info:")
 
 
-def _show_links(bar: DeltaGenerator, pages: list[st.Page], address: Address) -> None:
-    """Streamlit's own links would drop the view, which breaks Back and "open in a new tab"."""
-    with bar.container(horizontal=True, vertical_alignment="center", gap="xxsmall"):
-        st.image(ICON, width=24, alt="")
-        st.html(
-            f'<b class="brand">Partwise</b><script>{HISTORY}</script>', width="content", unsafe_allow_javascript=True
-        )
-        for each in pages:
-            st.page_link(each, query_params=address)
-        if not access.is_owner():  # or an owner would not know where their models are
-            st.page_link(page("Studies"), label="Sign in", icon=":material/lock:", query_params=address)
+def _show_links(bars: list[DeltaGenerator], opened: str, address: Address) -> None:
+    """The groups, and under them the open group's pages. Streamlit's own links would drop the view."""
+    groups, pages = (bar.container(horizontal=True, vertical_alignment="center", gap="xxsmall") for bar in bars)
+    groups.image(ICON, width=24, alt="")
+    brand = f'<b class="brand">Partwise</b><script>{HISTORY}</script>'
+    groups.html(brand, width="content", unsafe_allow_javascript=True)
+    for group, names in GROUPS.items():
+        groups.page_link(page(opened if opened in names else names[0]), label=group, query_params=address)
+        if opened in names and len(names) > 1:
+            for name in names:
+                pages.page_link(page(name), query_params=address)
+    if not access.is_owner():  # or an owner would not know where their models are
+        pages.page_link(page("Studies"), label="Sign in", icon=":material/lock:", query_params=address)

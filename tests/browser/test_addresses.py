@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from support.pages import chart, choose, go_to, node_panel, settle, switch, verdict
+from support.pages import chart, choose, expand, go_to, node_panel, settle, switch, verdict
 
 
 def reads(page):
@@ -43,20 +43,20 @@ def test_a_copied_address_of_every_page_gives_the_same_view_and_no_request_leave
     reopens("second=blue-jay", lambda tab: tab.get_by_alt_text("The partition of Blue Jay"))
 
     go_to(page, "Hierarchy")
-    page.get_by_role("button", name="All four rules").click()
+    expand(page, "Could the tree decide by itself?")
     page.get_by_text("NBDT, hard").click()
     expect(page).to_have_url(re.compile("rule=nbdt-hard"))
-    page.keyboard.press("Escape")
     page.get_by_role("combobox", name="Search for a class").fill("Cardinal")
     page.keyboard.press("Enter")
     reopens("node=16-.*rule=nbdt-hard", lambda tab: node_panel(tab).get_by_role("heading", name="Cardinal"))
 
     go_to(page, "Concepts")
-    page.get_by_role("radio", name="legs").click()
+    choose(page, "Part", "legs")
     choose(page, "Class", "Cardinal")
     reopens("concept=legs&about=017", lambda tab: tab.get_by_text("colour: red").first)
 
     go_to(page, "Evaluation")
+    page.get_by_role("button", name="Look closer").nth(1).click()
     page.get_by_role("tab", name="Calibration").click()
     reopens("section=Calibration", lambda tab: chart(tab, "Is it right as often"))
 

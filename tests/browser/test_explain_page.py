@@ -81,7 +81,7 @@ def open_row(page, number):
 
 def test_the_first_screen_tells_the_contrast_and_the_spot_can_be_erased(site, new_page):
     page = new_page(viewport={"width": 1366, "height": 700})
-    page.goto(site.url + BLACKBIRD)
+    page.goto(f"{site.url}/?model=birds")
     summary = page.locator(".summary")
     expect(summary).to_have_text(
         "Red-winged Blackbird rather than Shiny Cowbird, because of the back and wing. The head disagreed."
@@ -98,7 +98,9 @@ def test_the_first_screen_tells_the_contrast_and_the_spot_can_be_erased(site, ne
     expect(page.get_by_alt_text("The deciding spot in the back and wing")).to_be_visible()
     page.get_by_role("button", name="Erase the spot").click()
     expect(page.get_by_text(re.compile("With the spot: Red-winged Blackbird.*Without it: (?!Red)"))).to_be_visible()
-    expect(verdict(page)).not_to_have_text("Red-winged Blackbird")
+    expect(verdict(page)).to_have_text("Shiny Cowbird")
+    expect(page.get_by_text("The spot was erased. Before: Red-winged Blackbird")).to_be_visible()
+    expect(page.get_by_test_id("stMain")).not_to_contain_text("by hand")
     page.go_back()
     expect(verdict(page)).to_have_text("Red-winged Blackbird")
 
@@ -127,7 +129,7 @@ def test_an_upload_gets_every_view_and_no_question_reruns_the_backbone(site, pag
     expect(verdict(page).locator("font")).to_have_text("Mallard")
     expect(page.get_by_text(mallard.story.claim)).to_be_visible()
     expect(page.get_by_alt_text("The partition of mallard-on-grass.jpg")).to_be_visible()
-    for title in ("The gate's weights", "What happens as parts"):
+    for title in ("How much did it listen", "What happens as parts"):
         expect(chart(page, title)).to_be_visible()
     expect(page.get_by_role("radio", name="By weight")).to_be_checked()
     expect(page.get_by_text(" alone, the verdict is still Mallard")).to_be_visible()
@@ -150,8 +152,8 @@ def test_an_upload_gets_every_view_and_no_question_reruns_the_backbone(site, pag
         expect(verdict(page)).to_have_text(mallard.hide(*names[:count]).story.title)
     expect(page.get_by_text("After: No verdict.")).to_be_visible()
 
-    for title in ("Hierarchy", "Concepts", "Evaluation"):
-        go_to(page, title)
+    for name, title in (("Hierarchy", "Tree"), ("Evaluation", "Evaluation")):
+        go_to(page, name)
         expect(verdict(page)).to_have_text(title)
     go_to(page, "Explain")
     expect(page.get_by_alt_text("The partition of mallard-on-grass.jpg")).to_be_visible()
@@ -183,6 +185,9 @@ def test_a_batch_gives_a_table_and_bad_files_a_sentence_each(site, page, new_pag
     page.wait_for_function("text => drawn.has(text) && drawn.has('No verdict')", arg=percent(mallard.probability))
     assert not {"None", "nan", "100%"} & set(page.evaluate("[...drawn]"))
 
+    report = downloaded(page, "Download one report").read_text("utf-8")
+    assert re.findall(r">([\w.]+) could not be explained\. \w", report) == ["empty.jpg", "paper.pdf"]
+
     runs = site.backbone_runs()
     for _ in range(2):  # the same cell, again
         open_row(page, 5)
@@ -194,7 +199,7 @@ def test_a_batch_gives_a_table_and_bad_files_a_sentence_each(site, page, new_pag
     expect(page.get_by_alt_text("The partition of grey.jpg")).to_be_visible()
     choose(page, "Second photo", "4. =")
     expect(verdict(page).last).to_have_text("Mallard")
-    expect(page.get_by_text("Their paths part at the fork")).to_be_visible()
+    expect(page.get_by_text("the two branch apart at")).to_be_visible()
     assert site.backbone_runs() == runs
 
     stranger = new_page()
@@ -208,7 +213,7 @@ def test_a_batch_goes_on_behind_another_page_and_a_later_one_removes_nothing(sit
     files = [as_file(f"{n}.png", encode(tiny.toy("red toy", n), "PNG")) for n in range(62)]
     upload(page, *files[:60])
     expect(page.get_by_alt_text("The partition of 0.png")).to_be_visible()
-    page.get_by_role("link", name="Evaluation").click()
+    page.get_by_role("link", name="Understand the model").click()
     expect(verdict(page)).to_have_text("Evaluation")
     go_to(page, "Explain")
     expect(page.get_by_text("Your uploads (60)")).to_be_visible()
@@ -393,18 +398,70 @@ def test_a_face_is_explained_only_when_asked_for_and_each_has_a_row(site, page):
     expect(page.get_by_alt_text("The partition of wall.png")).to_be_visible()
 
 
-def test_a_face_that_is_framed_in_a_group_is_a_new_one_and_can_be_removed(site, page):
+def test_a_face_that_is_framed_in_a_group_is_listed_once_and_back_or_a_button_removes_it(site, page):
     page.goto(f"{site.url}/?model=faces&sample=two-portraits&tool=box")
-    numbers = page.locator(".faces b")
+    numbers, framer = page.locator(".faces b"), page.locator(".framer")
     expect(numbers).to_have_text(["1", "2"])
     assert numbers.first.bounding_box()["height"] >= 14
-    drag(page.locator(".framer"), (0.1, 0.6), (0.3, 0.95))
+    drag(framer, (0.1, 0.6), (0.3, 0.95))
     expect(numbers).to_have_text(["1", "2", "3"])
     expect(page.get_by_role("radio", name="Face 3")).to_be_checked()
     expect(page.get_by_text("The face was framed by hand.")).not_to_contain_text("Before")
+    for move, count in ((page.go_back, 2), (page.go_forward, 3)):
+        settle(page)
+        move()
+        expect(numbers).to_have_count(count)
+        expect(framer.locator(".frame")).to_be_visible(visible=count == 3)
+
+    address = page.url
+    drag(framer, (0.02, 0.55), (0.36, 0.99))  # around the same face again
+    expect(page).not_to_have_url(address)
+    settle(page)
+    expect(numbers).to_have_text(["1", "2", "3"])
     for number, framed in ((1, 0), (3, 1)):
         settle(page)
         page.get_by_role("radio", name=f"Face {number}").click()
         expect(page.get_by_text("The face was framed by hand.")).to_have_count(framed)
     page.get_by_role("button", name="Remove face 3").click()
     expect(numbers).to_have_text(["1", "2"])
+
+    page.get_by_role("radio", name="Draw a box").click()
+    drag(framer, (0.7, 0.25), (0.95, 0.7))  # from inside the open face, which the model found
+    expect(page.get_by_text("That face had been found already. It is face 1.")).to_be_visible()
+    expect(numbers).to_have_text(["1", "2"])
+
+
+def test_a_switch_reaches_the_table_and_the_report_and_clearing_the_uploads_asks(site, page, toy_model):
+    names, part = ("red toy", "gold doll"), toy_model.card.concepts[1]
+    page.goto(f"{site.url}/?model=toys")
+    upload(page, *map(toy_file, names))
+    expect(page.get_by_alt_text("The partition of red toy.png")).to_be_visible()
+    switch(page, part)
+    expand(page, "Your uploads (2)")
+    open_row(page, 2)
+    expect(page.get_by_alt_text("The partition of gold doll.png")).to_be_visible()
+    expect(page.get_by_text(f"Switched off: the {part}. Before")).to_be_visible()
+    for name, row in zip(names, table_of(page), strict=True):
+        without = toy_model.explain(tiny.toy(name, 99), hide=[part])
+        assert (row["why"], row["changed by hand"]) == (without.story.summary, f"Switched off: the {part}.")
+        assert float(row[f"{part} weight"]) == 0
+    report = downloaded(page, "Download one report").read_text("utf-8")
+    assert report.count(f"Switched off: the {part}.") == 2
+
+    page.get_by_role("button", name="Clear uploads").click()
+    expect(page.get_by_text("It cannot be undone")).to_be_visible()
+    expect(page.get_by_text("Your uploads (2)")).to_be_visible()
+    page.get_by_role("button", name="Yes, clear them").click()
+    expect(page.get_by_text("Your uploads")).to_have_count(0)
+
+
+def test_on_a_phone_the_canvas_stays_put_at_the_first_stroke(site, new_page):
+    page = new_page(viewport={"width": 390, "height": 1400})
+    page.goto(f"{site.url}/?model=toys&tool=repaint")
+    canvas = page.locator(".brush canvas")
+    page.get_by_role("radio", name="Erase").check()
+    settle(page)
+    before = canvas.bounding_box()
+    drag(canvas, (0.3, 0.5), (0.7, 0.5))
+    expect(page.get_by_text("repainted by hand. Before")).to_be_visible()
+    assert canvas.bounding_box() == before

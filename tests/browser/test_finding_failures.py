@@ -11,9 +11,10 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from partwise.checkpoint.card import read_card
-from partwise.checkpoint.folder import IMAGE_TABLE, REPORT
+from partwise.checkpoint.folder import AUDIT, IMAGE_TABLE, REPORT
 from partwise.cli import main
 from partwise.evaluation.confidence import Tally
+from partwise.evaluation.findings import read_audit
 from partwise.evaluation.image_table import ImageTable, table_file
 from partwise.evaluation.measurement import evaluate
 from partwise.evaluation.report import Distillation, read_report
@@ -73,12 +74,11 @@ def click_point(page, point):
     page.mouse.up()
 
 
-def test_three_clicks_lead_from_the_commonest_confusion_to_a_photo_and_back_returns(lab, page):
+def test_two_clicks_lead_from_the_commonest_confusion_to_a_photo_and_back_returns(lab, page):
     page.goto(f"{lab.url}/evaluation")
     settle(page)
     runs = lab.output().count("Running the backbone")
-    page.get_by_role("tab", name="Confusion").click()
-    page.get_by_role("button", name="Red toy → Green toy").click()
+    page.get_by_role("button", name="Red toy taken for Green toy").click()
     expect(page.get_by_text(re.compile(r"In \d of these \d mistakes, the .* voted for Green toy"))).to_be_visible()
     expect(photos(page).first).to_have_attribute("title", re.compile("flipped"))
     names, address = listed(page), page.url
@@ -86,7 +86,7 @@ def test_three_clicks_lead_from_the_commonest_confusion_to_a_photo_and_back_retu
     assert lab.output().count("Running the backbone") == runs
     photos(page).first.click()
     expect(verdict(page)).to_have_text("Green toy")
-    expect(page.get_by_text("Wrong: this test image is labelled Red toy")).to_be_visible()
+    expect(page.get_by_text("Wrong: this test photo is labelled Red toy")).to_be_visible()
 
     for move in (page.go_back, page.reload):
         move()
@@ -100,11 +100,11 @@ def test_three_clicks_lead_from_the_commonest_confusion_to_a_photo_and_back_retu
 
 def test_a_class_a_cell_a_bin_and_a_node_lead_to_their_photos(lab, page):
     charts = {
-        "Accuracy": ("Which classes are hardest", ".barlayer .point", "class="),
+        "Classes": ("Which classes are hardest", ".barlayer .point", "class="),
         "Confusion": ("Which classes does it mix up", ".scatterlayer .point", "verdict="),
         "Calibration": ("Is it right as often", ".scatterlayer .point", "bin="),
     }
-    page.goto(f"{lab.url}/evaluation")
+    page.goto(f"{lab.url}/evaluation?section=Classes")
     for section, (title, points, parameter) in charts.items():
         settle(page)
         page.get_by_role("tab", name=section).click()
@@ -114,7 +114,7 @@ def test_a_class_a_cell_a_bin_and_a_node_lead_to_their_photos(lab, page):
         page.go_back()
         expect(chart(page, title)).to_be_visible()
     page.goto(f"{lab.url}/hierarchy?node=4")
-    page.get_by_role("button", name="See its test images").click()
+    page.get_by_role("button", name="See its test photos").click()
     under = sum(label in read_card(lab.root / "toys").merges[0] for label in lab.table.true)
     expect(photos(page)).to_have_count(under)
 
@@ -122,7 +122,7 @@ def test_a_class_a_cell_a_bin_and_a_node_lead_to_their_photos(lab, page):
 def test_a_table_s_row_leads_to_its_photos_every_time_and_tab_does_not(lab, page):
     page.goto(f"{lab.url}/evaluation?section=Confusion")
     settle(page)
-    page.locator(".st-key-commonest button").last.focus()
+    page.get_by_role("tab", name="Confusion").focus()
     table = page.get_by_test_id("stDataFrame")
     while not table.evaluate("table => table.querySelector('canvas').contains(document.activeElement)"):
         page.keyboard.press("Tab")
@@ -141,7 +141,7 @@ def test_a_table_s_row_leads_to_its_photos_every_time_and_tab_does_not(lab, page
 def test_two_models_are_paired_and_lead_to_the_photos_on_which_they_part(lab, page):
     page.goto(f"{lab.url}/evaluation?section=Two+models")
     choose(page, "Compare with", "taught")  # the same files, but its "true" classes are no labels
-    expect(page.get_by_text("no labelled test images in common")).to_be_visible()
+    expect(page.get_by_text("no labelled test photos in common")).to_be_visible()
     choose(page, "Compare with", "other")
     dolls = sum("gold doll" in name for name in itertools.compress(lab.table.names, ~lab.table.wrong))
     expect(
@@ -154,24 +154,27 @@ def test_two_models_are_paired_and_lead_to_the_photos_on_which_they_part(lab, pa
     expect(page.get_by_text("other said Red toy")).to_have_count(2)
     assert sorted(listed(page)) == [f"red toy/flipped {seed}.png" for seed in (30, 31)]
     page.get_by_role("button", name="Clear the filters").click()
-    expect(page.get_by_text(f"{len(lab.table.names)} test images,")).to_be_visible()
+    expect(page.get_by_text(f"{len(lab.table.names)} test photos,")).to_be_visible()
 
 
 def test_a_distilled_model_is_said_to_agree_and_leads_to_the_photos_on_which_it_does_not(lab, page):
     claims, differing = re.compile(r"\b(accura|right\b|mistake|true class|wrong:)", re.I), lab.table.wrong
     page.goto(f"{lab.url}/evaluation?model=taught")
     expect(page.get_by_text("learnt from the answers of *big*")).to_be_visible()
-    expect(page.get_by_test_id("stMetricLabel").first).to_have_text("Agreement with the teacher")
-    for section, title in {"Agreement": "cost agreement", "Confusion": "does it mix up"}.items():
-        page.get_by_role("tab", name=section).click()
+    expect(page.get_by_text("It agrees with its teacher on")).to_be_visible()
+    parts = "|".join(map(re.escape, read_card(lab.root / "taught").concepts))  # one may be the "upper right part"
+    assert not claims.search(re.sub(parts, "", page.get_by_test_id("stMain").inner_text()))
+    for number, title in enumerate(("cost agreement", "does it mix up")):
+        page.get_by_role("button", name="Look closer").nth(number).click()
         expect(chart(page, title)).to_be_visible()
         settle(page)
         assert not claims.search(page.get_by_role("tabpanel").inner_text())
-    page.get_by_role("button", name=f"See where the two differ: {differing.sum()}").click()
+        page.get_by_role("button", name="All three answers").click()
+        expect(page.get_by_role("button", name="Look closer")).to_have_count(3)
+    page.get_by_role("button", name=f"All disagreements: {differing.sum()}").click()
     expect(page.get_by_text("Different: said")).to_have_count(int(differing.sum()))
     assert sorted(listed(page)) == sorted(itertools.compress(lab.table.names, differing))
     settle(page)
-    parts = "|".join(map(re.escape, read_card(lab.root / "taught").concepts))  # one may be the "upper right part"
     assert not claims.search(re.sub(parts, "", page.get_by_test_id("stMain").inner_text()))
 
 
@@ -180,7 +183,7 @@ def test_charts_are_saved_as_svg_png_and_csv_and_tables_as_latex(lab, new_page):
         return set(ElementTree.parse(downloaded(page, button)).getroot().itertext())
 
     page = new_page(color_scheme="dark")
-    page.goto(f"{lab.url}/evaluation")
+    page.goto(f"{lab.url}/evaluation?section=Classes")
     expect(chart(page, "Which classes are hardest").locator(".point").first).to_be_visible()
     assert {"Which classes are hardest? (share right)", "Red toy "} <= texts("SVG of: Which classes are hardest")
     with Image.open(downloaded(page, "PNG of: Which classes are hardest")) as picture:
@@ -190,21 +193,22 @@ def test_charts_are_saved_as_svg_png_and_csv_and_tables_as_latex(lab, new_page):
         shares = [float(row["share"]) for row in csv.DictReader(table)]
     assert shares == sorted(read_report(lab.root / "toys").class_accuracy)
     assert r"\textless{}b\textgreater{}x" in downloaded(page, "LaTeX of: How does each class do").read_text("utf-8")
-    page.get_by_role("tab", name="Weights").click()
+    page.goto(f"{lab.url}/evaluation?section=Weights")
     assert {f"{name} " for name in read_card(lab.root / "toys").concepts} <= texts("SVG of: How does γ")
 
 
 def test_the_page_says_what_is_missing_and_how_to_make_it(lab, page, monkeypatch):
     page.goto(f"{lab.url}/gallery?model=old")
-    expect(page.get_by_text("no per-image table yet")).to_be_visible()
+    expect(page.get_by_text("no table of its test photos yet")).to_be_visible()
     monkeypatch.setenv("PARTWISE_HOME", str(lab.home))
     assert main(shlex.split(page.locator("pre code").inner_text())[1:]) == 0
     page.reload()
-    expect(page.get_by_text(f"{len(lab.table.names)} test images, {lab.table.wrong.sum()} wrong.")).to_be_visible()
+    expect(page.get_by_text(f"{len(lab.table.names)} test photos, {lab.table.wrong.sum()} wrong.")).to_be_visible()
 
+    (lab.root / "old" / AUDIT).unlink(missing_ok=True)
     page.goto(f"{lab.url}/evaluation?model=old&section=Audit")
-    page.get_by_role("button", name="test images here").click()
-    expect(chart(page, "Does it cheat")).to_be_visible()
-    expect(page.get_by_text("Same leading concept after a flip")).to_be_visible()
-    expect(page.locator(".st-key-conclusion")).to_contain_text("too few to tell whether it leans on the background")
-    expect(page.get_by_role("tabpanel").get_by_text("Black box")).to_have_count(0)
+    assert main(shlex.split(page.locator("pre code").inner_text())[1:]) == 0
+    page.reload()
+    found = read_audit(lab.root / "old", read_card(lab.root / "old"))
+    expect(page.locator(".st-key-conclusion")).to_contain_text(found.conclusion)
+    expect(page.get_by_test_id("stTable").locator("tbody tr")).to_contain_text([test for test, _ in found.results()])

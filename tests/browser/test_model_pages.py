@@ -30,13 +30,17 @@ from support.pages import (
     verdict,
 )
 
-SECTIONS = {
+QUALITY = {
+    "Accuracy": "Does explaining cost accuracy",
     "Weights": "How does γ",
-    "Adding and removing": "as concepts are removed",
+    "Adding and removing": "as parts are removed",
     "Tree rules": "How accurate is each tree rule",
-    "Calibration": "Is it right as often",
-    "Confusion": "Which classes does it mix up",
     "Training": "did it learn",
+}
+FAILURES = {
+    "Confusion": "does it mix up",
+    "Classes": "Which classes are hardest",
+    "Calibration": "Is it right as often",
 }
 
 
@@ -120,10 +124,9 @@ def test_both_paths_are_drawn_where_soft_and_hard_disagree(site, page):
     hidden = "".join(f"&hide={names[k]}" for k in hard.explanation.hidden)
     page.goto(f"{site.url}/hierarchy?model=birds&sample=herring-gull{hidden}")
     settle(page)
-    page.get_by_role("button", name="All four rules").click()
-    page.get_by_text(f"NBDT, hard: {accuracy['nbdt-hard']:.1%}").click()
+    expand(page, "Could the tree decide by itself?")
+    page.get_by_text(f"(NBDT, hard): {accuracy['nbdt-hard']:.1%}").click()
     expect(page).to_have_url(re.compile("rule=nbdt-hard"))
-    page.keyboard.press("Escape")
     for style, route in ((".pw-on-lit", hard), (".pw-on-twin", hard.twin)):
         expect(page.locator(f"{style}:not([aria-expanded]) .pw-name")).to_have_text(route.names[route.leaf])
     expect(page.get_by_text(hard.recovery)).to_be_visible()
@@ -137,7 +140,7 @@ def test_a_species_traits_stand_beside_its_weights(site, page):
     choose(page, "Class", "Cardinal")
     expect(page.get_by_text("colour: red").first).to_be_visible()
     expect(page.get_by_text(re.compile(r"For \d+% of species .* Chance is \d+%"))).to_be_visible()
-    expect(page.get_by_role("button", name="Fetch CUB")).to_be_visible()
+    expect(page.get_by_alt_text("The tail in a photo")).to_have_count(4)
 
 
 @pytest.mark.parametrize(("model", "theme"), [("birds", "dark"), ("faces", "light"), ("paper", "dark")])
@@ -146,28 +149,46 @@ def test_every_page_opens_for_every_model_on_a_phone(site, new_page, model, them
     pages = {
         "Explain": page.locator(".pw-questions"),
         "Compare": margin_bars(page).nth(1),
+        "Present": page.get_by_role("heading", name="What is in this photo?"),
         "Hierarchy": page.locator(".pw-on-lit"),
         "Concepts": chart(page, "Which classes lean on it"),
-        "Evaluation": chart(page, "Does explaining cost accuracy"),
+        "Gallery": page.get_by_role("heading", name="Gallery"),
+        "Evaluation": page.get_by_role("heading", name="Does it cheat?"),
     }
     page.goto(f"{site.url}/?model={model}")
     for name, content in pages.items():
         go_to(page, name)
         expect(content.first).to_be_visible()
         assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth")
-    for section, title in SECTIONS.items():
-        page.get_by_role("tab", name=section).click()
-        expect(chart(page, title).first).to_be_visible()
-    for name, title in {"Gallery": "Gallery", "Present": "What is in this photo?"}.items():
-        go_to(page, name)
-        expect(verdict(page)).to_have_text(title)
+        if name == "Present":
+            page.keyboard.press("Escape")
+            expect(pages["Explain"]).to_be_visible()
+        if model != "paper":  # whose parts are called "concept 1" and so on
+            expect(page.get_by_test_id("stMain")).not_to_contain_text(re.compile("concept", re.I), use_inner_text=True)
+    for number, sections in enumerate((QUALITY, FAILURES)):
+        page.get_by_role("button", name="Look closer").nth(number).click()
+        for section, title in sections.items():
+            page.get_by_role("tab", name=section).click()
+            expect(chart(page, title).first).to_be_visible()
+        page.get_by_role("button", name="All three answers").click()
+        expect(page.get_by_role("button", name="Look closer")).to_have_count(3)
     settle(page)
+
+
+def test_the_tree_opens_with_the_figures_of_explain(site, page):
+    page.goto(f"{site.url}/?model=birds&sample=herring-gull")
+    expect(questions := page.locator(".pw-questions")).to_be_visible()
+    on_explain = questions.text_content()
+    page.get_by_role("button", name="See the whole tree").click()
+    expect(verdict(page)).to_have_text("Tree")
+    settle(page)
+    expect(questions).to_have_text(on_explain)
 
 
 def test_the_gallery_filters_test_images_and_explains_one(site, page):
     page.goto(f"{site.url}/gallery?model=toys")
     expect(page.locator(".cards figure")).to_have_count(8)
-    choose(page, "Class", "Gold doll")
+    choose(page, "True class", "Gold doll")
     expect(page.locator(".cards figure b")).to_have_text(["Gold doll"] * 2)
     for outcome, count in (("Wrong", 0), ("Right", 2)):
         page.get_by_role("radio", name=outcome).click()
@@ -179,7 +200,8 @@ def test_the_gallery_filters_test_images_and_explains_one(site, page):
     label(page, "Gold doll").click()
     expect(node_panel(page).locator(".cards figure")).to_have_count(2)
     go_to(page, "Concepts")
-    expect(page.get_by_text("What does it look like in test images?")).to_be_visible()
+    expect(page.locator(".strip").first.get_by_role("img")).to_have_count(4)
+    expect(page.locator(".strip img").first).to_be_in_viewport()
 
 
 def test_a_new_model_opens_is_renamed_and_explains_a_photo(toy_folder, serve, page, tmp_path):
@@ -188,13 +210,13 @@ def test_a_new_model_opens_is_renamed_and_explains_a_photo(toy_folder, serve, pa
     settle(page)
     page.get_by_role("radio", name="toys").click()
     expect(page.locator(".cards figure")).to_have_count(3)
-    expand(page, "Rename the concepts")
-    page.get_by_label("Concept 1").fill(tiny.TRICKY)
+    expand(page, "Rename the parts")
+    page.get_by_label("Part 1").fill(tiny.TRICKY)
     page.get_by_role("button", name="Save the names").click()
     expect(page.locator(".cards figure b").first).to_have_text(tiny.TRICKY)
 
     go_to(page, "Hierarchy")
-    expand(page, "Rename this node")
+    expand(page, "Rename this group")
     for name, answer in (("Green toy", "is the name of a class"), ("Everything", "A user gave this name")):
         page.get_by_label("Name", exact=True).fill(name)
         page.get_by_role("button", name="Save the name").click()

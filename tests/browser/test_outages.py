@@ -35,7 +35,7 @@ def staged(browser, toy_folder, tmp_path_factory):
 def test_the_owner_fetches_cub_through_a_failure_a_reload_and_a_cancel(staged, page, new_page, proxied):
     guest, mirror = new_page(), staged.mirror
     guest.goto(f"{proxied(staged)}/gallery?model=birds")
-    expect(guest.get_by_text("This server has no test images")).to_be_visible()
+    expect(guest.get_by_text("This server has no test photos")).to_be_visible()
     expect(guest.get_by_role("button", name="Fetch CUB")).to_have_count(0)
 
     page.goto(f"{staged.url}/gallery?model=birds")
@@ -56,7 +56,7 @@ def test_the_owner_fetches_cub_through_a_failure_a_reload_and_a_cancel(staged, p
     expect(fetch).to_be_visible()
     mirror.flowing.set()
     fetch.click()
-    expect(page.get_by_text("4 of the test images are new")).to_be_visible()  # the mirror's, unknown to the table
+    expect(page.get_by_text("4 of the test photos are new")).to_be_visible()  # the mirror's, unknown to the table
     expect(page.get_by_role("combobox", name="True class")).to_be_visible()
     assert mirror.starts[:4] == [0] * 4 and 2e6 < mirror.starts[4] < 3e6
 
@@ -85,6 +85,6 @@ def test_uploads_outlast_six_minutes_without_a_connection(staged, page):
     online = True
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-connection-state", "CONNECTED")
     go_to(page, "Concepts")
-    expect(verdict(page)).to_have_text("Concepts")
+    expect(verdict(page)).to_have_text("Parts")
     go_to(page, "Explain")
     expect(page.get_by_text("Your uploads (2)")).to_be_visible()

@@ -22,6 +22,7 @@ def test_the_slides_open_on_a_story_that_turns_and_drop_no_press(site, new_page)
     page = new_page(viewport={"width": 390, "height": 780})
     page.goto(f"{site.url}/present?model=birds")
     slide, buttons = page.locator("partwise-slides > section"), page.get_by_role("navigation", name="Slides")
+    axes = []
     for title in TITLES:
         expect(verdict(page)).to_have_text(title)
         above, below = slide.bounding_box(), buttons.bounding_box()
@@ -29,7 +30,13 @@ def test_the_slides_open_on_a_story_that_turns_and_drop_no_press(site, new_page)
         assert slide.evaluate("slide => slide.scrollWidth <= slide.clientWidth")
         if title == TITLES[5]:
             assert slide.locator(".pw-on-lit:not([aria-expanded]) .pw-name").bounding_box()["x"] > 150  # at a tip
-        page.keyboard.press("PageDown")
+            slide.locator(".pw-on-lit:not([aria-expanded]) .pw-name").click()  # the tree must not keep the keys
+        if title in TITLES[2:5:2]:
+            axes.append(slide.locator(".bars th").all_inner_texts())
+        if title == TITLES[3]:
+            expect(slide).not_to_contain_text("?")
+        page.keyboard.press("ArrowRight" if title == TITLES[5] else "PageDown")
+    assert axes[0] == axes[1]
     for key in ["PageUp"] * 5 + ["ArrowRight"] * 3 + ["ArrowLeft"]:
         page.keyboard.press(key)
     expect(page).to_have_url(re.compile("step=5"))
@@ -39,7 +46,7 @@ def test_the_slides_open_on_a_story_that_turns_and_drop_no_press(site, new_page)
     page.go_back()
     expect(verdict(page)).to_have_text(TITLES[4])
     page.get_by_role("button", name="Leave").click()
-    expect(page.get_by_role("link", name="Hierarchy")).to_be_visible()
+    expect(page.get_by_role("link", name="Compare")).to_be_visible()
 
     page.goto(f"{site.url}/present?model=birds&hide=tail&second=herring-gull&step=6")
     expect(verdict(page)).to_have_text("Two photos, side by side")
@@ -74,4 +81,11 @@ def test_the_saved_report_answers_offline_as_the_server_does(site, page, new_pag
     expect(offline.locator("dialog h1")).to_have_text(TITLES[0])
     offline.keyboard.press("PageDown")
     expect(offline.locator("dialog h1")).to_have_text(TITLES[1])
+    offline.keyboard.press("PageDown")
+    expect(offline.locator("dialog h1")).to_have_text(verdict(page).inner_text())  # with the parts that are off now
+    for key in ("End", "PageUp", "PageUp"):
+        offline.keyboard.press(key)
+    offline.locator("dialog .pw-on-lit:not([aria-expanded]) .pw-name", has_text=verdict(page).inner_text()).click()
+    offline.keyboard.press("Escape")
+    expect(offline.locator("dialog")).to_be_hidden()
     assert [url for url in requests if not url.startswith(("data:", "blob:"))] == [report.as_uri()] and not faults

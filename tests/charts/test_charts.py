@@ -10,8 +10,9 @@ from hypothesis.extra.numpy import arrays
 from PIL import Image
 
 from partwise import Explanation
+from partwise.charts import evaluation, pictures
 from partwise.charts import explanation as charts
-from partwise.charts import pictures
+from partwise.evaluation.selection import Blame
 from partwise.explain.overlay import smooth_regions
 from partwise.explain.table import row, to_csv
 from support import tiny
@@ -49,3 +50,10 @@ def test_typed_text_stays_text_in_a_csv(explanation):
     header, first, second = csv.reader(io.StringIO(table.decode("utf-8-sig")))
     assert (first[0], first[1][:2], float(first[2])) == ("'=1+1.jpg", "'=", explanation.probability)
     assert (second[0], second[header.index("warning")]) == ("é.jpg", "No face was found.")
+
+
+@pytest.mark.parametrize(("of_mistakes", "sign"), [(True, 1), (False, -1)])
+def test_the_part_that_did_most_for_a_verdict_has_the_longest_bar_to_the_right(toy_model, of_mistakes, sign):
+    means = (3.0 * sign, -1.0 * sign, -0.001 * sign)  # blame counts against the true class
+    (bars,) = evaluation.blame(toy_model.card, Blame(5, of_mistakes, sum(means), means, (5, 0, 2), None)).data
+    assert bars.text == ("75%", "−25%", "0%") and bars.x[0] > 0

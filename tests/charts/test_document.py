@@ -53,12 +53,17 @@ def test_the_report_holds_the_margins_of_every_set_of_parts_and_rival_and_names_
     page = document.html()
     (photo,) = unpacked(page)
     assert f"Switched off: the {names[1]}." in page and f'data-rival="{last}" aria-pressed="true"' in page
-    markup = [page, photo["slides"], *((each["blocks"], each["rivals"]) for each in photo["answers"].values())]
+    markup = [
+        page,
+        *photo["slides"].values(),
+        *((each["blocks"], each["rivals"]) for each in photo["answers"].values()),
+    ]
     assert "&lt;b&gt;x" in page and "<script>alert" not in str(markup) and "<b>x" not in str(markup)
 
     (blind,) = photo["answers"].pop("0,1,2")["rivals"].values()
     assert "<h1>No verdict</h1>" in blind["verdict"] and not any(label in str(blind) for label in labels)
     assert len(photo["answers"]) == 7
+    assert ["Switched off" in deck for deck in photo["slides"].values()] == [False] + [True] * 7
     for hidden, answer in photo["answers"].items():
         asked = explanation.hide(*(names[int(k)] for k in hidden.split(",") if k))
         assert len(answer["rivals"]) == 3
@@ -125,4 +130,4 @@ def test_one_file_holds_several_photos_and_needs_only_the_card_and_the_weights(p
     page, model = written.read_text(encoding="utf-8"), partwise.load(folder)
     assert titles(page) == [model.explain(photo).story.title for photo in photos[::2]]
     assert "broken.jpg could not be explained" in page and str(tmp_path) not in page
-    assert [titles(photo["slides"])[-1] for photo in unpacked(page)] == ["The way there, as questions"] * 2
+    assert [titles(photo["slides"][""])[-1] for photo in unpacked(page)] == ["The way there, as questions"] * 2

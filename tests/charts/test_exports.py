@@ -19,7 +19,7 @@ def test_a_charts_numbers_come_back_under_the_names_that_were_typed():
 
 def test_the_numbers_of_lines_cells_boxes_and_intervals_are_the_reports():
     curve = [row for row in exports.numbers(charts.curves(REPORT, None, "add")) if row["series"] == "At random"]
-    assert [(row["Concepts added"], row["Accuracy"]) for row in curve] == list(enumerate(REPORT.curves["random"].add))
+    assert [(row["Parts added"], row["Accuracy"]) for row in curve] == list(enumerate(REPORT.curves["random"].add))
     cells = exports.numbers(charts.confusion(CARD, REPORT))
     diagonal = {cell["Verdict"]: cell["Share"] for cell in cells if cell["Verdict"] == cell["True class"]}
     assert len(cells) == len(REPORT.confusion)

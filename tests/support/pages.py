@@ -2,6 +2,8 @@
 
 from playwright.sync_api import Locator, Page, expect
 
+from partwise_dashboard.navigation import GROUPS, TITLES
+
 
 def settle(page: Page) -> None:
     """Waits until the script has run and the page shows no fault."""
@@ -50,9 +52,18 @@ def expand(page: Page, title: str) -> None:
     expect(summary.locator("..")).to_have_css("overflow", "visible")  # hidden while it moves
 
 
-def go_to(page: Page, title: str) -> None:
+def go_to(page: Page, name: str) -> None:
+    """By the page's name in its address, through its group if that is not the open one."""
     settle(page)
-    page.get_by_role("link", name=title, exact=True).click()
+    group, names = next((group, names) for group, names in GROUPS.items() if name in names)
+    link = page.get_by_role("link", name=TITLES.get(name, name), exact=True)
+    if not link.count():
+        page.get_by_role("link", name=group).click()
+        if name == names[0]:
+            return
+        expect(link).to_be_visible()
+        settle(page)
+    link.click()
 
 
 def node_panel(page: Page) -> Locator:

@@ -108,6 +108,10 @@ def rounded_box(edges: Iterable[float | str]) -> Shares:
     return left, top, right, bottom
 
 
+def is_centred_in(inner: Shares, outer: Shares) -> bool:
+    return all(outer[axis] < (inner[axis] + inner[axis + 2]) / 2 < outer[axis + 2] for axis in (0, 1))
+
+
 def _read_box(text: str) -> Shares:
     return rounded_box(text.split(","))
 

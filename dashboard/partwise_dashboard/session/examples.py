@@ -1,4 +1,4 @@
-"""Photos to choose from: the shipped samples, and those test images that the visitor may see."""
+"""Photos to choose from: the shipped samples, and those test photos that the visitor may see."""
 
 import tomllib
 from collections.abc import Hashable, Mapping
@@ -10,7 +10,7 @@ from PIL import ImageOps
 
 from partwise.data import Sample
 from partwise.evaluation.report import image_key
-from partwise.evaluation.wording import wording
+from partwise.evaluation.wording import AGAINST_LABELS, wording
 from partwise.images import data_url, load_photo
 from partwise_dashboard.server import models
 from partwise_dashboard.session import photos
@@ -65,7 +65,8 @@ def _photo(model_key: str, data_key: Hashable, key: str) -> Photo:
         links = {name: url for name, url in links.items() if url.startswith("https://")}
         return photos.read(model, key, entry["title"], Path(entry["file"]), credit, links)
     sample = test_images(model_key)[key]
-    credit = f"A test image, {wording(models.report(model_key)).labelled} {model.card.labels[sample.label]}."
+    words = AGAINST_LABELS if model.card.wrapped else wording(models.report(model_key))
+    credit = f"A test photo, {words.labelled} {model.card.labels[sample.label]}."
     source = sample.source if isinstance(sample.source, Path) else sample.image()
     return photos.read(model, key, sample.name, source, credit)
 

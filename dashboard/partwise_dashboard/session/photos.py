@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import streamlit as st
 from PIL import Image
 
@@ -21,7 +22,7 @@ from partwise.explain.zoom import LARGEST, box_in_pixels
 from partwise.images import Box, encode, load_photo
 from partwise.images import Photo as Source
 from partwise_dashboard.server.turns import in_turn
-from partwise_dashboard.session.address import Shares, Strokes
+from partwise_dashboard.session.address import Shares, Strokes, is_centred_in
 
 KEPT_AS_IT_IS = 4_000_000  # bytes; a larger file is kept as a JPEG
 TINY = 128  # pixels; JPEG would blur so small a picture
@@ -29,6 +30,10 @@ SEEN = 720  # pixels of a crop that are kept
 
 _PACKED = Image.new("RGB", (1, 1))  # stands in for an image that is held as a file's bytes
 _searches = ThreadPoolExecutor(2)  # a crowd's faces take seconds to find, which must not hold up everyone else
+
+
+def erasing(patches: np.ndarray) -> Strokes:
+    return tuple((int(patch), -1) for patch in np.flatnonzero(patches))
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,9 @@ class Reading:
 
     def knows_spot(self, explanation: Explanation, rival: int) -> bool:
         return explanation.spot_question(rival) in self.spots
+
+    def erases_spot(self, paint: Strokes) -> bool:
+        return any(spot and erasing(spot.patches) == paint for spot in list(self.spots.values()))
 
     def spot(self, explanation: Explanation, rival: int) -> Spot | None:
         """Of an explanation of this reading. It is looked for once."""
@@ -81,8 +89,15 @@ class Photo:
         return self.full or self.small
 
     @property
-    def faces(self) -> list[Box]:
-        return [face for face in self.subjects if face]
+    def faces(self) -> list[Shares]:
+        """Those that the model found."""
+        width, height = self.image().size
+        found = filter(None, self.subjects)
+        return [(left / width, top / height, right / width, bottom / height) for left, top, right, bottom in found]
+
+    def face_in(self, box: Shares) -> int | None:
+        """The largest found face whose centre lies in the box, which is the one that the model would read."""
+        return next((number for number, face in enumerate(self.faces) if is_centred_in(face, box)), None)
 
     @property
     def size_in_bytes(self) -> int:

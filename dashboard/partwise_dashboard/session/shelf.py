@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from partwise_dashboard.session.photos import Photo
 
 PREFIX = "upload-"
+NOT_READ = "Not read yet."
 FULL_BYTES = 60_000_000  # of one shelf's full-size copies; past that, a closer look uses the small copy
 MAX_BYTES = 200_000_000  # of all its copies
 MAX_TOTAL_BYTES = 500_000_000  # and of all visitors'
@@ -37,6 +38,11 @@ class Upload:
     photo: "Photo | None" = None
     problem: str = ""
     done: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def failure(self) -> str:
+        """For an upload with nothing to explain: why."""
+        return "No face was found." if self.photo else self.problem or NOT_READ
 
 
 @dataclass(frozen=True)
@@ -75,6 +81,10 @@ class Shelf:
             self._jobs.append(job)
             if len(self._jobs) == 1:
                 threading.Thread(target=_work_through, args=[weakref.ref(self)], daemon=True).start()
+
+    def framed_faces(self, photo: str) -> list[Subject]:
+        """Those of a photo that were framed by hand, the earliest first."""
+        return sorted(each for each, correction in self.corrections.items() if each.photo == photo and correction.box)
 
     def clear(self) -> None:
         self.uploads, self.corrections, self.latest = {}, {}, []

@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field, ValidationError
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from partwise.checkpoint.card import CheckpointError
-from partwise.evaluation.report import BINS
+from partwise.evaluation.report import BINS, Report
 from partwise_dashboard.server import models
 from partwise_dashboard.session.address import (
     Address,
@@ -49,6 +49,7 @@ class View(BaseModel):
     hidden: frozenset[Concept] = Field(default=frozenset(), alias="hide")
     box: Frame | None = None
     paint: Paint = ()
+    framed: int = Field(default=0, ge=0)  # how many of its faces were framed by hand, so that Back takes one away
     rival: Class | None = None  # None: the runner-up
     node: Node | None = None
     step: Ordinal = 0  # of Present
@@ -62,7 +63,7 @@ class View(BaseModel):
     versus: str | None = None  # a second model's key, for Evaluation and Gallery too
 
     # Hierarchy
-    rule: Literal["exact", "exact-hard", "nbdt-soft", "nbdt-hard"] | None = None  # None: as suits the model
+    rule: Literal["exact", "exact-hard", "nbdt-soft", "nbdt-hard"] = "exact"
 
     # Concepts
     concept: Concept = 0
@@ -87,13 +88,19 @@ class View(BaseModel):
         return models.load(self.key)
 
     @property
+    def report(self) -> Report | None:
+        """A wrapped classifier was not trained here, so it has none."""
+        return None if models.card(self.key).wrapped else models.report(self.key)
+
+    @property
     def shelf(self) -> Shelf:
         return _visit().shelves[self.key]
 
-    def show(self, photo: str | None, face: int = 0) -> None:
+    def show(self, photo: str | None, face: int = 0, hidden: frozenset[int] = frozenset()) -> None:
         """Opens a subject, as the visitor last corrected it."""
-        self.reset("hidden", "rival", "node", "step")
-        self.photo, self.face = photo, face
+        self.reset("rival", "node", "step")
+        self.photo, self.face, self.hidden = photo, face, hidden
+        self.framed = len(self.shelf.framed_faces(photo or ""))
         self.box, self.paint = self.shelf.corrections.get(Subject(photo or "", face), Correction())
         self.tool = "photo" if self.tool == "photo" else "parts"
 

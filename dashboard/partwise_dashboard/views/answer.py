@@ -24,16 +24,19 @@ def verdict(shown: Shown) -> None:
     if story.claim:
         figure, _, scope = story.claim.rpartition(", among ")
         claim = f"**{plain(figure)}**, among {plain(scope)} {plain(story.runners_up)}"
-        st.markdown(claim, help=None if story.unfamiliar else GLOSSARY["probability"])
+        st.markdown(claim, help=None if story.unfamiliar or explanation.card.wrapped else GLOSSARY["probability"])
         st.html(f'<p class="summary">{html.escape(story.summary)}</p>')
         blocks.note(surest_group(explanation) or "")
     blocks.note(" ".join(explanation.evidence.notes))
     if shown.changes:
-        st.info(plain(" ".join(shown.changes)), icon=":material/edit:")
+        verdicts = [f"Before: {shown.before.story.brief}. After: {explanation.story.brief}."] if shown.before else []
+        st.info(plain(" ".join(shown.changes + verdicts)), icon=":material/edit:")
 
 
 def cautions(model_key: str) -> None:
     """What is known against the model as a whole; and of a distilled one, what it is and how far it agrees."""
+    if models.card(model_key).wrapped:
+        return blocks.note(GLOSSARY["wrapped"])
     report = models.report(model_key)
     origin = report.distillation.sentences[:2] if report.distillation else []
     for text in filter(None, (" ".join(report.cautions), " ".join(origin))):
@@ -48,6 +51,15 @@ def margins(shown: Shown) -> None:
         {"concept": each.name, "pull, in percent": story.pull(each), "margin": each.margin, "share": each.share}
         for each in story.ranked
     ]
+    if story.remainder:
+        rows.append(
+            {
+                "concept": "no one part",
+                "pull, in percent": story.in_percent(story.remainder),
+                "margin": story.remainder,
+                "share": "",
+            }
+        )
     downloads.under_bars(f"{story.label} rather than {story.rival}", rows)
 
 

@@ -17,6 +17,7 @@ TWO_PHOTOS, TWO_MODELS = "Two photos", "Two models"
 
 
 def render() -> None:
+    blocks.tagline("Set two photos side by side, or two models on one photo.")
     view = pickers.choose_model_and_photo(with_samples=False)
     shown, names = pickers.shown(view), pickers.model_names()
     if view.versus is not None and view.versus not in names:
@@ -127,9 +128,8 @@ def parting(view: View, first: Shown, second: Shown) -> str:
         return "Without two verdicts, there are no paths to compare."
     if one.index == other.index:
         return f"Both end at {one.label}."
-    return (
-        f"Their paths part at the fork “{view.model.node_names[view.model.tree.fork_between(one.index, other.index)]}”."
-    )
+    fork = view.model.tree.fork_between(one.index, other.index)
+    return f"In the tree of classes, the two branch apart at “{view.model.node_names[fork]}”."
 
 
 def _explained(view: View, pick: Subject) -> Shown | None:
@@ -141,7 +141,7 @@ def _explained(view: View, pick: Subject) -> Shown | None:
 
 
 def _choices(view: View) -> tuple[Subject | None, dict[Subject, str]]:
-    """The open subject, and the choices: uploads from the newest, samples, and any test image that is picked."""
+    """The open subject, and the choices: uploads from the newest, samples, and any test photo that is picked."""
     opened = pickers.open_photo(view)
     names = {Subject(key): title for key, (title, _) in examples.offered(view.key).items()}
     uploaded: dict[Subject, str] = {}
@@ -159,7 +159,7 @@ def _show_side(shown: Shown | None, model_key: str | None = None) -> None:
     if shown is None:
         return
     with st.container(gap="xsmall"):
-        with st.container(height=330, border=False):
+        with st.container(height=330, border=False):  # so that the two verdicts stand level
             answer.partition(shown, "285px")
         answer.credit(shown)
         answer.verdict(shown)

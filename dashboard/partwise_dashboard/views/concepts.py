@@ -1,6 +1,8 @@
-"""The Concepts page: what each concept is, and who relies on it."""
+"""The Parts page: what each concept is, and who relies on it."""
 
+import html
 from functools import partial
+from itertools import islice
 
 import streamlit as st
 
@@ -10,66 +12,76 @@ from partwise.charts.theme import concept_colour
 from partwise.checkpoint.card import Card
 from partwise.evaluation.report import Report, Traits
 from partwise.explain.glossary import GLOSSARY
-from partwise_dashboard.server import models
+from partwise_dashboard.session import examples
 from partwise_dashboard.session.state import View
-from partwise_dashboard.views import crops, name_editor, pickers
+from partwise_dashboard.views import name_editor, pickers
 from partwise_dashboard.widgets import blocks
 from partwise_dashboard.widgets.text import plain
 
+EXAMPLES = 4  # photos of each part
+SEARCHED = 8  # photos that are read to find them
+
 
 def render() -> None:
-    view = pickers.page_top("Concepts")
-    card, report = view.model.card, models.report(view.key)
-    _show_places(view, report)
+    view = pickers.page_top(
+        "Parts", "The model cuts every photo into these parts. Here each is lit up in a few photos."
+    )
+    card = view.model.card
+    _show_examples(view)
     name_editor.rename_concepts(view)
+    if (report := view.report) is None:
+        return blocks.note(f"{card.recipe.about.notice} There are no figures for them: it was not trained here.")
     left, right = st.columns(2, gap="large")
     with left:
         blocks.chart(charts.expert_accuracy(card, report))
     with right:
         blocks.chart(charts.weight_spread(card, report))
+        blocks.note(GLOSSARY["weight"])
+    _show_places(card, report)
+    blocks.note(f"The names are {card.concept_naming.replace('concept', 'part')}.")
     st.divider()
-    st.pills(
-        "Look closer at",
-        range(len(card.concepts)),
-        required=True,
-        format_func=lambda concept: plain(card.concepts[concept]),
-        **view.bind("concept"),
-    )
     left, right = st.columns(2, gap="large")
     with left:
+        st.selectbox("Part", range(len(card.concepts)), format_func=card.concepts.__getitem__, **view.bind("concept"))
         blocks.chart(charts.leaning_classes(card, report, view.concept))
-    st.divider()
-    _show_class(view, report)
-    with right:  # last, as it may have images to read
-        crops.of_concept(view, view.concept)
+    with right:
+        st.selectbox("Class", range(len(card.labels)), format_func=card.labels.__getitem__, **view.bind("about"))
+        blocks.chart(charts.class_weights(card, report, view.about))
+        if report.traits:
+            _show_traits(card, report.traits, view.about)
 
 
-def _show_places(view: View, report: Report) -> None:
-    card = view.model.card
-    blocks.question("Where does each concept usually lie?", GLOSSARY["concept"])
+def _show_examples(view: View) -> None:
+    """In the first samples that have each part, or else in the visitor's uploads."""
+    model, strips, credits = view.model, [], {}
+    keys = [*examples.offered(view.key), *view.shelf.photos][:SEARCHED]
+    for concept, name in enumerate(model.card.concepts):
+        photos = (photo for key in keys if (photo := pickers.find_photo(view, key)) and photo.subjects)
+        having = (photo for photo in photos if (photo.reading(model, 0).evidence.owner == concept).any())
+        urls = []
+        for photo in islice(having, EXAMPLES):
+            draw = partial(pictures.lit_part, photo.reading(model, 0).unpacked(photo.image()), concept)
+            urls.append(blocks.drawn((model.fingerprint, photo.token, "lit", concept), draw))
+            credits[photo.key] = f"{photo.name}. {photo.credit}" if photo.links else ""
+        caption = f'<b class="key"><i style="background: {concept_colour(concept)}"></i>{html.escape(name)}</b>'
+        strips.append(blocks.photo_strip(urls, f"The {name} in a photo", caption))
+    st.html(f'<div class="strips">{"".join(strips)}</div>')
+    blocks.note(" ".join(credits.values()) if keys else "Upload a few photos on Explain, and their parts appear here.")
+
+
+def _show_places(card: Card, report: Report) -> None:
+    blocks.question("Where in a photo does each part usually lie?")
     blocks.cards(
         [
             blocks.Card(
                 blocks.drawn((card.weights_sha256, "place", k), partial(pictures.usual_place, figures.usual_place, k)),
                 name,
-                [f"Found in {figures.presence:.0%} of images", f"Mean weight {figures.mean_weight:.0%}"],
+                [f"Found in {figures.presence:.0%} of photos"],
                 concept_colour(k),
             )
             for k, (name, figures) in enumerate(zip(card.concepts, report.concepts, strict=True))
         ]
     )
-    blocks.note(f"The names are {card.concept_naming}.")
-
-
-def _show_class(view: View, report: Report) -> None:
-    card, label = view.model.card, view.about
-    st.selectbox("Class", range(len(card.labels)), format_func=card.labels.__getitem__, **view.bind("about"))
-    left, right = st.columns(2, gap="large")
-    with left:
-        blocks.chart(charts.class_weights(card, report, label))
-    if report.traits:
-        with right:
-            _show_traits(card, report.traits, label)
 
 
 def _show_traits(card: Card, traits: Traits, label: int) -> None:
@@ -79,6 +91,6 @@ def _show_traits(card: Card, traits: Traits, label: int) -> None:
             st.markdown(f"**{plain(name)}** — {plain('; '.join(own))}")
     low, high = traits.interval
     blocks.note(
-        f"For {traits.agreement:.0%} of species (95% interval: {low:.0%} to {high:.0%}), the concept whose weight "
+        f"For {traits.agreement:.0%} of species (95% interval: {low:.0%} to {high:.0%}), the part whose weight "
         f"stands out most is also the one whose traits stand out most. Chance is {traits.chance:.0%}."
     )

@@ -1,4 +1,4 @@
-"""Real example crops from the test images."""
+"""Real example crops from the test photos."""
 
 import streamlit as st
 
@@ -11,31 +11,22 @@ from partwise_dashboard.session.state import View
 from partwise_dashboard.views import answer, download, pickers
 from partwise_dashboard.widgets import blocks
 
-PER_CONCEPT = 5
-
 
 def have_data(view: View) -> bool:
     """If not, says how the owner can get some."""
     if examples.test_images(view.key):
         return True
     if not access.is_owner():
-        blocks.note("This server has no test images to show for this model.")
+        blocks.note("This server has no test photos to show for this model.")
     elif not download.offer_cub(view):
-        st.caption("For test images and example crops, start with `partwise dashboard --data DIR`.")
+        st.caption("For test photos and example crops, start with `partwise dashboard --data DIR`.")
     if cause := models.why_no_data(view.model):
         blocks.note(f"The --data that was given does not fit this model. {cause}")
     return False
 
 
-def of_concept(view: View, concept: int) -> None:
-    if have_data(view):
-        keys = list(examples.test_images(view.key))
-        blocks.question("What does it look like in test images?")
-        _show(view, keys[len(keys) // (2 * PER_CONCEPT) :: len(keys) // PER_CONCEPT + 1], concept)
-
-
 def of_node(view: View, report: Report, node: int) -> None:
-    """The concept that matters more at the fork than elsewhere, or else most, in a test image from each side."""
+    """The concept that matters more at the fork than elsewhere, or else most, in a test photo from each side."""
     if not have_data(view):
         return
     tree, images = view.model.tree, examples.test_images(view.key)
@@ -45,14 +36,10 @@ def of_node(view: View, report: Report, node: int) -> None:
         next((key for key, sample in images.items() if tree.members[child, sample.label]), None)
         for child in tree.children(fork)
     )
-    blocks.question("What does the deciding concept look like on each side?")
+    blocks.question("What does the deciding part look like on each side?")
     telling = telling_concepts(report).get(fork) or [shares.index(max(shares))]
-    _show(view, [key for key in firsts if key], telling[0])
-
-
-def _show(view: View, keys: list[str], concept: int) -> None:
-    card, images = view.model.card, examples.test_images(view.key)
-    photos = (examples.photo(view.key, key) for key in keys)
+    card, concept = view.model.card, telling[0]
+    photos = (examples.photo(view.key, key) for key in firsts if key)
     blocks.cards(
         [
             blocks.Card(

@@ -20,7 +20,7 @@ def offer_cub(view: View) -> bool:
         return False
     archive = ARCHIVES[NAME]
     with st.container(border=True, width=640, key="download"):
-        st.markdown(plain(f"This model learnt from {archive.title}. Fetch it to see its training and test photos."))
+        st.markdown(plain(f"This model learnt from {archive.title}, a public set of photos. Fetch it to see them."))
         blocks.note(f"{archive.terms} Unpacking needs as much room again for a while.")
         if _download.is_running:
             _follow()

@@ -10,6 +10,7 @@ from partwise import Model
 from partwise.charts import pictures
 from partwise.charts.theme import concept_colour
 from partwise.errors import PartwiseError
+from partwise.evaluation.report import Report
 from partwise.evaluation.traits import Difference, differences
 from partwise.explain.neighbours import CANDIDATES, candidates, nearest
 from partwise_dashboard.server import access, models
@@ -28,21 +29,19 @@ def typical(view: View, label: int) -> None:
     """Only a look at the class itself shows up a sure verdict on something that the model does not know."""
     if (dataset := models.dataset(view.model)) is None:
         return
-    title, data = html.escape(f"Training photos of {view.model.card.labels[label]}"), models.data_key(view.key)
-    tags = []
+    title, data, urls = f"Training photos of {view.model.card.labels[label]}", models.data_key(view.key), []
     for sample in candidates(dataset, label)[:TYPICAL]:
         with suppress(PartwiseError):  # it has gone, or been damaged, since training
-            url = blocks.drawn((data, "typical", sample.name), partial(sample.image, SIDE))
-            tags.append(f'<img src="{url}" alt="{title}">')
-    if tags:
-        st.html(f'<figure class="typical"><figcaption>{title}</figcaption><div>{"".join(tags)}</div></figure>')
+            urls.append(blocks.drawn((data, "typical", sample.name), partial(sample.image, SIDE)))
+    if urls:
+        st.html(blocks.photo_strip(urls, title, html.escape(title)))
 
 
-def show(view: View, shown: Shown) -> None:
+def show(view: View, shown: Shown, report: Report) -> None:
     """The part that decided, and then the one that disagreed most, or else the next."""
     model, story = view.model, shown.story
     classes = (shown.explanation.index, shown.rival)
-    parts = dict.fromkeys([*story.heard[:1], *story.dissenters, *story.heard])
+    parts = dict.fromkeys(part for part in [*story.heard[:1], *story.dissenters, *story.heard] if part.area)
     concepts = [story.concepts.index(concept) for concept in parts][:PARTS]
     if neighbours.at_hand(model):
         blocks.question(
@@ -53,7 +52,7 @@ def show(view: View, shown: Shown) -> None:
             st.html(_crop_table(view, shown, classes, concepts))
         else:
             _wait_for(model, classes)
-    if (traits := models.report(view.key).traits) and (found := differences(traits, *classes)):
+    if (traits := report.traits) and (found := differences(traits, *classes)):
         blocks.question("How do the two species differ?")
         st.html(_trait_table(model, classes, found))
         blocks.note(

@@ -19,13 +19,13 @@ PROBLEM = "renaming-problem"
 
 
 def rename_concepts(view: View) -> None:
-    labels = {k: f"Concept {k + 1}" for k in range(len(view.model.card.concepts))}
-    _form(view, "Rename the concepts", "concepts", labels)
+    labels = {k: f"Part {k + 1}" for k in range(len(view.model.card.concepts))}
+    _form(view, "Rename the parts", "concepts", labels)
 
 
 def rename_node(view: View, node: int) -> None:
     if (fork := node - view.model.tree.classes) >= 0:
-        _form(view, "Rename this node", "nodes", {fork: "Name"})
+        _form(view, "Rename this group", "nodes", {fork: "Name"})
 
 
 def _form(view: View, title: str, field: Field, labels: Mapping[int, str]) -> None:

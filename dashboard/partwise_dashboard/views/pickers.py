@@ -13,8 +13,10 @@ from partwise_dashboard.session import examples, shelf, state
 from partwise_dashboard.session.address import Correction, Subject
 from partwise_dashboard.session.photos import Photo, Reading
 from partwise_dashboard.session.state import View, bound
+from partwise_dashboard.widgets import blocks
 from partwise_dashboard.widgets.text import plain
 
+SPOT_ERASED = "The spot was erased."
 SIDE_BY_SIDE = 4  # more models than this are offered in a list
 
 
@@ -41,19 +43,9 @@ class Shown:
         return self.explanation.story_against(self.rival)
 
     @property
-    def caveats(self) -> list[str]:
-        """All that someone who was not there must know."""
-        explanation = self.explanation
-        sentences = (*self.edits, explanation.story.switched_off, *explanation.evidence.notes, *explanation.warnings)
-        return [sentence for sentence in sentences if sentence]
-
-    @property
     def changes(self) -> list[str]:
-        if self.before is None:
-            return list(self.edits)
-        story = self.explanation.story
-        verdicts = f"Before: {self.before.story.brief}. After: {story.brief}."
-        return [sentence for sentence in (*self.edits, story.switched_off, verdicts) if sentence]
+        """Sentences on all that the visitor changed."""
+        return list(filter(None, (*self.edits, self.explanation.story.switched_off)))
 
 
 def model_names() -> dict[str, str]:
@@ -73,11 +65,13 @@ def choose_model() -> View:
     return state.current()
 
 
-def page_top(title: str) -> View:
+def page_top(title: str, purpose: str) -> View:
     """For pages about the whole model."""
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title(title, anchor=False)
-        return choose_model()
+        view = choose_model()
+    blocks.tagline(purpose)
+    return view
 
 
 def choose_model_and_photo(with_samples: bool = True) -> View:
@@ -110,17 +104,16 @@ def why_missing(key: str) -> str:
 
 def open_photo(view: View) -> Photo | None:
     """The view's photo. Failing that, the first sample, if the model has any, with nothing carried over to it."""
-    if view.photo is not None:
-        if photo := find_photo(view, view.photo):
-            if view.face >= max(len(photo.subjects), 1) and not (view.box and view.model.reads_faces):
-                missing, view.face = view.face + 1, 0
-                state.notify(f"This photo has no face {missing}.")
-            return photo
+    offered = examples.offered(view.key)
+    if view.photo is not None and find_photo(view, view.photo) is None:
         reason = why_missing(view.photo)
         view.show(None)
-        state.notify(reason + " A sample is shown in its place." * bool(examples.offered(view.key)))
-    first = next(iter(examples.offered(view.key)), None)
-    return None if first is None else examples.photo(view.key, first)
+        state.notify(reason + " A sample is shown in its place." * bool(offered))
+    photo = find_photo(view, view.photo or next(iter(offered), ""))
+    if photo and view.face >= max(len(photo.subjects), 1) and not (view.box and view.model.reads_faces):
+        missing, view.face = view.face + 1, 0
+        state.notify(f"This photo has no face {missing}.")
+    return photo
 
 
 def subjects(view: View, photo: Photo) -> dict[Subject, str]:
@@ -128,10 +121,6 @@ def subjects(view: View, photo: Photo) -> dict[Subject, str]:
     corrected = (subject.face for subject in view.shelf.corrections if subject.photo == photo.key)
     faces = sorted({*range(len(photo.subjects)), *corrected})
     return {Subject(photo.key, face): photo.name + f", face {face + 1}" * (faces != [0]) for face in faces}
-
-
-def new_face(view: View, photo: Photo) -> int:
-    return max((subject.face + 1 for subject in subjects(view, photo)), default=0)
 
 
 def explained(view: View, photo: Photo, face: int = 0, hidden: frozenset[int] = frozenset()) -> Shown:
@@ -144,11 +133,13 @@ def explained_by(
 ) -> Shown:
     box, paint = correction or Correction()
     is_framed = face >= len(photo.subjects)  # then there is no earlier verdict on this face
+    reading, unpainted = photo.reading(model, face, box, paint), photo.reading(model, face, box)
+    first = unpainted if is_framed else photo.reading(model, face)
+    repainted = f"{len(paint)} patch{'es were' if len(paint) > 1 else ' was'} repainted by hand."
     edits = {
         "The face was framed by hand." if is_framed else "A box was drawn by hand.": box,
-        f"{len(paint)} patch{'es were' if len(paint) > 1 else ' was'} repainted by hand.": paint,
+        SPOT_ERASED if unpainted.erases_spot(paint) else repainted: paint,
     }
-    reading, first = photo.reading(model, face, box, paint), photo.reading(model, face, box if is_framed else None)
     before = Explanation(model, first.unpacked(photo.image())) if hidden or reading is not first else None
     explanation = Explanation(model, reading.unpacked(photo.image()), hidden)
     name = (model.fingerprint, photo.token, face, box, paint)
@@ -157,10 +148,12 @@ def explained_by(
 
 def shown(view: View) -> Shown | None:
     """The open photo, with all that the visitor changed in it. The correction is kept, for the table too."""
-    if (photo := open_photo(view)) is None or not (photo.subjects or view.box):
+    if (photo := open_photo(view)) is None:
         return None
-    if view.box and view.model.reads_faces and view.face < len(photo.subjects):
-        view.face = len(photo.subjects)  # a box in a link is a face of its own too
+    if view.model.reads_faces:
+        _tidy_frames(view, photo)
+    if not (photo.subjects or view.box):
+        return None
     subject, correction = Subject(photo.key, view.face), Correction(view.box, view.paint)
     view.shelf.corrections.pop(subject, None)
     try:
@@ -173,11 +166,26 @@ def shown(view: View) -> Shown | None:
         return shown(view)
     if any(correction):
         view.shelf.corrections[subject] = correction
+    view.framed = len(view.shelf.framed_faces(photo.key)) * view.model.reads_faces
     return replace(opened, rivals=(view.rival,))
 
 
+def _tidy_frames(view: View, photo: Photo) -> None:
+    """Frames that came after this step of the history go. A box is a face of its own, unless it holds a known one."""
+    corrections = view.shelf.corrections
+    for later in view.shelf.framed_faces(photo.key)[view.framed :]:
+        del corrections[later]
+    if view.box and (known := photo.face_in(view.box)) is not None:
+        corrections.pop(Subject(photo.key, view.face), None)
+        view.face, view.box, view.tool = known, None, "parts"
+        view.framed = len(view.shelf.framed_faces(photo.key))
+        state.notify(f"That face had been found already. It is face {known + 1}.")
+    elif view.box and view.face < len(photo.subjects):
+        view.face = len(photo.subjects)
+
+
 def true_label(view: View) -> int | None:
-    """Of the open photo, if it is a test image."""
+    """Of the open photo, if it is a test photo."""
     key = view.photo or next(iter(examples.offered(view.key)), "")
     return sample.label if (sample := examples.test_images(view.key).get(key)) else None
 

@@ -39,6 +39,11 @@ def chart(figure: go.Figure, key: str | None = None, clickable: bool = False) ->
     return event.selection.points if clickable else []
 
 
+def tagline(text: str) -> None:
+    """What a page is for, to someone who has read nothing."""
+    st.html(f'<p class="tagline">{html.escape(text)}</p>')
+
+
 def note(text: str, help: str | None = None) -> None:
     if text.strip():
         st.caption(plain(text), help=help)
@@ -56,6 +61,12 @@ def question(text: str, help: str | None = None) -> None:
 def picture(url: str, description: str, max_height: str, caption: str = "") -> None:
     image = f'<img class="picture" src="{url}" alt="{html.escape(description)}" style="max-height: {max_height}">'
     st.html(image + f'<p class="picture-key">{html.escape(caption)}</p>' * bool(caption))
+
+
+def photo_strip(urls: Sequence[str], description: str, caption: str) -> str:
+    """HTML for up to four photos in a row. `caption` is HTML too."""
+    images = "".join(f'<img src="{url}" alt="{html.escape(description)}">' for url in urls)
+    return f'<figure class="strip"><figcaption>{caption}</figcaption><div>{images}</div></figure>'
 
 
 def cards(items: Sequence[Card]) -> None:

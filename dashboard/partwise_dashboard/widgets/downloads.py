@@ -29,7 +29,7 @@ def under_bars(title: str, table: Table) -> None:
 
 def under_contest(explanation: "Explanation", contest: "Contest") -> None:
     first, second = (explanation.model.node_names[node] for node in (contest.first, contest.second))
-    terms = dict(zip(explanation.card.concepts, contest.shares, strict=True)) | {"no one part": contest.shared}
+    terms = dict(zip(explanation.card.concepts, contest.margins, strict=True)) | {"no one part": contest.remainder}
     unit = "log-odds" if explanation.additive else "probability"
     under_bars(f"{first} against {second}", [{"concept": name, unit: term} for name, term in terms.items()])
 

@@ -11,7 +11,9 @@ LEANING_CLASSES = 6
 
 def expert_accuracy(card: Card, report: Report) -> go.Figure:
     shares = [concept.accuracy or 0.0 for concept in report.concepts]
-    return margin_bars("How often is each expert right alone?", card.concepts, shares, concept_colours(len(shares)))
+    return margin_bars(
+        "How often is the verdict right from one part alone?", card.concepts, shares, concept_colours(len(shares))
+    )
 
 
 def weight_spread(card: Card, report: Report) -> go.Figure:
@@ -32,7 +34,7 @@ def weight_spread(card: Card, report: Report) -> go.Figure:
     ]
     across = {"tickformat": ".0%", "gridcolor": FAINT, "showgrid": True, "rangemode": "tozero"}
     layout = {"xaxis": across, "yaxis": listing(card.concepts), "showlegend": False}
-    title = "How does each weight vary? (5th to 95th percentile)"
+    title = "How much does each part's weight vary? (5th to 95th percentile)"
     return styled(go.Figure(boxes, layout), title, 70 + 32 * len(boxes))
 
 
@@ -46,5 +48,8 @@ def leaning_classes(card: Card, report: Report, concept: int) -> go.Figure:
 def class_weights(card: Card, report: Report, label: int) -> go.Figure:
     shares = [concept.class_weights[label] or 0.0 for concept in report.concepts]
     return margin_bars(
-        "Which concepts does the gate trust for it?", card.concepts, shares, concept_colours(len(shares))
+        "Which parts does the model listen to for it? (mean weight)",
+        card.concepts,
+        shares,
+        concept_colours(len(shares)),
     )

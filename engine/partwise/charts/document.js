@@ -3,7 +3,6 @@
   const articles = [...document.querySelectorAll("article")];
   const thumbnails = [...document.querySelectorAll("body > nav button")];
   const [tree, slides, dialog] = ["main partwise-tree", "partwise-slides", "dialog"].map((name) => document.querySelector(name));
-  const isPressed = (button) => button.getAttribute("aria-pressed") === "true";
   let opened;
 
   const unpack = async (text) => {
@@ -11,11 +10,11 @@
     return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
   };
   const contents = (article) => (article.contents ??= unpack(article.dataset.packed));
+  const switchedOff = (article) =>
+    [...article.querySelectorAll('[data-concept][aria-pressed="false"]')].map((button) => button.dataset.concept).join();
 
   const draw = async (article) => {
-    const { answers } = await contents(article);
-    const hidden = [...article.querySelectorAll("[data-concept]")].filter((button) => !isPressed(button));
-    const answer = answers[hidden.map((button) => button.dataset.concept).join()];
+    const answer = (await contents(article)).answers[switchedOff(article)];
     const blocks = { ...answer.blocks, ...(answer.rivals[article.rival] ?? answer.rivals[answer.rival]) };
     for (const block of article.querySelectorAll("[data-block]")) {
       const html = blocks[block.dataset.block];
@@ -38,14 +37,15 @@
     if (!chosen) return;
     const [article, { concept, rival, node }] = [opened, chosen.dataset];
     if (node) return tree.select(Number(node));
-    if (concept) chosen.setAttribute("aria-pressed", !isPressed(chosen));
+    if (concept) chosen.setAttribute("aria-pressed", chosen.getAttribute("aria-pressed") === "false");
     else article.rival = rival;
     await draw(article);
     if (rival) article.querySelector(`[data-rival="${rival}"]`)?.focus();
   };
   thumbnails.forEach((button, place) => (button.onclick = () => open(place)));
   document.querySelector(".present").onclick = async () => {
-    slides.load((await contents(opened)).slides);
+    slides.load((await contents(opened)).slides[switchedOff(opened)]);
+    slides.tree?.draw(tree.drawing);
     slides.show(0);
     if (!dialog.open) dialog.showModal();
     slides.next.focus();

@@ -6,6 +6,7 @@ It holds the engine's own answer for every set of parts and a few rivals, as rea
 import base64
 import gzip
 import json
+from dataclasses import replace
 from typing import Any
 
 from markupsafe import Markup
@@ -14,7 +15,7 @@ from partwise.charts import slides
 from partwise.charts.exhibit import Exhibit
 from partwise.charts.hierarchy import lit_route
 from partwise.charts.templates import TEMPLATES, asset
-from partwise.explain.explanation import Explanation, Order
+from partwise.explain.explanation import Order
 from partwise.explain.route import Route
 
 LIKELIEST = 4  # classes of a photo that are offered as rivals, whichever parts are on
@@ -30,15 +31,15 @@ class Document:
         self.left_out: list[str] = []  # a sentence for each photo that could not be explained
 
     def add(self, exhibit: Exhibit) -> None:
-        explanation, concepts = exhibit.explanation, range(len(exhibit.story.concepts))
-        answers = {}
+        concepts, answers, decks = range(len(exhibit.story.concepts)), {}, {}
+        treeless = replace(self.background, drawing=None)  # the page lends its own tree to the slides
         for number in range(2 ** len(concepts)):
             hidden = [k for k in concepts if number >> k & 1]
-            answers[",".join(map(str, hidden))] = self._answer(
-                exhibit, Explanation(explanation.model, explanation.evidence, hidden)
-            )
-        first = answers[",".join(map(str, sorted(explanation.hidden)))]
-        packed = _packed({"answers": answers, "slides": slides.slides(exhibit, self.background)})
+            key, switched = ",".join(map(str, hidden)), exhibit.without(hidden)
+            answers[key] = self._answer(switched, exhibit.explanation.ranking[:LIKELIEST])
+            decks[key] = slides.slides(switched, treeless)
+        first = answers[",".join(map(str, sorted(exhibit.explanation.hidden)))]
+        packed = _packed({"answers": answers, "slides": decks})
         self.photos.append(
             {
                 "title": exhibit.title,
@@ -56,23 +57,22 @@ class Document:
         style, script = slides.STYLE + asset("document.css"), slides.SCRIPT + asset("document.js")
         return TEMPLATES.get_template("document.html").render(document=self, style=Markup(style), script=Markup(script))
 
-    def _answer(self, exhibit: Exhibit, explanation: Explanation) -> dict[str, Any]:
+    def _answer(self, exhibit: Exhibit, likeliest: list[int]) -> dict[str, Any]:
         """For one set of parts: the blocks of the page, and by rival, those that depend on it."""
         blocks: Any = TEMPLATES.get_template("answer.html").module
-        usual = exhibit.rival_of(explanation)
-        offered = {usual, explanation.ranking[1], *exhibit.rivals, *exhibit.explanation.ranking[:LIKELIEST]}
+        explanation, usual = exhibit.explanation, exhibit.rival
+        offered = {usual, explanation.ranking[1], *exhibit.rivals, *likeliest}
         rivals = [rival for rival in explanation.ranking[1:] if rival in offered] if explanation.decided else [usual]
         route = Route(explanation) if explanation.decided else None
         by_rival = {}
         for rival in rivals:
             story = explanation.story_against(rival)
-            is_first = (explanation.hidden, rival) == (exhibit.explanation.hidden, exhibit.rival)
             by_rival[rival] = {
                 "verdict": blocks.verdict(exhibit, explanation, story),
                 "picture": blocks.picture(exhibit, explanation, story),
                 "reasons": blocks.reasons(explanation, story, rivals, rival),
                 "votes": blocks.votes(exhibit, story),
-                "spot": blocks.spot(exhibit) if is_first and exhibit.spot else "",
+                "spot": blocks.spot(exhibit) if rival == usual and exhibit.spot else "",
             }
         return {
             "blocks": {

@@ -23,12 +23,13 @@ customElements.get("partwise-tree") || customElements.define("partwise-tree", cl
     const data = this.querySelector('script[type="application/json"]');
     if (!data) return;
     const { drawing, lighting } = JSON.parse(data.textContent);
-    this.draw(drawing);
+    if (drawing) this.draw(drawing);
     this.light(this.lighting ?? lighting);
   }
 
   // The same tree with other names or facts keeps its zoom and its selection.
-  draw({ nodes, sheet }) {
+  draw(drawing) {
+    const { nodes, sheet } = (this.drawing = drawing);
     const shape = JSON.stringify([nodes.map((node) => node.children), sheet]);
     if (shape !== this.shape) this.build(nodes, sheet);
     this.shape = shape;
@@ -85,7 +86,7 @@ customElements.get("partwise-tree") || customElements.define("partwise-tree", cl
       </div>
       <div class="pw-view" tabindex="-1"><div class="pw-stage">
         <svg aria-hidden="true"><g class="pw-links"></g><path class="pw-brackets"/><path class="pw-twin"/><path class="pw-lit"/></svg>
-        <div class="pw-nodes" role="tree" aria-label="The hierarchy of classes"></div>
+        <div class="pw-nodes" role="tree" aria-label="The tree of classes"></div>
       </div></div>
       <div class="pw-caption" aria-live="polite"></div>`;
     [this.view, this.items, this.links] = ["view", "nodes", "links"].map((name) => this.part(name));
@@ -420,7 +421,7 @@ customElements.get("partwise-tree") || customElements.define("partwise-tree", cl
       event.preventDefault();
       action();
     };
-    // Typing and arrows are the tree's own, and must not turn a slide or a notebook's cell.
+    // Typing and arrows are the tree's own, and must not move to another cell of a notebook.
     this.onkeydown = (event) => {
       if (event.defaultPrevented || event.target === search) event.stopPropagation();
     };

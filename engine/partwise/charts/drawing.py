@@ -94,12 +94,12 @@ def lighting(tree: Tree, ends: Sequence[int], notes: Mapping[int, str]) -> dict[
     return {"paths": [tree.path(end) for end in ends], "notes": {str(node): note for node, note in notes.items()}}
 
 
-def element(drawn: Mapping[str, Any], lit: Mapping[str, Any] | None = None) -> str:
+def element(drawn: Mapping[str, Any] | None, lit: Mapping[str, Any] | None = None) -> str:
     """HTML that needs SCRIPT and STYLE on its page. Where scripts do not run, it names the first fork."""
-    nodes = drawn["nodes"]
-    sides = " and ".join(f"“{nodes[child]['name']}”" for child in nodes[-1]["children"])
-    data = json.dumps({"drawing": drawn, "lighting": lit}, separators=(",", ":")).replace("<", "\\u003c")
-    fallback = html.escape(f"{nodes[-1]['name']}: the first fork parts {sides}. Drawing the tree needs scripts.")
+    data, fallback = json.dumps({"drawing": drawn, "lighting": lit}, separators=(",", ":")).replace("<", "\\u003c"), ""
+    if nodes := drawn and drawn["nodes"]:
+        sides = " and ".join(f"“{nodes[child]['name']}”" for child in nodes[-1]["children"])
+        fallback = html.escape(f"{nodes[-1]['name']}: the first fork parts {sides}. Drawing the tree needs scripts.")
     return f'<partwise-tree><script type="application/json">{data}</script><p>{fallback}</p></partwise-tree>'
 
 

@@ -21,7 +21,6 @@ from partwise.charts.theme import (
     styled,
 )
 from partwise.checkpoint.card import Card
-from partwise.evaluation.findings import Audit
 from partwise.evaluation.published import Published
 from partwise.evaluation.report import Report
 from partwise.evaluation.selection import Blame, confidence_bin
@@ -29,10 +28,10 @@ from partwise.evaluation.wording import rounded, wording
 from partwise.hierarchy.tree import Tree
 
 RULE_NAMES = {
-    "exact": "Exact, soft",
-    "exact-hard": "Exact, hard",
-    "nbdt-soft": "NBDT, soft",
-    "nbdt-hard": "NBDT, hard",
+    "exact": "The tree retells the verdict",
+    "exact-hard": "It retells it, fork by fork",
+    "nbdt-soft": "The tree decides (NBDT, soft)",
+    "nbdt-hard": "It decides fork by fork (NBDT, hard)",
 }
 ORDERS = {
     "fixed": ("One fixed order, by mean weight", ACCENT, "dash"),
@@ -61,7 +60,7 @@ def accuracy(card: Card, report: Report, paper: Published | None) -> go.Figure:
 
 def two_models(rights: Mapping[str, np.ndarray]) -> go.Figure:
     """By each model's name: whether it was right on each image."""
-    title = f"Which does better on the {len(next(iter(rights.values()))):,} test images that they share?"
+    title = f"Which does better on the {len(next(iter(rights.values()))):,} test photos that they share?"
     return margin_bars(title, list(rights), [right.mean() for right in rights.values()], [ACCENT, CONTRAST])
 
 
@@ -88,10 +87,10 @@ def curves(report: Report, paper: Published | None, way: Literal["add", "remove"
         name = "Paper, ResNet-101"
         traces.append(go.Scatter(x=list(quoted), y=list(quoted.values()), name=name, mode="markers", marker=marker))
     done = "added" if way == "add" else "removed"
-    across = {"title": {"text": f"Concepts {done}"}, "dtick": 1, "showgrid": False, "zeroline": False}
+    across = {"title": {"text": f"Parts {done}"}, "dtick": 1, "showgrid": False, "zeroline": False}
     score = wording(report).score
     layout = {"xaxis": across, "yaxis": theme.share_axis(score.capitalize()) | {"hoverformat": ".1%"}}
-    return styled(go.Figure(traces, layout), f"How does {score} change as concepts are {done}?", 420)
+    return styled(go.Figure(traces, layout), f"How does {score} change as parts are {done}?", 420)
 
 
 def rules(report: Report) -> go.Figure:
@@ -106,10 +105,10 @@ def calibration(report: Report) -> go.Figure:
     measured = go.Scatter(
         x=said,
         y=was,
-        name="This model (area: images)",
+        name="This model (area: photos)",
         mode="markers",
         marker={"color": ACCENT, "size": 5 + 30 * np.sqrt(images / images.sum())},
-        hovertext=[f"{count:,} images" for count in images],
+        hovertext=[f"{count:,} photos" for count in images],
         customdata=confidence_bin(said).tolist(),
     )
     ideal = go.Scatter(x=[0, 1], y=[0, 1], name="Perfect", mode="lines", line={"color": MUTED, "dash": "dot"})
@@ -176,24 +175,15 @@ def confusion(card: Card, report: Report) -> go.Figure:
 
 
 def blame(card: Card, shared_out: Blame) -> go.Figure:
-    means = shared_out.means
+    """As the bars of Explain: each part's mean pull towards the verdict, in percent of all the pulls."""
+    means = np.array(shared_out.means) * (1 if shared_out.of_mistakes else -1)  # blame counts against the true class
+    pulls = (means / (np.abs(means).sum() or 1)).tolist()
+    texts = [f"{pull:z.0%}".replace("-", "−") for pull in pulls]
+    trace = bars(card.concepts, pulls, texts, theme.concept_colours(len(pulls)), meta="pull")
     title = "Which part is to blame?" if shared_out.of_mistakes else "Which part did most for the verdict?"
-    trace = bars(card.concepts, means, [f"{mean:+.2f}" for mean in means], theme.concept_colours(len(means)))
-    layout = {"xaxis": span(means), "yaxis": listing(card.concepts)}
-    return styled(go.Figure(trace, layout), f"{title} (mean blame)", 70 + 32 * len(means))
-
-
-def audit(found: Audit) -> go.Figure:
-    tests = {
-        "As they are": found.accuracy,
-        "Background swapped": found.swapped,
-        "Subject painted out": found.painted_out,
-    }
-    scores = {test: pair.ours for test, pair in tests.items() if pair}
-    if found.version > 1:  # version 1 holds only a loose bound
-        scores["Chance"] = found.chance
-    colours = [ACCENT if name in tests else MUTED for name in scores]
-    return margin_bars("Does it cheat? (score on the images)", list(scores), list(scores.values()), colours)
+    return styled(
+        go.Figure(trace, {"xaxis": span(pulls), "yaxis": listing(card.concepts)}), title, 70 + 32 * len(pulls)
+    )
 
 
 def training(stage: str, terms: Mapping[str, Sequence[float]]) -> go.Figure:

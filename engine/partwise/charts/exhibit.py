@@ -1,6 +1,6 @@
 """One photo as the slides and the report show it: its story, its spot, and the change that turns it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -8,7 +8,6 @@ import numpy as np
 
 from partwise.charts.album import Album
 from partwise.explain.explanation import Explanation, concept_indices
-from partwise.explain.inference import repaint
 from partwise.explain.spot import Spot
 from partwise.explain.story import the
 from partwise.images import Enlarge
@@ -20,6 +19,12 @@ class Turn(NamedTuple):
 
     action: str  # such as "Erase the spot"
     after: Explanation
+
+
+def caveats(explanation: Explanation, edits: Sequence[str]) -> list[str]:
+    """All that someone who was not there must know."""
+    sentences = (*edits, explanation.story.switched_off, *explanation.evidence.notes, *explanation.warnings)
+    return [sentence for sentence in sentences if sentence]
 
 
 class Exhibit:
@@ -36,23 +41,25 @@ class Exhibit:
         enlarge: Enlarge | None = None,
     ) -> None:
         """`rivals` are classes to tell the story against, the most wanted first. `edits` tell of changes by hand."""
-        self.explanation, self.title, self.credit = (
-            explanation,
-            title.encode(errors="backslashreplace").decode(),
-            credit,
-        )
+        self.explanation, self.credit = explanation, credit
+        self.title = title.encode(errors="backslashreplace").decode()
         self.rivals, self.edits = [rival for rival in rivals if rival is not None], edits
-        self.rival = self.rival_of(explanation)
+        self.rival = next(rival for rival in (*self.rivals, explanation.ranking[1]) if rival != explanation.index)
         self.story = explanation.story_against(self.rival)
         self.album = Album(explanation.evidence, enlarge)
 
-    def rival_of(self, explanation: Explanation) -> int:
-        return next(rival for rival in (*self.rivals, explanation.ranking[1]) if rival != explanation.index)
+    def without(self, hidden: Collection[int]) -> "Exhibit":
+        """With these parts off, and no others. Another set of parts has no spot, as that would take a search."""
+        if set(hidden) == self.explanation.hidden:
+            return self
+        explanation = Explanation(self.explanation.model, self.explanation.evidence, hidden)
+        other = Exhibit(explanation, self.title, self.credit, rivals=self.rivals, edits=self.edits)
+        other.album, other.spot = self.album, None
+        return other
 
-    def caveats(self, explanation: Explanation) -> list[str]:
-        """All that someone who was not there must know."""
-        sentences = (*self.edits, explanation.story.switched_off, *explanation.evidence.notes, *explanation.warnings)
-        return [sentence for sentence in sentences if sentence]
+    @property
+    def caveats(self) -> list[str]:
+        return caveats(self.explanation, self.edits)
 
     @cached_property
     def spot(self) -> Spot | None:
@@ -64,7 +71,7 @@ class Exhibit:
         if self.spot is None:
             return None
         model, evidence = self.explanation.model, self.explanation.evidence
-        erased = repaint(model.network, evidence, np.where(self.spot.patches, BACKGROUND, evidence.owner))
+        erased = model.repaint(evidence, np.where(self.spot.patches, BACKGROUND, evidence.owner))
         return Explanation(model, erased, self.explanation.hidden)
 
     @cached_property

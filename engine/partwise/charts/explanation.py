@@ -10,14 +10,14 @@ from partwise.charts.theme import ACCENT, CONTRAST, MUTED, plain, styled
 from partwise.explain.bars import Bar, bar_table
 from partwise.explain.explanation import Explanation, Order
 from partwise.explain.results import Contest
-from partwise.explain.story import percent
+from partwise.explain.story import Story, percent
 
 
 def gate_weights(explanation: Explanation, usual: Sequence[float]) -> go.Figure:
-    """`usual` is each concept's mean weight over the test images. The largest weight of this photo comes first."""
+    """`usual` is each concept's mean weight over the test photos. The largest weight of this photo comes first."""
     order, heard = explanation.ablation.order, explanation.story.heard
     concepts = [explanation.concepts[k] for k in order]
-    names, weights, usual = [c.name for c in concepts], [c.weight for c in concepts], [usual[k] for k in order]
+    names, weights, usual = [c.name for c in concepts], [c.weight or 0 for c in concepts], [usual[k] for k in order]
     texts = [f"{c.weight:.0%}" if c in heard else explanation.story.figure(c) for c in concepts]
     traces = [
         theme.bars(
@@ -28,7 +28,7 @@ def gate_weights(explanation: Explanation, usual: Sequence[float]) -> go.Figure:
     traces[0].meta = traces[1].meta = "weight"
     traces[1].textposition = "none"
     layout = {"xaxis": theme.span([*weights, *usual]), "yaxis": theme.listing(names), "barmode": "overlay"}
-    return styled(go.Figure(traces, layout), "The gate's weights", 340)
+    return styled(go.Figure(traces, layout), "How much did it listen to each part? (weight)", 340)
 
 
 def ablation_curves(explanation: Explanation, order: Order = "weight") -> go.Figure:
@@ -62,17 +62,30 @@ def ablation_curves(explanation: Explanation, order: Order = "weight") -> go.Fig
     return styled(go.Figure(traces, layout), "What happens as parts are added or removed?", 340)
 
 
+def turned_bars(before: Story, after: Story) -> str:
+    """As HTML: the pulls once the verdict has turned, in the order and on the axis of those before it."""
+    bars = []
+    for k in map(before.concepts.index, before.ranked):
+        concept, pull = after.concepts[k], -after.pull(after.concepts[k])
+        text = f"{pull}%".replace("-", "−") if concept in after.heard else after.figure(concept)
+        bars.append(Bar(concept.name, pull, text, theme.concept_colour(k)))
+    if after.remainder:
+        pull = -after.in_percent(after.remainder)
+        bars.append(Bar("no one part", pull, f"{pull}%".replace("-", "−"), MUTED))
+    return bar_table(bars, f"← {after.label}", "Each part's pull", f"{before.label} →")
+
+
 def contest(explanation: Explanation, result: Contest) -> str:
     """As HTML. Bars to the right spoke for the contest's first side."""
-    form = "{:+.2f}" if explanation.additive else "{:+.1%}"
+    form = "{:+z.2f}" if explanation.additive else "{:+z.1%}"
     heard = explanation.story.heard
     bars = [
         Bar(concept.name, share, form.format(share).replace("-", "−"), theme.concept_colour(k))
-        for k, (concept, share) in enumerate(zip(explanation.concepts, result.shares, strict=True))
+        for k, (concept, share) in enumerate(zip(explanation.concepts, result.margins, strict=True))
         if concept in heard
     ]
     bars.sort(key=lambda bar: -bar.value)
-    if result.shared:
-        bars.append(Bar("no one part", result.shared, form.format(result.shared).replace("-", "−"), MUTED))
+    if result.remainder:
+        bars.append(Bar("no one part", result.remainder, form.format(result.remainder).replace("-", "−"), MUTED))
     first, second = (explanation.model.node_names[node] for node in (result.first, result.second))
     return bar_table(bars, f"To the right: {first}" + f". To the left: {second}" * any(bar.value < 0 for bar in bars))

@@ -32,7 +32,7 @@ def _facts(card: Card, tree: Tree, report: Report, rule: str) -> list[str]:
         accuracy, fact = report.node_accuracy(node, rule), ""
         if accuracy is not None:
             way = "end here" if tree.is_leaf(node) else f"turn towards the {wording(report).true_class}"
-            fact = f"{accuracy:.1%} of its test images {way}."
+            fact = f"{accuracy:.1%} of its test photos {way}."
         if names := [card.concepts[concept] for concept in telling.get(node, ())]:
             fact += f" It leans more than most forks on {the(names)}."
         facts.append(fact.strip())
@@ -40,7 +40,7 @@ def _facts(card: Card, tree: Tree, report: Report, rule: str) -> list[str]:
 
 
 def telling_concepts(report: Report) -> dict[int, list[int]]:
-    """By node: the concepts that matter more at that fork than they usually do, over the test images."""
+    """By node: the concepts that matter more at that fork than they usually do, over the test photos."""
     shares = _fork_shares(report)
     if not shares:
         return {}
@@ -49,7 +49,7 @@ def telling_concepts(report: Report) -> dict[int, list[int]]:
 
 
 def fork_bars(card: Card, report: Report, node: int) -> str | None:
-    """Each concept's share of a fork over the test images, beside its usual one. The furthest above comes first."""
+    """Each concept's share of a fork over the test photos, beside its usual one. The furthest above comes first."""
     shares = _fork_shares(report)
     if node not in shares:
         return None

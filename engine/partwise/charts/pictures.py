@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Sequence
 
 import numpy as np
-from PIL import Image, ImageColor, ImageFilter, ImageOps
+from PIL import Image, ImageColor, ImageDraw, ImageFilter, ImageFont, ImageOps
 
 from partwise.charts.theme import concept_colour
 from partwise.explain.evidence import Evidence
@@ -60,6 +60,15 @@ def spot(evidence: Evidence, marked: np.ndarray, side: int = 560) -> Image.Image
     return Image.composite(photo, picture, inside)
 
 
+def lit_part(evidence: Evidence, concept: int, side: int = 300) -> Image.Image:
+    """The whole subject, so that it can be recognised, with one part outlined and the rest dimmed."""
+    window, box = _window(evidence), evidence.box
+    reach = min(max(box.right - box.left, box.bottom - box.top), window.right - window.left, window.bottom - window.top)
+    left, top = np.clip(np.subtract(evidence.middle, reach / 2), window[:2], np.subtract(window[2:], reach)).tolist()
+    square, others = Box(left, top, left + reach, top + reach), set(range(len(evidence.present))) - {concept}
+    return painted(evidence, cut_region(evidence.photo, square, None).resize((side, side)), square, others, ())
+
+
 def cutout(explanation: Explanation, concept: int, side: int = 224) -> Image.Image:
     return patches(explanation.evidence, concept, side)
 
@@ -69,6 +78,9 @@ def patches(evidence: Evidence, concept: int, side: int) -> Image.Image:
     picture = Image.new("RGB", (side, side), GROUND)
     own = Image.fromarray(evidence.owner == concept)
     if (bounds := own.getbbox()) is None:
+        if evidence.present[concept]:  # a part that only some photos have, whose absence is evidence too
+            font = ImageFont.load_default(side / 8)
+            ImageDraw.Draw(picture).text((side / 2, side / 2), "nothing found", "#22232e", font, "mm")
         return picture
     patch = (evidence.seen.width / own.width, evidence.seen.height / own.height) * 2
     left, top, right, bottom = (edge * length for edge, length in zip(bounds, patch, strict=True))

@@ -6,15 +6,15 @@ customElements.get("partwise-slides") || customElements.define("partwise-slides"
   slides = [];
 
   connectedCallback() {
-    addEventListener("keydown", this.onKey);
+    addEventListener("keydown", this.onKey, { capture: true });
     this.onclick = ({ target }) => {
       const question = target.closest(".pw-questions [data-node]");
-      if (question) this.querySelector("partwise-tree").select(Number(question.dataset.node));
+      if (question) this.tree.select(Number(question.dataset.node));
     };
   }
 
   disconnectedCallback() {
-    removeEventListener("keydown", this.onKey);
+    removeEventListener("keydown", this.onKey, { capture: true });
   }
 
   load(sections) {
@@ -26,6 +26,7 @@ customElements.get("partwise-slides") || customElements.define("partwise-slides"
         <button type="button" class="pw-next">Next</button>
       </nav>`;
     this.slides = [...this.querySelectorAll(":scope > section")];
+    this.tree = this.querySelector("partwise-tree");
     [this.leave, this.counter, this.back, this.next] = this.querySelector(":scope > nav").children;
     this.leave.onclick = () => this.dispatchEvent(new CustomEvent("slidesleave"));
     this.back.onclick = () => this.turnTo(this.step - 1);
@@ -50,12 +51,14 @@ customElements.get("partwise-slides") || customElements.define("partwise-slides"
     if (this.step !== before) this.dispatchEvent(new CustomEvent("slidechange", { detail: this.step }));
   }
 
-  // A presenter's remote sends PageDown and PageUp.
+  // A presenter's remote sends PageDown and PageUp. The slides hear a key before their tree does.
   onKey = (event) => {
     const [next, back] = [this.step + 1, this.step - 1];
-    const step = { PageDown: next, ArrowRight: next, PageUp: back, ArrowLeft: back, Home: 0, End: Infinity }[event.key];
+    const unlessTyping = event.target.value ? {} : { ArrowRight: next, ArrowLeft: back, Home: 0, End: Infinity };
+    const step = { PageDown: next, PageUp: back, Escape: "leave", ...unlessTyping }[event.key];
     if (step === undefined || event.altKey || event.ctrlKey || event.metaKey || !this.offsetHeight) return;
     event.preventDefault();
-    this.turnTo(step);
+    event.stopPropagation();
+    step === "leave" ? this.leave.click() : this.turnTo(step);
   };
 });

@@ -30,11 +30,11 @@ class Background:
     report: Report | None  # a folder with only the card and the weights still explains
     audit: Audit | None
     dissent: Dissent | None  # None for a model with no per-image table
-    drawing: dict[str, Any]  # of its tree
+    drawing: dict[str, Any] | None  # of its tree; None leaves it to the page's script to draw
 
     @staticmethod
     def read(folder: Path, card: Card) -> "Background":
-        """From the model's own folder, and with no test image, since a report is for sending to others."""
+        """From the model's own folder, and with no test photo, since a report is for sending to others."""
         report = read_report(folder) if (folder / REPORT).is_file() else None
         table = read_table(folder / IMAGE_TABLE, card)
         audit, drawn = read_audit(folder, card, users=False), model_drawing(card, report, "exact")
@@ -46,7 +46,7 @@ def slides(
 ) -> str:
     """The sections of <partwise-slides>. They need the style of each exhibit's album, taken after this call.
 
-    `second` is set beside the photo on one slide. `mistaken` is the test image of the example in `background.dissent`.
+    `second` is set beside the photo on one slide. `mistaken` is the test photo of the example in `background.dissent`.
     """
     template = TEMPLATES.get_template("slides.html")
     return template.render(exhibit=exhibit, background=background, second=second, mistaken=mistaken)

@@ -22,7 +22,7 @@ def classes(card: Card, report: Report) -> dict[int, Row]:
     weakest = sorted(tallies(report.confusion).items(), key=lambda item: item[1].estimate.share)
     words = wording(report)
     return {
-        label: {"Class": card.labels[label], words.right.capitalize(): tally.right, "Images": tally.images}
+        label: {"Class": card.labels[label], words.right.capitalize(): tally.right, "Photos": tally.images}
         | {f"{words.score.capitalize()} (95% interval)": _estimate(tally)}
         | ({"Cross-validated": _estimate(crossed.get(label))} if crossed else {})
         for label, tally in weakest
@@ -33,7 +33,7 @@ def confusions(card: Card, report: Report) -> dict[tuple[int, int], Row]:
     """By true class and verdict, the commonest first."""
     true_class = wording(report).true_class.capitalize()
     return {
-        (true, verdict): {true_class: card.labels[true], "Verdict": card.labels[verdict], "Images": images}
+        (true, verdict): {true_class: card.labels[true], "Verdict": card.labels[verdict], "Photos": images}
         for true, verdict, images in sorted(report.confusion, key=lambda cell: -cell[2])
         if true != verdict
     }
@@ -42,7 +42,7 @@ def confusions(card: Card, report: Report) -> dict[tuple[int, int], Row]:
 def concepts(card: Card, report: Report) -> list[Row]:
     alone = f"{wording(report).right.capitalize()} alone"
     return [
-        {"Concept": name, "Found in": _share(figures.presence), alone: _share(figures.accuracy)}
+        {"Part": name, "Found in": _share(figures.presence), alone: _share(figures.accuracy)}
         | {"Mean weight": _share(figures.mean_weight)}
         for name, figures in zip(card.concepts, report.concepts, strict=True)
     ]

@@ -6,6 +6,8 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from partwise.charts.exports import Table
+from partwise.evaluation.published import PUBLISHED
+from partwise_dashboard.session.state import View
 from partwise_dashboard.widgets import blocks, downloads
 from partwise_dashboard.widgets.text import plain
 
@@ -15,6 +17,11 @@ def side_by_side(*figures: go.Figure) -> None:
     for number, figure in enumerate(figures):
         with columns[number % 2]:
             blocks.chart(figure)
+
+
+def credit_paper(view: View) -> None:
+    if published := PUBLISHED.get(view.model.card.dataset):
+        blocks.note(f"Grey figures are those of the paper that the method comes from, in its {published.tables}.")
 
 
 def clicked(figure: go.Figure, key: str, hint: str) -> Any:
@@ -37,6 +44,6 @@ def long_table(title: str, rows: Table, key: str) -> int | None:
     """
     blocks.question(title)
     buttons = st.column_config.ButtonColumn(width=60, pinned=True, type="tertiary", key=key)
-    st.dataframe([{"Photos": ":material/photo_library:", **row} for row in rows], column_config={"Photos": buttons})
+    st.dataframe([{"See": ":material/photo_library:", **row} for row in rows], column_config={"See": buttons})
     downloads.under_table(title, rows)
     return click.row if (click := st.session_state.get(key)) else None

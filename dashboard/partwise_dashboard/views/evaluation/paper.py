@@ -7,9 +7,8 @@ from partwise.charts import tables
 from partwise.evaluation.published import PUBLISHED
 from partwise.evaluation.report import Report
 from partwise.explain.glossary import GLOSSARY
-from partwise.explain.route import usual_rule
 from partwise_dashboard.session.state import View
-from partwise_dashboard.views.evaluation.layout import short_table, side_by_side
+from partwise_dashboard.views.evaluation.layout import credit_paper, short_table, side_by_side
 from partwise_dashboard.widgets import blocks
 
 
@@ -21,12 +20,21 @@ def show_weights(view: View, report: Report) -> None:
         figures.append(charts.weights_by_gamma(list(paper.weights["1"]), quoted, ours=False))
     side_by_side(*figures)
     blocks.note("Mean test weights of two gates fitted afresh on the same experts.", GLOSSARY["gamma"])
-    short_table("How does each concept do?", tables.concepts(card, report))
+    credit_paper(view)
+    short_table("How does each part do?", tables.concepts(card, report))
+    if parts := report.parts:
+        figures_by_name = {"NMI": parts.nmi, "ARI": parts.ari, "Keypoint error": parts.keypoint_error}
+        rows = [
+            {"Measure": n, "Score": f"{100 * x:.1f}", "Meaning": GLOSSARY[n.lower()]}
+            for n, x in figures_by_name.items()
+        ]
+        short_table("How well do the parts match the keypoints that people marked?", rows)
 
 
 def show_curves(view: View, report: Report) -> None:
     paper = PUBLISHED.get(view.model.card.dataset)
     side_by_side(charts.curves(report, paper, "add"), charts.curves(report, paper, "remove"))
+    credit_paper(view)
 
 
 def show_rules(view: View, report: Report) -> None:
@@ -38,7 +46,7 @@ def show_rules(view: View, report: Report) -> None:
         lead = f"{abs(gap):.1f} points {'above' if gap > 0 else 'below'}" if round(gap, 1) else "level with"
         layer = (
             "They read a last layer of their own, trained with the tree, which the verdict does not use."
-            if usual_rule(view.model) == "nbdt-soft"
+            if view.model.usual_rule == "nbdt-soft"
             else "This model has no last layer that was trained for them. Train it again to get one."
         )
         st.markdown(f"**When the tree decides, by NBDT's soft rule, it scores {lead} the verdict.**")
@@ -52,5 +60,5 @@ def show_rules(view: View, report: Report) -> None:
 def show_training(view: View, report: Report) -> None:
     side_by_side(*(charts.training(stage, terms) for stage, terms in report.training_curves.items()))
     if len(report.supervision) > 1:
-        title = "What did a tree loss on the experts cost, on the validation images?"
+        title = "What did a tree loss on the experts cost, on the validation photos?"
         short_table(title, tables.supervision(report))

@@ -16,16 +16,16 @@ from partwise_dashboard.widgets.text import plain
 
 def show(view: View, report: Report) -> None:
     names = pickers.model_names()
-    others = [key for key in names if key != view.key]
+    others = [key for key in names if key != view.key and not models.card(key).wrapped]
     if view.versus not in others:
         view.versus = None
     st.selectbox("Compare with", others, None, names.__getitem__, width=320, **view.bind("versus"))
     if view.versus is None:
-        blocks.note("The two are compared on the labelled test images that they share.")
+        blocks.note("The two are compared on the labelled test photos that they share.")
     elif shared := paired(view):
         _show_difference(view, shared.pairing, names[view.key], names[view.versus])
     else:
-        st.info("These two have no labelled test images in common. Run these on one folder, and reload the page.")
+        st.info("These two have no labelled test photos in common. Run these on one folder, and reload the page.")
         both = [commands.evaluate(view, model_key=key) for key in (view.key, view.versus)]
         st.code("\n".join(both), language=None, wrap_lines=True)
 

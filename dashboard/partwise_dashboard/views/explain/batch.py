@@ -12,7 +12,7 @@ from partwise.explain.table import Row, row, to_csv
 from partwise_dashboard.server.turns import give_way
 from partwise_dashboard.session.address import Subject
 from partwise_dashboard.session.photos import Photo
-from partwise_dashboard.session.shelf import Job, Shelf
+from partwise_dashboard.session.shelf import NOT_READ, Job, Shelf
 from partwise_dashboard.session.state import View, bound
 from partwise_dashboard.views import pickers
 from partwise_dashboard.views.present import reports
@@ -52,7 +52,7 @@ def _read_all(model: Model, photo: Photo) -> Photo:
 def _show_table(view: View) -> None:
     def pick(subject: Subject | None) -> None:
         if subject and subject in names and subject != opened:
-            view.show(*subject)
+            view.show(*subject, hidden=view.hidden)
 
     def clicked() -> None:
         pick(subjects[st.session_state["uploads-open"].row])
@@ -69,35 +69,37 @@ def _show_table(view: View) -> None:
         for number, (subject, each) in enumerate(zip(subjects, rows, strict=True), start=1)
         if subject.photo in photos
     }
+    was_read = pandas.DataFrame(rows).filter(regex=" margin$").notna().any(axis="columns")
     table = pandas.DataFrame(rows).filter(regex="(?<! share)(?<! margin)$")
-    was_read = table.filter(regex=" weight$").notna().any(axis="columns")
     table["verdict"] = table["verdict"].astype(object).mask(was_read & table["verdict"].isna(), "No verdict")
     table = table.dropna(axis="columns", how="all")
     table.insert(0, "open", ["Open" if subject in names else None for subject in subjects])
     button = st.column_config.ButtonColumn("", pinned=True, on_click=clicked, key="uploads-open")
     formats = {name: "{:.0%}" for name in table if name.endswith(" weight")} | {"probability": percent}
     shown = table.style.format(formats, na_rep="")
-    st.dataframe(shown, hide_index=True, placeholder="", column_config={"open": button})
+    sentences = dict.fromkeys(("warning", "changed by hand", "why"), st.column_config.TextColumn(width=520))
+    st.dataframe(shown, hide_index=True, placeholder="", column_config={"open": button, **sentences})
     with st.container(horizontal=True, vertical_alignment="bottom"):
         picker = bound("upload-picker", opened if opened in names else None, pick)
         st.selectbox("Choose a photo", names, format_func=names.__getitem__, **picker)
         busy = bool(view.shelf.waiting)
         st.download_button("Download CSV", to_csv(rows), "partwise.csv", "text/csv", on_click="ignore", disabled=busy)
         reports.offer_uploads(view)
-        st.button("Clear uploads", on_click=clear, type="tertiary")
+        with st.popover("Clear uploads", type="tertiary"):
+            st.markdown("This forgets every upload, and all that you changed by hand. It cannot be undone.")
+            st.button("Yes, clear them", on_click=clear, type="primary")
 
 
 def _rows(view: View) -> Iterator[tuple[Subject, Row]]:
-    """Each subject as the visitor last corrected it."""
+    """Each subject as the page would show it: as it was last corrected, and without the parts that are off."""
     model = view.model
     for key, upload in list(view.shelf.uploads.items()):
-        photo, problem = upload.photo, upload.problem or "Not read yet."
-        if photo is None or not (subjects := pickers.subjects(view, photo)):
-            yield Subject(key), row(model.card, upload.name, "No face was found." if photo else problem)
+        if upload.photo is None or not (subjects := pickers.subjects(view, upload.photo)):
+            yield Subject(key), row(model.card, upload.name, upload.failure)
             continue
         for subject, name in subjects.items():
-            if photo.is_read(model, subject.face) or subject in view.shelf.corrections:
-                shown = pickers.explained(view, photo, subject.face)
-                yield subject, row(model.card, name, shown.explanation, shown.edits)
+            if upload.photo.is_read(model, subject.face) or subject in view.shelf.corrections:
+                shown = pickers.explained(view, upload.photo, subject.face, view.hidden)
+                yield subject, row(model.card, name, shown.explanation, shown.changes)
             else:
-                yield subject, row(model.card, name, problem)
+                yield subject, row(model.card, name, upload.problem or NOT_READ)

@@ -6,7 +6,6 @@ from partwise.checkpoint.card import Card
 from partwise.checkpoint.folder import SHEET, picture_path
 from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard import navigation
-from partwise_dashboard.server import models
 from partwise_dashboard.session.state import View
 from partwise_dashboard.views import answer, likeness, pickers
 from partwise_dashboard.views.explain import batch, picture, questions, spot
@@ -20,7 +19,7 @@ TAGLINE = "Partwise names what is in a photo by looking at its parts, and shows 
 
 
 def render() -> None:
-    st.html(f'<p class="tagline">{TAGLINE}</p>')
+    blocks.tagline(TAGLINE)
     view = pickers.choose_model_and_photo()
     uploads, shown = st.container(key="batch"), pickers.shown(view)
     with uploads:
@@ -36,7 +35,7 @@ def render() -> None:
             picture.show(view, shown)
         with st.container(key="reasons"):
             _show_reasons(view, shown)
-    blocks.question("What did each part look like, and say?", GLOSSARY["expert"])
+    blocks.question("What did each part look like, and say?", None if view.model.card.wrapped else GLOSSARY["expert"])
     answer.votes(shown)
     if not shown.explanation.decided:
         return
@@ -44,9 +43,10 @@ def render() -> None:
     left, right = st.columns([4, 7], gap="large")
     with left:
         find_spot = spot.reserve(view, shown)
-    with right:
-        likeness.show(view, shown)
-        likeness.offer_photos(view)
+    if report := view.report:  # a wrapped classifier has no experts to say what looks alike
+        with right:
+            likeness.show(view, shown, report)
+            likeness.offer_photos(view)
     st.divider()
     questions.what_if(view, shown.explanation)
     st.divider()
@@ -56,12 +56,12 @@ def render() -> None:
 
 def _invite(view: View) -> None:
     st.title(plain(view.model.card.title), anchor=False)
-    st.markdown("Upload a photo to see it explained. With `--data DIR`, test images are offered as samples.")
+    st.markdown("Upload a photo to see it explained. With `--data DIR`, test photos are offered as samples.")
     answer.cautions(view.key)
     _list_classes(view.model.card)
     blocks.note(view.model.card.recipe.about.notice)
     if (sheet := picture_path(view.model.folder, SHEET)).is_file():
-        st.image(sheet, "How this model cuts up test images")
+        st.image(sheet, "How this model cuts up test photos")
 
 
 def _show_verdict(view: View, shown: Shown) -> None:
@@ -72,13 +72,12 @@ def _show_verdict(view: View, shown: Shown) -> None:
 
 
 def _show_mistake(view: View, shown: Shown, truth: int) -> None:
-    """A distilled model's test images carry its teacher's answers."""
-    label, is_distilled = view.model.card.labels[truth], models.report(view.key).distillation is not None
-    source = "Its teacher answered" if is_distilled else "Wrong: this test image is labelled"
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.error(plain(f"{source} {label}."))
-        if shown.rival != truth:
-            st.button(plain(f"Why not {label}?"), on_click=setattr, args=[view, "rival", truth])
+    """A distilled model's test photos carry its teacher's answers."""
+    label, is_distilled = view.model.card.labels[truth], view.report and view.report.distillation
+    source = "Its teacher answered" if is_distilled else "Wrong: this test photo is labelled"
+    st.error(plain(f"{source} {label}."))
+    if shown.rival != truth:
+        st.button(plain(f"Why not {label}?"), on_click=setattr, args=[view, "rival", truth])
 
 
 def _show_reasons(view: View, shown: Shown) -> None:

@@ -8,7 +8,7 @@ from PIL import Image
 
 from partwise.charts.theme import concept_colour
 from partwise.explain.glossary import GLOSSARY
-from partwise_dashboard.session.address import Subject
+from partwise_dashboard.session.address import Correction, Subject
 from partwise_dashboard.session.photos import Photo
 from partwise_dashboard.session.state import View, bound
 from partwise_dashboard.views import answer, pickers
@@ -23,8 +23,7 @@ FACE_BUTTONS = 8  # more faces than this are offered in a list
 
 
 def show(view: View, shown: Shown) -> None:
-    isolated = view.model.card.recipe.expert_kind != "pooled"
-    offered = [tool for tool in TOOLS if isolated or tool != "repaint"]
+    offered = [tool for tool in TOOLS if tools.reads_patches(view) or tool != "repaint"]
     tool = view.tool if view.tool in offered else "parts"
     picker = bound("tool", tool, lambda tool: setattr(view, "tool", tool))
     st.segmented_control(
@@ -42,7 +41,7 @@ def show(view: View, shown: Shown) -> None:
                 tools.box(view, shown.photo, shown)
         if tool in ("parts", "photo"):
             _choose_concepts(view)
-        tools.undo(view, shown.photo)
+        tools.undo(view, shown)
     answer.credit(shown)
     if view.model.reads_faces:
         _choose_face(view, shown)
@@ -80,11 +79,6 @@ def _dot(concept: int) -> str:
 
 
 def _choose_face(view: View, shown: Shown) -> None:
-    def pick(face: int) -> None:
-        hidden = view.hidden
-        view.show(shown.photo.key, face)
-        view.hidden = hidden
-
     faces, evidence = [subject.face for subject in pickers.subjects(view, shown.photo)], shown.explanation.evidence
     with st.container(horizontal=True, vertical_alignment="top"):
         seen = blocks.drawn((*shown.name, "seen"), partial(evidence.seen.resize, (192, 192), Image.Resampling.NEAREST))
@@ -93,7 +87,7 @@ def _choose_face(view: View, shown: Shown) -> None:
             return
         with st.container(gap="xsmall", key="faces"):
             st.html(_numbered(view, shown.photo, faces))
-            picker = bound("face", view.face, pick)
+            picker = bound("face", view.face, lambda face: view.show(shown.photo.key, face, view.hidden))
             picker["format_func"] = lambda face: f"Face {face + 1}"
             framed = len(faces) - len(shown.photo.faces)
             label = f"{len(shown.photo.faces)} face{'s' * (len(shown.photo.faces) != 1)} found"
@@ -106,14 +100,10 @@ def _choose_face(view: View, shown: Shown) -> None:
 
 def _numbered(view: View, photo: Photo, faces: list[int]) -> str:
     """The whole photo, with a frame on each face. The numbers are text, so they stay legible at any size."""
-    (width, height), frames = photo.image().size, []
+    (width, height), found, frames = photo.image().size, photo.faces, []
     for face in faces:
-        if face < len(photo.faces):
-            left, top, right, bottom = (
-                edge / size for edge, size in zip(photo.faces[face], (width, height) * 2, strict=True)
-            )
-        else:
-            left, top, right, bottom = view.shelf.corrections[Subject(photo.key, face)].box or (0, 0, 1, 1)
+        framed = view.shelf.corrections.get(Subject(photo.key, face), Correction()).box
+        left, top, right, bottom = framed or found[face]
         inset = " ".join(f"{max(share, 0):.2%}" for share in (top, 1 - right, 1 - bottom, left))
         frames.append(f'<span class="{"open" * (face == view.face)}" style="inset: {inset}"><b>{face + 1}</b></span>')
     tallest = 9 if len(faces) <= FACE_BUTTONS else 18  # rem

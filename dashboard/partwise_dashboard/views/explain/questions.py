@@ -6,7 +6,6 @@ from partwise import Explanation
 from partwise.charts import explanation as charts
 from partwise.explain import sentences
 from partwise.explain.glossary import GLOSSARY
-from partwise_dashboard.server import models
 from partwise_dashboard.session.state import View, bound
 from partwise_dashboard.views.pickers import Shown
 from partwise_dashboard.widgets import blocks
@@ -18,15 +17,17 @@ def why_not(view: View, shown: Shown) -> None:
     labels, others = view.model.card.labels, shown.explanation.ranking[1:]
     picker = bound("rival", shown.rival, lambda label: setattr(view, "rival", label))
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown("**Why not…**", width="content", help=f"{GLOSSARY['rival']} {GLOSSARY['pull']}")
+        st.markdown("**Why not…**", width="content", help=GLOSSARY["pull"])
         st.selectbox("Why not…", others, format_func=labels.__getitem__, label_visibility="collapsed", **picker)
 
 
 def what_if(view: View, explanation: Explanation) -> None:
-    usual = [concept.mean_weight for concept in models.report(view.key).concepts]
-    weights, curves, sets = st.columns([4, 5, 3], gap="medium")
-    with weights:
-        blocks.chart(charts.gate_weights(explanation, usual))
+    if report := view.report:
+        weights, curves, sets = st.columns([4, 5, 3], gap="medium")
+        with weights:
+            blocks.chart(charts.gate_weights(explanation, [concept.mean_weight for concept in report.concepts]))
+    else:
+        curves, sets = st.columns([7, 5], gap="medium")
     if explanation.unfamiliar:
         with curves:
             blocks.note("The curves are left out: the model's probabilities mean little for an unfamiliar photo.")
@@ -36,13 +37,14 @@ def what_if(view: View, explanation: Explanation) -> None:
     with sets:
         blocks.question("What is enough, and what would flip it?", GLOSSARY["curves"])
         st.markdown(plain(" ".join(sentences.smallest_sets(explanation))))
-        orders = {"weight": "By weight", "share": "By share"}
-        terms = f"Weight: {GLOSSARY['weight']} Share: {GLOSSARY['share']}"
-        st.segmented_control(
-            "Order of the curves",
-            orders,
-            format_func=orders.__getitem__,
-            required=True,
-            help=terms,
-            **view.bind("order"),
-        )
+        if report:
+            terms = f"{GLOSSARY['weight']} {GLOSSARY['share']}"
+            picker = view.bind("order")
+            st.segmented_control(
+                "Order of the curves",
+                ("weight", "share"),
+                required=True,
+                format_func="By {}".format,
+                help=terms,
+                **picker,
+            )

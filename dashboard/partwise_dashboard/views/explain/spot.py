@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 import streamlit as st
 
 from partwise.charts import pictures
@@ -13,8 +12,10 @@ from partwise.explain.glossary import GLOSSARY
 from partwise.explain.spot import Spot
 from partwise_dashboard.session import state
 from partwise_dashboard.session.address import Correction
+from partwise_dashboard.session.photos import erasing
 from partwise_dashboard.session.state import View
 from partwise_dashboard.views import pickers
+from partwise_dashboard.views.explain import tools
 from partwise_dashboard.views.pickers import Shown
 from partwise_dashboard.widgets import blocks
 from partwise_dashboard.widgets.text import plain
@@ -34,10 +35,12 @@ def reserve(view: View, shown: Shown) -> Callable[[], None]:
     def fill() -> None:
         state.write_address()  # which must not wait either
         spot = unpainted.reading.spot(unpainted.explanation, unpainted.rival)
+        if unpainted.reading.erases_spot(view.paint) and pickers.SPOT_ERASED not in shown.edits:
+            st.rerun()  # a link's paint has turned out to be the spot, which the page above did not know
         with place.container(gap="xsmall"):
             _show(view, shown, unpainted, spot)
 
-    if view.model.card.recipe.expert_kind == "pooled":
+    if not tools.reads_patches(view):
         place.caption("This model's experts are not given patches of their own, so no spot can be marked.")
     elif unpainted.reading.knows_spot(unpainted.explanation, unpainted.rival):
         fill()
@@ -56,10 +59,14 @@ def _picture(shown: Shown, spot: Spot) -> None:
 
 
 def _show(view: View, shown: Shown, unpainted: Shown, spot: Spot | None) -> None:
-    erased = () if spot is None else tuple((int(patch), -1) for patch in np.flatnonzero(spot.patches))
+    erased = () if spot is None else erasing(spot.patches)
     story = unpainted.story
     if view.paint and view.paint != erased:
-        blocks.note("The spot is marked only in the model's own partition. Undo the repainting to see it.")
+        blocks.note("The spot is marked only in the model's own parts. Undo the repainting to see it.")
+    elif story.heard and not story.heard[0].area:
+        st.markdown(
+            plain(f"Nowhere: what counted most is that it looked for the {story.heard[0].name}, and found none.")
+        )
     elif spot is None:
         part = "".join(f" in the {concept.name}" for concept in story.heard[:1])
         st.markdown(plain(f"No one spot stands out{part}, so nothing is marked."))

@@ -8,7 +8,7 @@ import streamlit as st
 from PIL import ImageOps
 
 from partwise.charts.theme import concept_colour
-from partwise_dashboard.session.address import Shares, Subject, rounded_box
+from partwise_dashboard.session.address import Shares, Subject, is_centred_in, rounded_box
 from partwise_dashboard.session.photos import Photo
 from partwise_dashboard.session.state import View
 from partwise_dashboard.views import pickers
@@ -19,34 +19,49 @@ SIDE = 900  # pixels
 NOBODY = "."
 
 
+def reads_patches(view: View) -> bool:
+    """Pooled experts are not given patches of their own, so they have no spot and cannot be repainted."""
+    return view.model.card.wrapped or view.model.card.recipe.expert_kind != "pooled"
+
+
 def box(view: View, photo: Photo, shown: Shown | None) -> None:
     """For a model of faces, a new box is a new face, and the faces that were found stay as they are."""
 
     def drawn(event: dict[str, Any]) -> None:
+        new = rounded_box(event["box"])
         if reads_faces and (event.get("fresh") or not view.box):
-            view.show(photo.key, pickers.new_face(view, photo))
-        view.box, view.paint, view.tool = rounded_box(event["box"]), (), "box"
+            view.show(photo.key, _face_for(view, photo, new), view.hidden)
+        view.box, view.paint, view.tool = new, (), "box"
 
     reads_faces, (width, height) = view.model.reads_faces, photo.image().size
-    data = {"picture": whole_photo(photo), "aspect": width / height, "box": view.box or _found_box(shown)}
+    movable = view.box or (None if reads_faces or shown is None else _found_box(shown))
+    data = {"picture": whole_photo(photo), "aspect": width / height, "box": movable}
     components.mount(Path(__file__).with_name("frame.js"), f"frame-{_token(view.key, photo.key)}", data, drawn)
     subject = "a face that was missed" if reads_faces else f"the {view.model.card.recipe.about.subject}"
     blocks.note(f"Drag to frame {subject}. Drag the box to move it, or a corner to resize it.")
 
 
-def undo(view: View, photo: Photo) -> None:
+def _face_for(view: View, photo: Photo, box: Shares) -> int:
+    """The face that was framed there before, or else a new one."""
+    framed = {each.face: view.shelf.corrections[each].box for each in view.shelf.framed_faces(photo.key)}
+    new = max((each.face + 1 for each in pickers.subjects(view, photo)), default=0)
+    return next((face for face, frame in framed.items() if frame and is_centred_in(frame, box)), new)
+
+
+def undo(view: View, shown: Shown) -> None:
     """For whatever was changed by hand, whichever tool is open."""
 
     def remove_face() -> None:
         view.shelf.corrections.pop(Subject(photo.key, face), None)
         view.show(photo.key, min((subject.face for subject in pickers.subjects(view, photo)), default=0))
 
-    face, icon = view.face, ":material/undo:"
+    photo, face, icon = shown.photo, view.face, ":material/undo:"
     if not (view.box or view.paint):
         return
     with st.container(horizontal=True):
         if view.paint:
-            st.button("Undo the repainting", on_click=view.reset, args=["paint"], icon=icon)
+            what = "erasing" if pickers.SPOT_ERASED in shown.edits else "repainting"
+            st.button(f"Undo the {what}", on_click=view.reset, args=["paint"], icon=icon)
         if view.box and view.model.reads_faces:
             st.button(f"Remove face {face + 1}", on_click=remove_face, icon=icon)
         elif view.box:
@@ -57,12 +72,10 @@ def whole_photo(photo: Photo) -> str:
     return blocks.drawn((photo.token, "whole"), partial(ImageOps.contain, photo.image(), (SIDE, SIDE)))
 
 
-def _found_box(shown: Shown | None) -> Shares | None:
+def _found_box(shown: Shown) -> Shares | None:
     """Where the model chose to look, unless that is the whole photo."""
-    if shown is None:
-        return None
     evidence = shown.explanation.evidence
-    edges = zip(evidence.face or evidence.region, evidence.photo.size * 2, strict=True)
+    edges = zip(evidence.region, evidence.photo.size * 2, strict=True)
     shares = rounded_box([min(max(edge / length, 0), 1) for edge, length in edges])
     return None if shares == (0, 0, 1, 1) else shares
 
@@ -84,7 +97,7 @@ def brush(view: View, shown: Shown) -> None:
         "parts": [{"name": name, "colour": concept_colour(k)} for k, name in enumerate(names)],
     }
     components.mount(Path(__file__).with_name("brush.js"), f"brush-{_token(name, names)}", data, painted)
-    blocks.note("Choose a part, then click or drag to give it patches. The model reads the parts again.")
+    blocks.note("Choose a part, then paint what belongs to it. The model looks at the parts again.")
 
 
 def _token(*identity: object) -> str:

@@ -59,9 +59,12 @@ def _choices(view: View, results: Results) -> dict[str, tuple[str, Mapping[int, 
     labels = dict(enumerate(card.labels))
     groups = {node: name for node, name in nodes if node not in labels or node == view.group}
     true_class = results.words.true_class.capitalize()
-    choices = {"label": (true_class, labels), "verdict": ("Verdict", labels), "group": ("Group", groups)}
+    choices = {"label": (true_class, labels), "verdict": ("Verdict", labels), "group": ("Group in the tree", groups)}
     if isinstance(results.table, ImageTable):
-        choices |= {"blamed": ("Most to blame", dict(enumerate(card.concepts))), "bin": ("Confidence", CONFIDENCES)}
+        choices |= {
+            "blamed": ("Part most to blame", dict(enumerate(card.concepts))),
+            "bin": ("How sure it was", CONFIDENCES),
+        }
     return dict(choices)
 
 
@@ -74,5 +77,5 @@ def _offer_to_clear(view: View) -> bool:
 def _suggest(view: View, table: Verdicts) -> None:
     labels = view.model.card.labels
     for true, verdict, images in commonest_confusions(table, SUGGESTED):
-        text, filters = f"{labels[true]} → {labels[verdict]}, {images:,}", {"label": true, "verdict": verdict}
+        text, filters = f"{labels[true]} taken for {labels[verdict]}: {images:,}", {"label": true, "verdict": verdict}
         st.button(plain(text), f"confusion-{true}-{verdict}", on_click=set_filters, args=(view,), kwargs=filters)

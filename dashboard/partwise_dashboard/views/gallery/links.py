@@ -21,7 +21,7 @@ def open_photos(view: View, **filters: object) -> None:
     navigation.go_to("Gallery")
 
 
-def to_photos(view: View, node: int, label: str = "See its test images") -> None:
+def to_photos(view: View, node: int, label: str = "See its test photos") -> None:
     """A button for a node of the hierarchy, which may be a class."""
     if st.button(plain(label), icon=":material/photo_library:", type="tertiary"):
         open_photos(view, **{"label" if view.model.tree.is_leaf(node) else "group": node})

@@ -20,7 +20,10 @@ from partwise_dashboard.widgets.text import plain
 
 
 def render() -> None:
-    view = pickers.page_top("Gallery")
+    view = pickers.page_top("Gallery", "Test photos, which the model never learnt from, with what it said of each.")
+    if view.report is None:
+        st.info("Gallery needs a model that was trained here. For this classifier, upload your photos on Explain.")
+        return
     two = paired(view) if view.winner else None
     if two is None:
         view.winner = None
@@ -63,9 +66,9 @@ def _second_opinions(view: View, pairing: Pairing) -> dict[int, str]:
 
 def _show_what_is_missing(view: View, found: Results) -> None:
     if not isinstance(found.table, ImageTable):
-        lack = "This model has no per-image table yet, so there is no blame and no confidence to show."
+        lack = "This model has no table of its test photos yet, so it cannot show how sure it was, or why."
     elif found.unlisted:
-        lack = f"{found.unlisted:,} of the test images are new or relabelled since the table was made."
+        lack = f"{found.unlisted:,} of the test photos are new or relabelled since the table was made."
     else:
         return
     st.info(plain(f"{lack} This command makes the table; then reload the page."), icon=":material/table:")
@@ -73,7 +76,7 @@ def _show_what_is_missing(view: View, found: Results) -> None:
 
 
 def _count(found: Results, rows: np.ndarray, shown: int) -> str:
-    count = f"{len(rows):,} test image{'s' * (len(rows) != 1)}, {found.table.wrong[rows].sum():,} {found.words.wrong}."
+    count = f"{len(rows):,} test photo{'s' * (len(rows) != 1)}, {found.table.wrong[rows].sum():,} {found.words.wrong}."
     if found.words is AGAINST_TEACHER:
         count += " Each is headed by the teacher's answer." * bool(shown)
     return count + f" This server can show {f'{shown:,}' if shown else 'none'} of them." * (shown < len(rows))
@@ -84,11 +87,8 @@ def _show_blame(view: View, table: ImageTable, rows: np.ndarray, words: Wording)
     with st.container(key="blame"):
         st.markdown(plain(shared_out.sentence(card, words)))
         blocks.chart(charts.blame(card, shared_out))
-        unit = "log-odds" if view.model.network.head.mixing.additive else "probability"
-        blocks.note(
-            f"A part's blame is how far it put the likeliest {words.wrong_class} ahead of the {words.true_class}. "
-            f"The bars add up to the mean margin, {shared_out.margin:+.2f} in {unit}."
-        )
+        other = words.true_class if shared_out.of_mistakes else "runner-up"
+        blocks.note(f"A bar is how far that part pulled towards the verdict, and away from the {other}, on average.")
     rows_as_csv = partial(table.to_csv, card, rows)
     columns = "Its “true” columns hold the teacher's answers." if words is AGAINST_TEACHER else None
     st.download_button("Download these rows", rows_as_csv, "images.csv", "text/csv", help=columns, on_click="ignore")

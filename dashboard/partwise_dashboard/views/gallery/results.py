@@ -1,4 +1,4 @@
-"""The per-image table that Gallery reads, joined with the test images that this server has."""
+"""The per-image table that Gallery reads, joined with the test photos that this server has."""
 
 import itertools
 from collections.abc import Mapping
@@ -23,8 +23,8 @@ Tables = tuple[tuple[Path, int], ...]  # each file, and when it was written
 
 class Results(NamedTuple):
     table: Verdicts  # an `ImageTable`, unless the model has only its report
-    photos: list[str | None]  # each row's key among the test images, if it is there
-    unlisted: int  # test images with no row
+    photos: list[str | None]  # each row's key among the test photos, if it is there
+    unlisted: int  # test photos with no row
     words: Wording
 
     @property

@@ -1,19 +1,18 @@
 """The whole tree, drawn, with the open photo's route under the chosen rule."""
 
 import json
-from typing import Any
 
 import streamlit as st
 
 from partwise.charts.evaluation import RULE_NAMES
+from partwise.charts.exhibit import caveats
 from partwise.charts.hierarchy import fork_bars
 from partwise.checkpoint.card import read_card
 from partwise.evaluation.report import Report
 from partwise.evaluation.wording import wording
 from partwise.explain.glossary import GLOSSARY
-from partwise.explain.route import Route, usual_rule
-from partwise_dashboard.server import models
-from partwise_dashboard.session.state import View, bound
+from partwise.explain.route import Route
+from partwise_dashboard.session.state import View
 from partwise_dashboard.views import answer, crops, name_editor, pickers
 from partwise_dashboard.views.gallery.links import to_photos
 from partwise_dashboard.views.hierarchy import path
@@ -22,7 +21,9 @@ from partwise_dashboard.widgets import blocks
 from partwise_dashboard.widgets.text import plain
 
 LISTED_LEAVES = 16  # more get a box that scrolls
-PLAIN_RULES = {"nbdt-soft": "The tree decides", "exact": "The tree retells the verdict"}
+PURPOSE = (
+    "All that the model can name, grouped by likeness. Each fork is a question; the bold path is the open photo's."
+)
 MEANINGS = {
     "nbdt-soft": "Each fork answers its own question, and the class whose whole path is likeliest wins.",
     "nbdt-hard": "Each fork answers its own question, and the photo takes the likelier side without looking back.",
@@ -32,14 +33,15 @@ MEANINGS = {
 
 
 def render() -> None:
-    view = pickers.page_top("Hierarchy")
-    model, report, shown = view.model, models.report(view.key), pickers.shown(view)
-    rule = view.rule or usual_rule(model)
+    view = pickers.page_top("Tree", PURPOSE)
+    model, report, shown = view.model, view.report, pickers.shown(view)
+    rule = view.rule
     route = Route(shown.explanation, rule) if shown and shown.explanation.decided else None
-    _choose_rule(view, report, rule)
     left, right = st.columns([7, 4], gap="medium")
     with left, st.container(gap="xsmall"):
         path.draw(view, route, rule)
+        if report:
+            _choose_rule(view, report)
     with right:
         panel = st.container()
         if shown and route:
@@ -51,65 +53,55 @@ def render() -> None:
         st.download_button("Export as JSON", exported, "hierarchy.json", "application/json", on_click="ignore")
 
 
-def _choose_rule(view: View, report: Report, rule: str) -> None:
-    def choose(chosen: Any) -> None:
-        view.rule = chosen
-
+def _choose_rule(view: View, report: Report) -> None:
+    """The tree opens on the exact rule, so a photo's figures are those of Explain."""
     words = wording(report)
-    with st.container(gap="xsmall", key="rule"):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.radio(
-                f"Who decides, with its test {words.score}",
-                PLAIN_RULES,
-                format_func=lambda name: f"{PLAIN_RULES[name]}: {report.rules[name]:.1%} {words.right}",
-                index=None,
-                horizontal=True,
-                label_visibility="collapsed",
-                **bound("plain-rule", rule if rule in PLAIN_RULES else None, choose),
-            )
-            with st.popover("All four rules", type="tertiary"):
-                st.radio(
-                    f"Rule at each fork, with its test {words.score}",
-                    RULE_NAMES,
-                    format_func=lambda name: f"{RULE_NAMES[name]}: {report.rules[name]:.1%}",
-                    captions=[MEANINGS[name] for name in RULE_NAMES],
-                    help=GLOSSARY["rule"],
-                    **bound("rule", rule, choose),
-                )
-        untrained = rule.startswith("nbdt") and usual_rule(view.model) == "exact"
-        named = "" if rule in PLAIN_RULES else f"{RULE_NAMES[rule]}: {report.rules[rule]:.1%} {words.right}. "
-        blocks.note(named + MEANINGS[rule] + " This model has no layer that was trained for that." * untrained)
+    with st.expander("Could the tree decide by itself?", expanded=view.rule != "exact"):
+        st.radio(
+            "Who decides, and how",
+            RULE_NAMES,
+            format_func=lambda name: f"{RULE_NAMES[name]}: {report.rules[name]:.1%} {words.right}",
+            captions=[MEANINGS[name] for name in RULE_NAMES],
+            help=GLOSSARY["rule"],
+            **view.bind("rule"),
+        )
+        if view.rule.startswith("nbdt") and view.model.usual_rule == "exact":
+            blocks.note("This model has no layer that was trained for that.")
 
 
 def _show_route(view: View, shown: Shown, route: Route) -> None:
     with st.container(gap="xsmall"):
-        blocks.question(f"The lit path: {shown.photo.name}")
+        blocks.question(f"The open photo: {shown.photo.name}")
         answer.plain_photo(shown, "9rem", 400)
         answer.credit(shown)
         path.questions(view, route, view.node)
         dashed = f"The {'soft' if route.rule.endswith('hard') else 'hard'} rule's path is dashed."
-        blocks.note(" ".join([route.outcome, *[dashed] * bool(route.twin), *shown.caveats]))
+        remarks = [route.outcome] * (route.rule != "exact") + [dashed] * bool(route.twin)
+        blocks.note(" ".join(remarks + caveats(shown.explanation, shown.edits)))
 
 
-def _show_node(view: View, report: Report, rule: str, route: Route | None, node: int) -> None:
+def _show_node(view: View, report: Report | None, rule: str, route: Route | None, node: int) -> None:
     model, tree = view.model, view.model.tree
     st.subheader(plain(model.node_names[node]), anchor=False)
     if not tree.is_leaf(node):
         labels = sorted(model.card.labels[leaf] for leaf in tree.leaves(node))
         with st.container(height=70 if len(labels) > LISTED_LEAVES else "content", border=False):
             st.text(", ".join(labels))
-    _show_figures(view, report, rule, node)
+    if report:
+        _show_figures(view, report, rule, node)
     if route and (node in route.taken or node == route.leaf):
         path.at_node(route, node)
-    to_photos(view, node)
-    if rule != "exact":
-        blocks.note("Gallery shows them with the model's verdicts, and not with this rule's answers.")
     if not tree.is_leaf(node):
         fork = node - tree.classes
         renamed = model.card.nodes[fork] != read_card(model.folder).nodes[fork]
         blocks.note("A user gave this name." if renamed else f"This name is {model.card.node_naming}.")
         name_editor.rename_node(view, node)
-    crops.of_node(view, report, node)
+    if report:
+        to_photos(view, node)
+        blocks.note(
+            "Gallery shows them with the model's verdicts, and not with this rule's answers." * (rule != "exact")
+        )
+        crops.of_node(view, report, node)
 
 
 def _show_figures(view: View, report: Report, rule: str, node: int) -> None:
@@ -117,13 +109,13 @@ def _show_figures(view: View, report: Report, rule: str, node: int) -> None:
     if (accuracy := report.node_accuracy(node, rule)) is None:
         st.markdown("The model's report has no figure for this.")
     elif tree.is_leaf(node):
-        st.markdown(f"Under this rule, **{accuracy:.1%}** of this class's test images end here.")
+        st.markdown(f"Under this rule, **{accuracy:.1%}** of this class's test photos end here.")
     else:
         images = report.forks[node - tree.classes].images
         side = wording(report).true_class
-        st.markdown(f"It turns towards the {side} for **{accuracy:.1%}** of the {images:,} test images under it.")
+        st.markdown(f"It turns towards the {side} for **{accuracy:.1%}** of the {images:,} test photos under it.")
         if bars := fork_bars(view.model.card, report, node):
             blocks.question(
-                "Which parts matter more here than usual?", "Over the test images, in the verdict's own split."
+                "Which parts matter more here than usual?", "Over the test photos, in the verdict's own split."
             )
             st.html(bars)

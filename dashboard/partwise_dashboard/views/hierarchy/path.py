@@ -14,7 +14,7 @@ from partwise.charts import explanation as charts
 from partwise.charts.hierarchy import lit_route, model_drawing, question_list
 from partwise.explain import sentences
 from partwise.explain.glossary import GLOSSARY
-from partwise.explain.route import NAMED_PARTS, Route, usual_rule
+from partwise.explain.route import NAMED_PARTS, Route
 from partwise.explain.story import percent
 from partwise.images import PhotoError
 from partwise_dashboard import navigation
@@ -34,7 +34,7 @@ def show(view: View, explanation: Explanation) -> None:
         blocks.question("Which questions lead to the verdict?", GLOSSARY["path"])
         add_style()
         questions(view, route, node)
-        if (rule := usual_rule(view.model)) != route.rule:
+        if (rule := view.model.usual_rule) != route.rule:
             blocks.note(Route(explanation, rule).outcome)
         if st.button("See the whole tree", icon=":material/account_tree:", type="tertiary"):
             view.node = None
@@ -73,13 +73,13 @@ def at_node(route: Route, node: int) -> None:
     blocks.question("Which parts pushed this photo to which side?")
     st.html(charts.contest(explanation, contest))
     downloads.under_contest(explanation, contest)
-    blocks.note(sentences.total(explanation, contest), GLOSSARY["shared"] if contest.shared else None)
+    blocks.note(sentences.total(explanation, contest), GLOSSARY["remainder"] if contest.remainder else None)
 
 
 def draw(view: View, route: Route | None, rule: str = "exact") -> None:
     """The whole tree, with `route` lit, and each node's test accuracy under `rule`."""
     data = {
-        "drawing": model_drawing(view.model.card, models.report(view.key), rule, contact_sheet(view)),
+        "drawing": model_drawing(view.model.card, view.report, rule, contact_sheet(view)),
         "lighting": lit_route(route) if route else None,
         "selected": view.node,
     }

@@ -60,7 +60,7 @@ def _heard(view: View, event: dict[str, Any]) -> None:
 @st.cache_data(show_spinner="Making the slides…", max_entries=20, ttl=600)
 def _slides(name: tuple[object, ...], _view: View, _shown: Shown, _second: Shown | None, _audit: Audit | None) -> str:
     """`name` must hold all that they depend on."""
-    model, report, (counts, mistaken) = _view.model, models.report(_view.key), _dissent(_view)
+    model, report, (counts, mistaken) = _view.model, _view.report, _dissent(_view)
     drawn = model_drawing(model.card, report, "exact", path.contact_sheet(_view))
     first, others = exhibit(_shown), [exhibit(each, with_spot=False) if each else None for each in (_second, mistaken)]
     sections = slides.slides(first, slides.Background(model.card, report, _audit, counts, drawn), *others)
@@ -69,9 +69,8 @@ def _slides(name: tuple[object, ...], _view: View, _shown: Shown, _second: Shown
 
 
 def _dissent(view: View) -> tuple[Dissent | None, Shown | None]:
-    """With the test image of its example, if this visitor may see one."""
-    found = results(view.key)
-    if not isinstance(found.table, ImageTable):
+    """With the test photo of its example, if this visitor may see one."""
+    if view.report is None or not isinstance((found := results(view.key)).table, ImageTable):
         return None, None
     counts = dissent(found.table, np.array([photo is not None for photo in found.photos], bool))
     if counts.example and (key := found.photos[counts.example.row]):

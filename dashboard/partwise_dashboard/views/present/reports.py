@@ -8,7 +8,6 @@ from partwise.charts.document import Document
 from partwise.charts.exhibit import Exhibit
 from partwise.charts.slides import Background
 from partwise_dashboard.server.turns import in_turn
-from partwise_dashboard.session.address import Subject
 from partwise_dashboard.session.state import View
 from partwise_dashboard.views import pickers
 from partwise_dashboard.views.pickers import Shown
@@ -32,24 +31,31 @@ def offer(view: View, shown: Shown) -> None:
 
 
 def offer_uploads(view: View) -> None:
-    """One report of the visitor's uploads, each as they last corrected it."""
-    model, corrections = view.model, dict(view.shelf.corrections)
-    subjects = [(photo, each.face) for photo in view.shelf.photos.values() for each in pickers.subjects(view, photo)]
+    """One report of the visitor's uploads, as the page would show each. It names those that it does not hold."""
+    model, hidden, corrections = view.model, view.hidden, dict(view.shelf.corrections)
+    subjects, left_out = [], []
+    for upload in list(view.shelf.uploads.values()):
+        if upload.photo and (names := pickers.subjects(view, upload.photo)):
+            subjects += [(upload.photo, subject, name) for subject, name in names.items()]
+        else:
+            left_out.append(f"{upload.name} could not be explained. {upload.failure}")
+    if later := [name for _, _, name in subjects[MAX_PHOTOS:]]:
+        left_out.append(f"A report holds {MAX_PHOTOS} photos, so these were left out: {'; '.join(later)}.")
 
     def explained() -> Iterable[Shown]:
-        for photo, face in subjects[:MAX_PHOTOS]:
-            yield pickers.explained_by(model, photo, face, correction=corrections.get(Subject(photo.key, face)))
+        for photo, subject, _ in subjects[:MAX_PHOTOS]:
+            yield pickers.explained_by(model, photo, subject.face, hidden, corrections.get(subject))
 
     if subjects and not view.shelf.waiting:
-        which = f"the first {MAX_PHOTOS}" if len(subjects) > MAX_PHOTOS else "all"
-        _button(view, f"Download one report of {which}", explained)
+        _button(view, f"Download one report of {f'the first {MAX_PHOTOS}' if later else 'all'}", explained, left_out)
 
 
-def _button(view: View, label: str, explained: Callable[[], Iterable[Shown]]) -> None:
+def _button(view: View, label: str, explained: Callable[[], Iterable[Shown]], left_out: Iterable[str] = ()) -> None:
     model, order = view.model, view.order
 
     def report() -> str:
         document = Document(Background.read(model.folder, model.card), order)
+        document.left_out += left_out
         for shown in explained():
             document.add(exhibit(shown))
         return document.html()
