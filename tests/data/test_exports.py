@@ -264,7 +264,7 @@ def plain_table(root, labels):
     (root / "labels.csv").write_text("\n".join(["image,label", *rows]), encoding="utf-8")
 
 
-@pytest.mark.parametrize("gap", ["-1", "-1.0", "?", "-999"])
+@pytest.mark.parametrize("gap", ["-1", "-1.0", "-1.000e+00", "\u22121", "?", "-999"])
 @pytest.mark.parametrize("names", [("0", "1"), ("jay", "tit")])
 def test_a_mark_for_no_label_yet_is_no_class(root, gap, names):
     plain_table(root, [*names * 5, gap, gap])

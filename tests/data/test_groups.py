@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from partwise.data import SPLITS, Sample, open_dataset
+from partwise.data import SPLITS, AmbiguousData, Sample, open_dataset
 from partwise.data.copies import copy_groups, describe_copies, distinct, has_copy_in
 from partwise.data.groups import with_bursts
 from partwise.data.splits import complete_splits
@@ -102,3 +102,11 @@ def test_one_photo_at_eight_jpeg_qualities_is_one_photo(bird):
         return Sample(str(quality), 0, file.getvalue())
 
     assert not copy_groups([at(quality) for quality in range(20, 100, 10)]).any()
+
+
+def test_individuals_are_the_classes_only_if_the_user_says_so(tmp_path):
+    rows = [(write_photo(tmp_path / f"{n}.jpg").name, n % 2) for n in range(10)]
+    (tmp_path / "labels.csv").write_bytes(csv_file([("image", "patient_id"), *rows]))
+    with pytest.raises(AmbiguousData, match="Which column"):
+        open_dataset(tmp_path)
+    assert open_dataset(tmp_path, classes_from="patient_id").classes == ("0", "1")

@@ -1,6 +1,5 @@
 """The Train page's photos and its run, without a browser."""
 
-import io
 import shutil
 import subprocess
 import sys
@@ -59,11 +58,9 @@ def test_dropped_photos_add_to_a_folder_s_class_and_never_touch_the_folder(tmp_p
 
 def test_a_refused_zip_leaves_the_earlier_one_and_a_good_one_replaces_it(tmp_path):
     packed = shutil.make_archive(tmp_path / "pets", "zip", write_classes(tmp_path / "pets", cat=5, dog=5))
-    for _ in range(2):
-        with (tmp_path / packed).open("rb") as stream:
-            project.use_zip(stream, "pets.zip")
+    assert [project.use_zip("pets.zip", Path(packed).read_bytes()) for _ in range(2)] == [True, False]
     with pytest.raises(PartwiseError, match="not a zip"):
-        project.use_zip(io.BytesIO(b"junk"), "junk.zip")
+        project.use_zip("junk.zip", b"junk")
     assert project.current().open().classes == ("cat", "dog") and len(list(project.home().glob("zips/*"))) == 1
 
 

@@ -1,11 +1,12 @@
 """splits.json: which images a model was trained on, and a data set seen in that model's terms. Needs no torch."""
 
 import base64
+import dataclasses
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.numpy
@@ -15,6 +16,7 @@ from partwise.checkpoint.card import Card, CheckpointError, read_versioned
 from partwise.checkpoint.folder import IMAGE_TABLE, SPLIT_TABLE, THUMBNAILS, picture_path
 from partwise.checkpoint.privacy import without_thumbnails
 from partwise.data import SPLITS, AmbiguousData, DataError, Dataset, Sample
+from partwise.data.copies import copy_groups
 from partwise.data.discovery import find_data
 from partwise.data.files import describe
 from partwise.data.fingerprints import (
@@ -48,7 +50,7 @@ def split_file(dataset: Dataset) -> bytes:
         return without_thumbnails(json.dumps({"version": VERSION, "thumbnails": seen}).encode())
     splits = {split: dataset.split(split) for split in SPLITS}
     columns = {
-        "sha256": {split: list(map(_hash, samples)) for split, samples in splits.items()},
+        "sha256": {split: list(map(file_hash, samples)) for split, samples in splits.items()},
         "labels": {split: [sample.label for sample in samples] for split, samples in splits.items()},
         "thumbnails": {split: _as_text(samples) for split, samples in splits.items()},
     }
@@ -57,6 +59,34 @@ def split_file(dataset: Dataset) -> bytes:
 
 def _as_text(samples: Sequence[Sample]) -> str:
     return base64.b64encode(thumbnails(samples).tobytes()).decode()
+
+
+class Recorded(NamedTuple):
+    split: str
+    name: str
+    hash: str
+
+
+def recorded_photos(folder: Path) -> list[Recorded]:
+    """The user's photos that a model was made from."""
+    saved = _saved(folder / SPLIT_TABLE)
+    hashes = saved.get("sha256", {})
+    return [
+        Recorded(split, *pair) for split in hashes for pair in zip(saved.get(split, ()), hashes[split], strict=False)
+    ]
+
+
+def split_as_before(dataset: Dataset, folder: Path, trained_on: Collection[str]) -> Dataset:
+    """A model's photos keep their splits, and draw their groups along. New ones in `trained_on` are not held out."""
+    before = {photo.hash: photo.split for photo in recorded_photos(folder)}
+    placed = [(split, sample) for split in SPLITS for sample in dataset.split(split)]
+    members = list(zip(copy_groups([sample for _, sample in placed]).tolist(), placed, strict=True))
+    home = {group: "train" for group, (_, sample) in members if sample.name in trained_on}
+    home |= {group: before[file_hash(sample)] for group, (_, sample) in members if file_hash(sample) in before}
+    moved = {sample: before.get(file_hash(sample)) or home.get(group, split) for group, (split, sample) in members}
+    train, val, test = (tuple(sample for sample in moved if moved[sample] == split) for split in SPLITS)
+    is_whole = val and test and len({sample.label for sample in train}) == len(dataset.classes)
+    return dataclasses.replace(dataset, train=train, val=val, test=test) if is_whole else dataset
 
 
 def was_split_as(folder: Path, dataset: Dataset) -> bool:
@@ -162,10 +192,10 @@ def _recorded_splits(folder: Path, samples: Sequence[Sample]) -> list[str] | Non
     """Each sample's, by its bytes or else by its picture. A list from before thumbnails has names to go by."""
     if not (saved := _saved(folder / SPLIT_TABLE)):
         return None
-    hashes = saved.get("sha256", {})
-    by_hash = {digest: split for split in reversed(SPLITS) for digest in hashes.get(split, ())}
-    by_both = {pair: s for s in SPLITS for pair in zip(saved.get(s, ()), hashes.get(s, ()), strict=False)}
-    digests = map(_hash, samples)
+    photos = recorded_photos(folder)
+    by_hash = {photo.hash: photo.split for photo in reversed(photos)}
+    by_both = {(photo.name, photo.hash): photo.split for photo in photos}
+    digests = map(file_hash, samples)
     splits = [by_both.get((s.name, digest)) or by_hash.get(digest) for s, digest in zip(samples, digests, strict=True)]
     guesses = _by_picture(saved, samples) if "sketches" in saved else _by_name(folder, saved, samples)
     return [split or guess for split, guess in zip(splits, guesses, strict=True)]
@@ -207,5 +237,5 @@ def _test_hashes(folder: Path) -> dict[str, np.ndarray]:
         return {}
 
 
-def _hash(sample: Sample) -> str:
+def file_hash(sample: Sample) -> str:
     return sample.digest().hex()[:16]

@@ -123,7 +123,8 @@ def _without_unlabelled(listing: Listing) -> Listing:
         return listing
     counts = Counter(entry.class_name for entry in listing.entries if entry.class_name in unlabelled)
     skipped = listing.skipped | {name: f"Its {count:,} images have no label." for name, count in counts.items()}
-    return listing._replace(entries=[e for e in listing.entries if e.class_name not in unlabelled], skipped=skipped)
+    entries, waiting = ([e for e in listing.entries if (e.class_name in unlabelled) == side] for side in (False, True))
+    return Listing(entries, skipped, listing.reading, [*listing.unlabelled, *waiting])
 
 
 def _joined(root: Path, by_folder: Listing, by_table: Listing) -> Listing | None:
@@ -149,7 +150,9 @@ def _joined(root: Path, by_folder: Listing, by_table: Listing) -> Listing | None
     used = {place for entry in entries for place in (entry.path, entry.path.parent)}
     skipped = {row.name: "The image is of no class that has a folder." for row in rows.values() if row.path not in used}
     skipped |= {name: cause for name, cause in by_table.skipped.items() if root / name not in used}
-    return Listing(sorted(entries, key=lambda entry: entry.name), skipped, f"{by_folder.reading} {by_table.reading}")
+    entries.sort(key=lambda entry: entry.name)
+    waiting = [entry for entry in by_table.unlabelled if entry.path not in used]
+    return Listing(entries, skipped, f"{by_folder.reading} {by_table.reading}", waiting)
 
 
 def _spelling(name: str) -> str:

@@ -26,6 +26,11 @@ _INDIVIDUAL = re.compile(
 )
 
 
+def is_individuals_id(header: str) -> bool:
+    """`tree` may well hold the classes, but hardly `tree_id`."""
+    return bool((match := _INDIVIDUAL.fullmatch(re.sub(r"[\W_]", "", header))) and match[2] == "id")
+
+
 def individuals_column(columns: Mapping[str, Sequence[str]], labels: Sequence[str]) -> str | None:
     """The coarsest that is called so, or that is an ID whose values each keep to one class."""
     counts = {}

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from partwise.data.files import Folder
 from partwise.data.grids import cell_values, read_grid
-from partwise.data.groups import individuals_column
+from partwise.data.groups import individuals_column, is_individuals_id
 from partwise.data.image_index import ImageIndex
 from partwise.data.listing import (
     AmbiguousData,
@@ -34,7 +34,9 @@ _FLAGS = {"1": True, "true": True, "0": False, "false": False, "": False}
 _SPLIT_HEADERS = {"split", "set", "subset", "usage", "partition", "dataset", "data set"}
 _LABEL_HEADERS = re.compile(r"(labels?|class(es)?|category|choice|target|species|breed|diagnosis|dx|emotion)(name|id)?")
 _GAPS = re.compile(r"NA|NaN|nan|null|NULL|#?N/A|n/a|#[A-Z/0]+[!?]")  # as R, pandas, databases and spreadsheets write
-_NOT_YET = re.compile(r"-(1|9+|100)(\.0+)?|[-?]+|TBD|TODO")  # beside two classes or more; -1 and 1 are two classes
+_NOT_YET = re.compile(
+    r"[-\u2212](1|9+|100)|\(1\)|[-?]+|TBD|TODO"
+)  # beside two classes or more; -1 and 1 are two classes
 _BOOKKEEPING = re.compile(r"annotator|annotation_id|project|lead_time|\w+ed_(by|at)")  # of a labelling tool
 
 Labels = tuple[str, ...]  # of one cell, which may be empty or hold a list
@@ -114,7 +116,7 @@ class LabelTables:
         if column is None:
             if self.rivals:
                 raise AmbiguousData(f"The tables in {self.root.path} differ. Which has the classes?", self.choices)
-            if len(self.choices) > 1:
+            if len(self.choices) > 1 or is_individuals_id(next(iter(self.choices))):
                 raise AmbiguousData(f"Which column of {self.sources[0]} holds the classes?", self.choices)
             column = next(iter(self.choices))
         skipped = dict(self.unreadable)
@@ -143,7 +145,9 @@ class LabelTables:
         reading = f"The classes come from {source} in {some_of(self.sources)}."
         if by:
             reading += f" Photos with the same {by} stay together: {len(set(group_of.values())):,} groups."
-        return Listing(entries, skipped, reading)
+        rest = (photo for photo in self.root.all_photos if photo not in found)
+        waiting = [Entry(relative_name(path, self.root.path), None, "", path, group_of.get(path, "")) for path in rest]
+        return Listing(entries, skipped, reading, waiting)
 
     def _individuals(self, column: str) -> tuple[str | None, dict[Path | None, str]]:
         """The column that says which patient, animal or video a photo shows, and each photo's value."""
@@ -258,6 +262,6 @@ def _labels(cells: Sequence[str]) -> list[Labels]:
 def _label(value: str) -> str:
     """Empty for a gap. Whole numbers come out of pandas as 1.0, and out of NumPy as 1.0e+00."""
     text = " ".join(tidy(value).split())
-    if re.fullmatch(r"\d+(\.0+|(\.\d+)?[eE]\+0\d)", text) and float(text).is_integer():
+    if re.fullmatch(r"-?\d+(\.0+|(\.\d+)?[eE]\+0\d)", text) and float(text).is_integer():
         return str(int(float(text)))
     return "" if _GAPS.fullmatch(text) else text

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -41,6 +41,7 @@ class Listing(NamedTuple):
     entries: list[Entry]
     skipped: dict[str, str]  # the cause for each file or folder that is passed over
     reading: str  # how the data was understood, as sentences
+    unlabelled: Sequence[Entry] = ()  # images that wait for a class
 
     @property
     def classes(self) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from partwise_dashboard.server import access
 from partwise_dashboard.session.state import when_changed
 from partwise_dashboard.widgets.text import plain
 
-PROBLEMS = "train-problems"
+PROBLEMS, NOTICES = "train-problems", "train-notices"
 
 
 def attempt(action: Callable[..., object], *args: object, about: str = "") -> None:
@@ -35,7 +35,14 @@ def on_change(key: str, value: object, action: Callable[..., object], *args: obj
     return {"key": key, "on_change": when_changed(key, partial(attempt, action, *args))}
 
 
+def tell(notice: str) -> None:
+    """After the rerun that is to come."""
+    st.session_state.setdefault(NOTICES, []).append(notice)
+
+
 def show_problems() -> None:
+    for notice in st.session_state.pop(NOTICES, []):
+        st.info(plain(notice))
     if problems := st.session_state.pop(PROBLEMS, []):
         st.error("\n\n".join(map(plain, problems)))
 

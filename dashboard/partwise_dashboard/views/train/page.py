@@ -6,9 +6,10 @@ import streamlit as st
 
 from partwise.checkpoint import library
 from partwise.training.projects import project, runs
+from partwise.training.projects.project import Project
 from partwise_dashboard.server import access, models
 from partwise_dashboard.views import shortcuts
-from partwise_dashboard.views.train import actions, progress, review, shelf, sources
+from partwise_dashboard.views.train import actions, labelling, progress, review, shelf, sources
 
 WATCHING = "train-watching"  # the run that this visitor has seen under way
 
@@ -17,32 +18,41 @@ def render() -> None:
     if not access.require_owner("Training uses this server's processor and disk, so it is for the owner alone."):
         return
     st.html(Path(__file__).with_name("style.css"))
-    st.title("Train", anchor=False)
+    top = st.container(horizontal=True, vertical_alignment="center")
+    top.title("Train", anchor=False)
     problems = st.container(key="train-problems")
     if asked := runs.request():
         st.session_state[WATCHING] = asked.token
         with st.container(key="train-run"):
             progress.show(asked)
     else:
-        _go_on(st.session_state.pop(WATCHING, None))
-        with st.container(key="train-photos"):
+        _go_on(gathered := project.current(), st.session_state.pop(WATCHING, None))
+        improving, bringing = st.container(key="train-improve"), st.container(key="train-photos")
+        with bringing:
             sources.show()
-            review.show(project.current())
+            if understood := review.understand(gathered):
+                review.show(gathered, understood)
+        if isinstance(understood, review.Understood) and understood.last:
+            with top:
+                review.start_afresh("Start another model")
+            with improving:
+                labelling.show(gathered, understood.dataset, understood.last.folder)
+                st.divider()
     st.divider()
     shelf.show()
     with problems:
         actions.show_problems()
 
 
-def _go_on(watched: str | None) -> None:
-    """Whoever watched the run end goes on to its model, once they have seen what is wrong with it."""
-    token, name = project.current().trained or ("", "")
+def _go_on(gathered: Project, watched: str | None) -> None:
+    """Whoever watched the run end sees what is wrong with its model, and then the model, unless they are labelling."""
+    token, name = gathered.trained or ("", "")
     if token != watched or (folder := library.kept().get(name)) is None:
         return
     report = models.report(models.key_of(folder))
     if report.cautions or report.shortcuts:
         _warn(folder)
-    else:
+    elif not (gathered.gains or gathered.photos(project.POOL)):
         shelf.open_model(folder)
 
 

@@ -11,8 +11,6 @@ from partwise_dashboard.views.train import actions
 from partwise_dashboard.widgets import blocks
 from partwise_dashboard.widgets.text import plain
 
-FEWEST, MOST = 2, 8
-
 
 def show(asked: Request) -> None:
     st.subheader(plain(f"Training {project.current().title or project.UNTITLED}"), anchor=False)
@@ -22,7 +20,9 @@ def show(asked: Request) -> None:
             st.button("Try again", type="primary", **actions.on_click(runs.try_again))
         st.button("Cancel", **actions.on_click(runs.stop))
         st.caption("Cancelling keeps your photos.", width="content")
-    if parts := runs.parts(asked):
+    if asked.round > 1:
+        blocks.note(f"Round {asked.round} keeps the parts, and is tested on the same photos.")
+    elif parts := runs.parts(asked):
         _show_parts(asked, parts)
     else:
         blocks.note("The parts appear here first. You may leave this page or close it: training goes on.")
@@ -80,6 +80,6 @@ def _show_parts(asked: Request, parts: Parts) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button("Use these parts", type="primary", disabled=asked.accepted, **actions.on_click(runs.accept))
         for label, count in (("Fewer parts", asked.concepts - 1), ("More parts", asked.concepts + 1)):
-            st.button(label, disabled=not FEWEST <= count <= MOST, **actions.on_click(runs.ask_for, count))
+            st.button(label, disabled=not runs.FEWEST <= count <= runs.MOST, **actions.on_click(runs.ask_for, count))
     if asked.accepted:
         blocks.note("The model opens as soon as it is ready.")

@@ -27,13 +27,15 @@ UNEQUAL = 5  # times as many photos in the largest class as in the smallest
 class Understood(NamedTuple):
     dataset: Dataset
     copies: list[str]
+    last: LastModel | None
 
 
-def show(gathered: Project) -> None:
-    if gathered.is_empty:
-        return
+def understand(gathered: Project) -> Understood | DataError | None:
+    return None if gathered.is_empty else _understand((gathered.revision, gathered.trained, *library.kept()), gathered)
+
+
+def show(gathered: Project, understood: Understood | DataError) -> None:
     st.subheader("2. Check the classes", anchor=False)
-    understood, concepts = _understand(gathered.revision, gathered), load_recipe(runs.RECIPE).partition.concepts
     if isinstance(understood, AmbiguousData):
         _ask(understood, gathered)
     elif isinstance(understood, DataError):
@@ -42,32 +44,40 @@ def show(gathered: Project) -> None:
         _show_classes(understood.dataset)
         _list("Duplicates", understood.copies)
         _list("Skipped", understood.dataset.skipped)
-        if last := _last_model((gathered.revision, gathered.trained, *library.kept()), gathered, understood.dataset):
-            _tell_of(last)
-            concepts = len(models.card(models.key_of(last.folder)).concepts)
-        title = actions.on_change("train-title", gathered.title, _set, "title")
-        st.text_input("Name of the model", placeholder=project.UNTITLED, max_chars=60, width=400, **title)
+        concepts = load_recipe(runs.RECIPE).partition.concepts
+        if understood.last:
+            _tell_of(understood.last)
+            concepts = len(models.card(models.key_of(understood.last.folder)).concepts)
+        with st.container(horizontal=True):
+            title = actions.on_change("train-title", gathered.title, _set, "title")
+            st.text_input("Name of the model", placeholder=project.UNTITLED, max_chars=60, width=400, **title)
+            st.number_input("Number of parts", runs.FEWEST, runs.MOST, concepts, key="train-parts", width=160)
     with st.container(horizontal=True, vertical_alignment="center"):
         if isinstance(understood, Understood):
-            st.button("Start training", type="primary", **actions.on_click(runs.start, concepts))
+            st.button("Start training", type="primary", **actions.on_click(_start))
         if gathered.classes_from:
             st.button("Change my answer", type="tertiary", **actions.on_click(_set, "classes_from", None))
-        loss = "This deletes every photo that was uploaded here. Your models stay, and so does a folder of your own."
-        actions.destructive_button("Start afresh", loss, "train-afresh", _discard)
+        if not (isinstance(understood, Understood) and understood.last):
+            start_afresh("Start afresh")
+
+
+def start_afresh(label: str) -> None:
+    loss = "This deletes every photo that was uploaded here, and the labels given here."
+    kept = "Your models stay, and so does a folder of your own."
+    actions.destructive_button(label, f"{loss} {kept}", "train-afresh", _discard)
 
 
 @st.cache_resource(show_spinner="Looking at every photo…", max_entries=1)
-def _understand(revision: str, _gathered: Project) -> Understood | DataError:
+def _understand(identity: tuple[object, ...], _gathered: Project) -> Understood | DataError:
     try:
         dataset = _gathered.open()
-        return Understood(dataset, describe_copies(dataset))
+        return Understood(dataset, describe_copies(dataset), _gathered.last_model(dataset))
     except DataError as error:
         return error
 
 
-@st.cache_resource(show_spinner=False, max_entries=1)
-def _last_model(identity: tuple[object, ...], _gathered: Project, _dataset: Dataset) -> LastModel | None:
-    return _gathered.last_model(_dataset)
+def _start() -> None:
+    runs.start(st.session_state["train-parts"])
 
 
 def _tell_of(last: LastModel) -> None:
@@ -76,7 +86,7 @@ def _tell_of(last: LastModel) -> None:
         added = thumbnails.count(last.added)
         st.info(plain(f"You have added {added} since the model {name} was trained. The next model keeps its parts."))
     else:
-        st.info(plain(f"The model {name} was trained on these photos. Add more and train again, or start afresh."))
+        st.info(plain(f"The model {name} was trained on these photos."))
 
 
 def _ask(doubt: AmbiguousData, gathered: Project) -> None:

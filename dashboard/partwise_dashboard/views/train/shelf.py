@@ -1,12 +1,15 @@
 """The user's library of models, and the cache that training fills."""
 
 import io
+import time
 from functools import partial
 from pathlib import Path
 
 import streamlit as st
 
 from partwise.checkpoint import library
+from partwise.checkpoint.card import CARD
+from partwise.data.listing import some_of
 from partwise.disk import cache_size
 from partwise.errors import PartwiseError
 from partwise.evaluation.confidence import overall
@@ -25,12 +28,22 @@ def show() -> None:
     st.subheader("Your models", anchor=False)
     if not (kept := library.kept()):
         blocks.note("Models that you train or add stay here, and in the picker of every page.")
-    for name, folder in kept.items():
+    for name, folder in sorted(kept.items(), key=lambda item: -_made(item[1])):
         with st.container(border=True, key=f"train-model-{name}"):
             _show_model(name, folder)
     with st.expander("Add a model from a zip"):
-        actions.drop_box("Zip of a model", "train-added", lambda name, data: library.add(io.BytesIO(data), name))
+        actions.drop_box("Zip of a model", "train-added", _add)
     _show_cache()
+
+
+def _add(name: str, contents: bytes) -> None:
+    before = library.kept()
+    added = library.add(io.BytesIO(contents), name).name
+    actions.tell(f"{name} is here already, as {added}." if added in before else f"{name} has been added, as {added}.")
+
+
+def _made(folder: Path) -> float:
+    return (folder / CARD).stat().st_mtime
 
 
 def open_model(folder: Path) -> None:
@@ -52,8 +65,9 @@ def _show_model(name: str, folder: Path) -> None:
         actions.destructive_button("Delete", "This cannot be undone.", f"train-delete-{name}", _delete, name, key)
     try:
         report = models.report(key)
-        score = f"{wording(report).headline}: {overall(report.confusion).estimate}, on {report.images:,} images."
-        blocks.note(f"{len(models.card(key).classes):,} classes. {score} {report.foreground}")
+        score = f"{wording(report).headline}: {overall(report.confusion).estimate}, on {report.images:,} photos."
+        card, made = models.card(key), time.strftime("%d %b %Y, %H:%M", time.localtime(_made(folder)))
+        blocks.note(f"{made}. {some_of(list(card.labels))}, in {len(card.concepts)} parts. {score} {report.foreground}")
         shortcuts.show(key)
     except PartwiseError as error:
         st.error(plain(str(error)))

@@ -1,6 +1,5 @@
 """The three ways to bring photos: onto named classes, in a zip, or from a folder on this machine."""
 
-import io
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from partwise_dashboard.widgets.text import plain
 BY_HAND, ZIP, FOLDER = "Drop photos", "Give a zip", "Pick a folder"
 BROWSED = "train-browsed"
 LISTED_FOLDERS = 40
+EXAMPLE = Path(__file__).with_name("Beetles.zip")
 
 
 def show() -> None:
@@ -28,6 +28,9 @@ def show() -> None:
         f"At least 2 classes of {MIN_PER_CLASS} photos; 30 each is much better. "
         "Vary the light and the background within each class."
     )
+    if gathered.is_empty:
+        about = "Drawings of three kinds of beetle. Some have no label yet, and two labels are wrong."
+        st.button("Try an example set", icon=":material/bug_report:", help=about, **actions.on_click(_use_example))
     ways = [BY_HAND, ZIP, FOLDER] if access.is_local() else [BY_HAND, ZIP]
     st.session_state.setdefault("train-way", BY_HAND if gathered.source is None else ZIP)
     way = st.segmented_control("Source", ways, required=True, key="train-way", label_visibility="collapsed")
@@ -35,7 +38,7 @@ def show() -> None:
         _show_classes(gathered)
     elif way == ZIP:
         blocks.note("One folder per class, or images with a CSV file of labels, as Kaggle and Hugging Face ship them.")
-        actions.drop_box("Zip of photos", "train-zip", lambda name, data: project.use_zip(io.BytesIO(data), name))
+        actions.drop_box("Zip of photos", "train-zip", _use_zip)
     elif FOLDER in ways:
         _pick_folder()
     if gathered.source is not None:
@@ -47,6 +50,16 @@ def show() -> None:
             else:
                 away = actions.on_click(project.use_folder, None)
                 st.button("Put it away", type="tertiary", icon=":material/close:", **away)
+
+
+def _use_zip(name: str, contents: bytes) -> None:
+    if not project.use_zip(name, contents):
+        actions.tell(f"{name} has the very photos that are in use already.")
+
+
+def _use_example() -> None:
+    project.use_zip(EXAMPLE.name, EXAMPLE.read_bytes())
+    st.session_state["train-way"] = ZIP
 
 
 def _show_classes(gathered: Project) -> None:

@@ -1,25 +1,25 @@
 """The photos to train on: a zip or a folder, classes that were filled by hand, or both."""
 
 import contextlib
+import hashlib
+import io
 import itertools
 import re
 import secrets
 import shutil
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from pydantic import Field
 
 from partwise.checkpoint import library, splits
-from partwise.checkpoint.card import read_versioned
-from partwise.checkpoint.folder import SPLIT_TABLE
 from partwise.data import SPLITS, DataError, Dataset
 from partwise.data.archives import unpack
 from partwise.data.discovery import find_data
-from partwise.data.files import files
+from partwise.data.files import photos_under
 from partwise.data.folders import check_classes, list_images, read_listing
-from partwise.data.listing import Entry, Listing, tidy
+from partwise.data.listing import Entry, Listing, relative_name, tidy
 from partwise.disk.cells import fold
 from partwise.disk.files import lock_for
 from partwise.disk.folders import user_folder
@@ -27,6 +27,8 @@ from partwise.images import load_photo
 from partwise.training.projects.records import Record, save
 
 UNTITLED = "My model"
+POOL = "unlabelled"  # the slot of the photos that wait for a class
+LEFT_OUT = ""
 
 
 def home() -> Path:
@@ -44,11 +46,14 @@ class Project(Record):
     source_name: str = ""
     classes_from: str | None = None
     classes: dict[str, str] = Field(default_factory=lambda: {"1": "Class 1", "2": "Class 2"})  # names, by slot
-    revision: str = ""  # changes whenever the photos or their classes do
+    revision: str = ""  # changes whenever the photos or their classes do, but for `labels`
     trained: tuple[str, str] | None = None  # the latest finished run, and its model's name in the library
+    labels: dict[str, str] = Field(default_factory=dict)  # given on the page, by photo; empty for one that is left out
+    pending: list[str] = Field(default_factory=list)  # those of these photos that no model has learnt from, in order
+    gains: list[str] = Field(default_factory=list)  # a sentence on each round
 
     def photos(self, slot: str) -> list[Path]:
-        return files(folder) if (folder := home() / "photos" / slot).is_dir() else []
+        return list(photos_under(folder)) if (folder := home() / "photos" / slot).is_dir() else []
 
     @property
     def source_is_a_copy(self) -> bool:
@@ -59,34 +64,51 @@ class Project(Record):
         return self.source is None and not any(map(self.photos, self.classes))
 
     def open(self, seed: int = 0) -> Dataset:
-        """A class that was filled by hand adds to the source's class of that name."""
-        listing = Listing([], {}, "")
-        if self.source is not None:
-            found = find_data(self.source, "auto")
-            if found.kind != "folders":
-                if any(map(self.photos, self.classes)):
-                    raise DataError("CUB and FER-2013 cannot be mixed with other photos.")
-                return found.read(found.path, seed)
-            listing = list_images(found.path, self.classes_from)
-        spelling = {fold(name).replace("_", " "): name for name in listing.classes}
-        for slot, typed in self.classes.items():
-            name = spelling.setdefault(fold(typed).replace("_", " "), typed)
-            listing.entries.extend(Entry(f"added/{slot}/{path.name}", None, name, path) for path in self.photos(slot))
+        """The last model's photos keep their splits, so that the next one is tested on the same photos."""
+        if self.source is not None and (found := find_data(self.source, "auto")).kind != "folders":
+            if any(map(self.photos, self.classes)):
+                raise DataError("CUB and FER-2013 cannot be mixed with other photos.")
+            return found.read(found.path, seed)
+        listing = self.listing()
         if self.source is not None:
             check_classes(self.source, listing)
         elif len(listing.classes) < 2:
             raise DataError("Add photos to at least 2 classes, with different names.")
-        return read_listing(listing, seed)
+        dataset = read_listing(listing, seed)
+        if any(entry.split == "test" for entry in listing.entries) or not (last := self.last_model(dataset)):
+            return dataset
+        return splits.split_as_before(dataset, last.folder, trained_on=self.labels)
+
+    def listing(self) -> Listing:
+        """A class that was filled by hand adds to the source's class of that name. `labels` have the last word."""
+        listing = list_images(self.source, self.classes_from) if self.source else Listing([], {}, "")
+        spelling = {_plain(name): name for name in listing.classes}
+        for slot, typed in self.classes.items():
+            listing.entries.extend(self._entries(slot, spelling.setdefault(_plain(typed), typed)))
+        entries, waiting = [], []
+        for entry in [*listing.entries, *(e._replace(class_name="") for e in listing.unlabelled), *self._entries(POOL)]:
+            if (label := self.labels.get(entry.name)) == LEFT_OUT:
+                listing.skipped[entry.name] = "You left it out."
+            elif name := spelling.get(_plain(label or ""), entry.class_name):
+                entries.append(entry._replace(class_name=name))
+            else:
+                waiting.append(entry)
+        return listing._replace(entries=entries, unlabelled=waiting)
+
+    def _entries(self, slot: str, class_name: str = "") -> list[Entry]:
+        return [Entry(f"added/{relative_name(p, home() / 'photos')}", None, class_name, p) for p in self.photos(slot)]
 
     def last_model(self, dataset: Dataset) -> LastModel | None:
-        """If it is still in the library, and `dataset` still holds every photo that it was made from."""
-        folder = library.kept().get(self.trained[1]) if self.trained else None
-        if folder is None or not (folder / SPLIT_TABLE).is_file():
+        """If it is still in the library, and `dataset` holds every photo that it was made from, unless left out."""
+        if (folder := library.kept().get(self.trained[1]) if self.trained else None) is None:
             return None
-        recorded = read_versioned(folder / SPLIT_TABLE, splits.VERSION).get("sha256", {})
-        then = {digest for digests in recorded.values() for digest in digests}
-        now = {sample.digest().hex()[:16] for split in SPLITS for sample in dataset.split(split)}
+        then = {photo.hash for photo in splits.recorded_photos(folder) if self.labels.get(photo.name) != LEFT_OUT}
+        now = {splits.file_hash(sample) for split in SPLITS for sample in dataset.split(split)}
         return LastModel(folder, len(now - then)) if then and then <= now else None
+
+
+def _plain(name: str) -> str:
+    return fold(name).replace("_", " ")
 
 
 def current() -> Project:
@@ -104,10 +126,18 @@ def editing(photos_change: bool = True) -> Iterator[Project]:
         project.write(home() / "project.json")
 
 
-def use_zip(stream: IO[bytes], name: str) -> None:
-    """The earlier source stays if this one is refused."""
-    unpack(stream, name, folder := home() / "zips" / secrets.token_hex(8))
+def use_zip(name: str, contents: bytes) -> bool:
+    """False if it is in use already. The earlier source stays if this one is refused."""
+    if (folder := _unpacked(name, contents, home() / "zips")) == current().source:
+        return False
     _use(folder, name, PurePosixPath(name).stem)
+    return True
+
+
+def _unpacked(name: str, contents: bytes, parent: Path) -> Path:
+    if not (folder := parent / hashlib.sha256(contents).hexdigest()[:16]).exists():
+        unpack(io.BytesIO(contents), name, folder)
+    return folder
 
 
 def use_folder(folder: Path | None) -> None:
@@ -118,6 +148,9 @@ def use_folder(folder: Path | None) -> None:
 def _use(source: Path | None, name: str, title: str) -> None:
     with editing() as project:
         former = project.source if project.source_is_a_copy else None
+        if source != project.source:
+            project.labels = {photo: label for photo, label in project.labels.items() if photo.startswith("added/")}
+            project.pending, project.gains = [photo for photo in project.pending if photo in project.labels], []
         project.source, project.source_name, project.classes_from, project.title = source, name, None, title
     if former and former != source:
         shutil.rmtree(former, ignore_errors=True)
@@ -132,23 +165,31 @@ def add_class() -> None:
 def name_class(slot: str, name: str) -> None:
     with editing() as project:
         if slot in project.classes:
-            project.classes[slot] = " ".join(tidy(name).split()) or f"Class {slot}"
+            old, new = _plain(project.classes[slot]), " ".join(tidy(name).split()) or f"Class {slot}"
+            project.classes[slot] = new
+            if old not in map(_plain, project.listing().classes if project.labels else [old]):
+                project.labels |= {photo: new for photo, label in project.labels.items() if _plain(label) == old}
 
 
 def remove_class(slot: str) -> None:
     with editing() as project:
         if project.classes.pop(slot, None) is not None:
             shutil.rmtree(home() / "photos" / slot, ignore_errors=True)
+            project.labels = {k: v for k, v in project.labels.items() if not k.startswith(f"added/{slot}/")}
 
 
 def add_photo(slot: str, name: str, contents: bytes) -> None:
-    """Raises `PhotoError` for a file that is no photo. The same file, dropped twice, is kept once."""
+    """Raises `PhotoError` for a file that is no photo. One dropped twice is kept once. `POOL` takes zips too."""
+    if slot == POOL and name.lower().endswith(".zip"):
+        _unpacked(name, contents, home() / "photos" / POOL)
+        return
     load_photo(contents, longest=32)
     plain = PurePosixPath(re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", tidy(name)).strip(". ") or "photo")
     stem, suffix = plain.stem[:50], plain.suffix[:8]
     names = itertools.chain([f"{stem}{suffix}"], (f"{stem} ({number}){suffix}" for number in itertools.count(2)))
-    with editing() as project:
-        project.classes.setdefault(slot, f"Class {slot}")
+    with editing(photos_change=slot != POOL) as project:
+        if slot != POOL:
+            project.classes.setdefault(slot, f"Class {slot}")
         paths = (home() / "photos" / slot / each for each in names)
         save(next(path for path in paths if not path.exists() or path.read_bytes() == contents), contents)
 

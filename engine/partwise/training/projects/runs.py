@@ -29,8 +29,10 @@ from partwise.errors import PartwiseError
 from partwise.evaluation.report import read_report
 from partwise.training.projects import project
 from partwise.training.projects.records import Record, remove, save
+from partwise.training.projects.rounds import gain
 
 RECIPE = "quick"
+FEWEST, MOST = 2, 8  # parts
 STOP_SECONDS = 30
 
 _child: subprocess.Popen[bytes] | None = None  # the training process, if this process started it
@@ -43,6 +45,7 @@ class Request(Record):
     concepts: int
     names: dict[int, str] = Field(default_factory=dict)  # what the user has typed, by concept
     accepted: bool = False  # the user is content with the parts, so the model goes to the library when it is ready
+    round: int = 1  # a later one improves the project's last model, and keeps its parts
 
 
 class Status(Record):
@@ -91,20 +94,26 @@ def is_trained(asked: Request) -> bool:
 
 
 def earlier_model(asked: Request, dataset: Dataset) -> Path | None:
-    """The model whose parts this run keeps: the project's last, if photos have only been added since."""
-    last = project.current().last_model(dataset)
-    return last.folder if last and last.added and len(read_card(last.folder).concepts) == asked.concepts else None
+    """The model whose parts this run keeps: the project's last, if photos have only been added or labelled since."""
+    if (last := project.current().last_model(dataset)) is None or len(
+        read_card(last.folder).concepts
+    ) != asked.concepts:
+        return None
+    return last.folder if last.added or asked.round > 1 else None
 
 
 def process_lock() -> FileLock:
     return lock_for(folder() / "process")
 
 
-def start(concepts: int) -> None:
+def start(concepts: int, again: bool = False) -> None:
+    """`again` is for another round, which asks nothing."""
+    number = len(project.current().gains) + 2 if again else 1
     with lock_for(folder()):
         if request() is None:  # else another tab was first
-            shutil.rmtree(folder(), ignore_errors=True)
-            Request(token=secrets.token_hex(8), concepts=concepts).write(folder() / "request.json")
+            _clear()
+            asked = Request(token=secrets.token_hex(8), concepts=concepts, accepted=again, round=number)
+            asked.write(folder() / "request.json")
     carry_on()
 
 
@@ -160,9 +169,11 @@ def deliver() -> None:
         _christen(model(asked), _names(asked))
         kept = library.keep(model(asked))
         with project.editing(photos_change=False) as gathered:
-            gathered.trained = asked.token, kept.name
+            earlier = library.kept().get(gathered.trained[1]) if gathered.trained and asked.round > 1 else None
+            gathered.gains = [*gathered.gains, f"Round {asked.round}: {gain(earlier, kept)}"] if earlier else []
+            gathered.trained, gathered.pending = (asked.token, kept.name), []
         remove(folder() / "request.json")
-        shutil.rmtree(folder(), ignore_errors=True)
+        _clear()
 
 
 def stop() -> None:
@@ -172,12 +183,18 @@ def stop() -> None:
     try:
         with process_lock().acquire(timeout=STOP_SECONDS), lock_for(folder()):
             if request() is None:
-                shutil.rmtree(folder(), ignore_errors=True)
+                _clear()
     except Timeout:
         raise PartwiseError(f"The training process has not ended within {STOP_SECONDS} seconds.") from None
     if child := _child:
         with contextlib.suppress(subprocess.TimeoutExpired):
             child.wait(STOP_SECONDS)
+
+
+def _clear() -> None:
+    for unwanted in folder().glob("*/model"):
+        library.forget_pictures(unwanted)
+    shutil.rmtree(folder(), ignore_errors=True)
 
 
 @contextlib.contextmanager

@@ -48,7 +48,8 @@ def work() -> None:
 
 def _recipe(asked: Request) -> Recipe:
     recipe = load_recipe(runs.RECIPE)
-    about = recipe.about.model_copy(update={"title": project.current().title.strip() or project.UNTITLED})
+    title = project.current().title.strip() or project.UNTITLED
+    about = recipe.about.model_copy(update={"title": f"{title}, round {asked.round}" if asked.round > 1 else title})
     partition = recipe.partition.model_copy(update={"concepts": asked.concepts})
     return recipe.model_copy(update={"about": about, "partition": partition})
 
