@@ -126,7 +126,7 @@ def test_a_zip_becomes_an_explained_photo_through_a_reload_and_a_restart(server,
     page.get_by_label("Part 1").fill("hat")
     page.get_by_label("Part 1").press("Enter")
     press(page, "Use these parts")
-    opened, anyway = page.get_by_text("A test image, labelled Gold doll"), page.get_by_text("Open it anyway")
+    opened, anyway = page.get_by_text("A test photo, labelled Gold doll"), page.get_by_text("Open it anyway")
     expect(opened.or_(anyway)).to_be_visible(timeout=TRAINING_MS)
     if anyway.is_visible():  # colour is all that tells these toys apart, which training may well remark on
         anyway.click()
@@ -163,8 +163,8 @@ def test_a_shortcut_is_seen_before_explain_and_typed_names_are_the_originals(ser
     expect(page.get_by_text("The photos that show it")).to_be_visible()
 
     go_to(page, "Concepts")
-    expand(page, "Rename the concepts")
-    page.get_by_label("Concept 1").fill("cap")
+    expand(page, "Rename the parts")
+    page.get_by_label("Part 1").fill("cap")
     press(page, "Save the names")
     expect(page.locator(".cards b").first).to_have_text("cap")
     press(page, "Restore the original names")

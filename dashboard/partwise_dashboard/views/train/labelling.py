@@ -31,7 +31,7 @@ def show(gathered: Project, dataset: Dataset, folder: Path) -> None:
     key = models.key_of(folder)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(plain(f"Improve {models.title(key)}"), anchor=False)
-        if st.button("Open it", key="train-open-last"):
+        if st.button("Try it", key="train-open-last"):
             shelf.open_model(folder)
     if gathered.gains:
         st.info("  \n".join(map(plain, gathered.gains)))
@@ -59,7 +59,7 @@ def _label(gathered: Project, dataset: Dataset, key: str) -> None:
         except PhotoError as error:  # the file has gone since it was read
             _ask(sample, dataset, str(error), [])
         else:
-            said = f"The model's guess: {explanation.story.title}. {explanation.story.summary}"
+            said = f"The model's guess: {explanation.story.brief}. {explanation.story.summary}"
             _ask(sample, dataset, said, [explanation.class_name], data_url(explanation.overlay()))
     with st.expander("Add photos that have no label", expanded=sample is None):
         blocks.note("Drop photos, or a zip of them. The model offers those that would teach it most, one by one.")

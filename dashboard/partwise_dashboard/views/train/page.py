@@ -10,6 +10,7 @@ from partwise.training.projects.project import Project
 from partwise_dashboard.server import access, models
 from partwise_dashboard.views import shortcuts
 from partwise_dashboard.views.train import actions, labelling, progress, review, shelf, sources
+from partwise_dashboard.widgets import blocks
 
 WATCHING = "train-watching"  # the run that this visitor has seen under way
 
@@ -20,6 +21,7 @@ def render() -> None:
     st.html(Path(__file__).with_name("style.css"))
     top = st.container(horizontal=True, vertical_alignment="center")
     top.title("Train", anchor=False)
+    blocks.tagline("Teach a model your own photos. A class is one of the things to tell apart, such as a species.")
     problems = st.container(key="train-problems")
     if asked := runs.request():
         st.session_state[WATCHING] = asked.token
