@@ -87,4 +87,4 @@ def test_answers_survive_a_second_tab_a_double_click_and_a_killed_server(server,
     assert [(p.completed, p.failed_checks, p.prolific["PROLIFIC_PID"]) for p in gathered.participants] == [
         (True, 0, "abc123")
     ]
-    assert [recorded.response.rating for recorded in gathered.responses] == [4, 4]
+    assert [recorded.rating for recorded in gathered.answers] == [4, 4]

@@ -4,19 +4,21 @@ import csv
 import io
 import json
 import re
+import zipfile
 from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
 from playwright.sync_api import expect
 
+from partwise.study.arms import ARMS
 from partwise.study.storage import backup, password, records, studies, visits
 from partwise.study.storage.database import Database
 from partwise.study.storage.studies import Status
-from support.pages import chart, choose, downloaded, expand, settle
+from support.pages import as_file, chart, choose, downloaded, expand, settle, upload
 from support.server import Server
 from support.studies import PASSWORD, careless, open_study, synthetic_study, take_part, traces
-from support.study_pages import agree, answer_steps, at_step, button, fill_in, heading, sign_in
+from support.study_pages import agree, answer_steps, at_step, button, heading, sign_in
 
 PARTS = ["head", "wing", "tail"]
 STEPS = 5  # instructions, practice and a ranking; instructions and a rating
@@ -24,6 +26,15 @@ STOP_TIMERS = """() => {
     for (let id = setInterval(() => {}); id > 0; id--) clearInterval(id);
     window.setInterval = () => 0;
 }"""
+ALL_BUT_THE_EXPLANATION = """form => {
+    const copy = form.cloneNode(true), top = form.getBoundingClientRect().top;
+    copy.querySelector("section")?.replaceChildren();
+    const boxes = [...form.querySelectorAll("figure, section, label")].map((node) => node.getBoundingClientRect());
+    return [copy.innerHTML, boxes.map((box) => [box.x, box.y - top, box.width, box.height].map(Math.round))];
+}"""
+# Each element's tag and attributes, less the pictures themselves and the bars' lengths and signs.
+MARKUP = """form => [...form.querySelectorAll("*")].map((node) => node.cloneNode().outerHTML)
+    .map((tag) => tag.replace(/base64,[^"]*|width: [^"]*| against/g, ""))"""
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +106,7 @@ def test_on_a_shared_computer_nothing_leads_into_an_earlier_session(begin, datab
     button(page, "Leave the study").click()
     button(page, "Withdraw and delete my answers").click()
     expect(heading(page, "You have withdrawn")).to_be_visible()
-    assert [each.response.participant for each in records.records(database, study).responses] == ["P001"]
+    assert [each.participant for each in records.records(database, study).answers] == ["P001"]
 
     studies.set_status(database, study, Status.CLOSED)
     button(page, "Next participant").click()
@@ -103,7 +114,7 @@ def test_on_a_shared_computer_nothing_leads_into_an_earlier_session(begin, datab
     page.get_by_label("Your withdrawal code").fill(code.lower())
     button(page, "Withdraw with this code").click()
     expect(page.get_by_text("Your answers have been deleted")).to_be_visible()
-    assert records.records(database, study).responses == []
+    assert records.records(database, study).answers == []
 
 
 def test_one_browser_is_one_participant_who_keeps_the_completion_code(begin, database, page):
@@ -166,8 +177,8 @@ def test_a_phone_ranks_in_full_view_through_a_failure_and_withdraws_without_trac
             connection.execute(sa.text("ALTER TABLE lost RENAME TO steps"))
     button(page, "Try again").tap()
     at_step(page, 3)
-    (recorded,) = records.records(database, study).responses
-    assert list(recorded.response.concepts) == shown[1:] + shown[:1]
+    (recorded,) = records.records(database, study).answers
+    assert list(recorded.concepts) == shown[1:] + shown[:1]
 
     secrets = "simulated-leaver", page.url.rpartition("resume=")[2][:32]
     assert all(traces(server.home, secret) for secret in secrets)
@@ -192,7 +203,7 @@ def test_an_open_export_tab_serves_only_what_is_true_now_to_someone_signed_in(be
     with closing(Database(tmp_path / "restored.sqlite")) as restored:
         backup.restore(restored, saved)
         again = records.records(restored, studies.by_token(restored, study.token))
-    assert again.responses == records.records(database, study).responses
+    assert again.answers == records.records(database, study).answers
 
     page.get_by_role("tab", name="Export").click()
     published = page.get_by_test_id("stDownloadButton")
@@ -261,11 +272,15 @@ def test_a_copy_keeps_what_is_typed_and_two_clicks_delete_only_it(begin, databas
     button(page, "Copy as a new draft").click()
     page.get_by_label("Title").fill(" ")
     button(page, "Save the draft").click()
-    expect(page.get_by_text("The study's title cannot be empty.")).to_be_visible()
+    expect(page.get_by_text("The study's title should have at least 1 character.")).to_be_visible()
     page.get_by_label("Title").fill("Second try")
     consent = page.get_by_role("textbox", name="Consent text")
     consent.clear()
     consent.press_sequentially("Typed with care.", delay=30)  # while the page takes in the title
+    page.wait_for_timeout(1000)  # a pause, with the cursor still in the text
+    page.reload()
+    expect(consent).to_have_value("Typed with care.")
+    expect(page.get_by_label("Title")).to_have_value("Second try")
     page.get_by_role("tab", name="Preview").click()
     expect(page.get_by_text("are not saved yet")).to_be_visible()
     page.get_by_role("tab", name="Run").click()
@@ -296,7 +311,8 @@ def test_a_copy_keeps_what_is_typed_and_two_clicks_delete_only_it(begin, databas
     consent.fill("For either kind.")
     page.get_by_text("Usefulness", exact=True).click()
     expect(page.get_by_label("Title").first).to_have_value("Is the computer right?")
-    settle(page)
+    page.reload()
+    expect(page.get_by_role("radio", name="Usefulness")).to_be_checked()
     expect(consent).to_have_value("For either kind.")
     assert studies.every(database)[0].token == bystander.token
 
@@ -336,7 +352,7 @@ def test_back_from_any_page_on_a_shared_computer_finds_the_researcher_signed_out
 
 
 def test_a_phone_reads_margins_and_the_four_answers_in_order(begin, new_page):
-    _, link = begin(2, kind="usefulness", shown="margin")
+    _, link = begin(2, kind="usefulness", shown="margin", arms=["parts"])
     page = new_page(viewport={"width": 360, "height": 640}, is_mobile=True, has_touch=True)
     page.goto(link)
     agree(page)
@@ -346,30 +362,52 @@ def test_a_phone_reads_margins_and_the_four_answers_in_order(begin, new_page):
     assert (len(places), places) == (4, sorted(places))
 
 
-def test_a_lab_study_of_usefulness_hides_the_truth_and_gives_its_results(begin, database, manage, page):
-    study, link = begin(4, kind="usefulness", attention_checks=1, shared_computer=True)
-    manage(study, "Results")
-    tab, received = page.context.new_page(), []
-    tab.on("websocket", lambda socket: socket.on("framereceived", lambda frame: received.append(frame)))
-    tab.goto(link)
-    agree(tab)
-    answer_steps(tab, range(2))
-    explained = []
-    for position in range(2, 7):
-        at_step(tab, position)
-        expect(tab.locator(".examples img")).to_have_count(3)
-        explained.append(tab.get_by_text("The computer's explanation").count())
-        fill_in(tab)
-        button(tab, "Next").click()
-    expect(heading(tab, "Thank you")).to_be_visible()
-    assert sum(explained) == 2
-    assert [any(word in frame for frame in received) for word in (b"Mallard", b"Gadwall", b"bird-")] == [
-        True,
-        False,
-        False,
-    ]
-    assert [person.failed_checks for person in records.people(database, study)] == [0]
+def test_every_kind_of_arm_is_taken_alike_and_none_gives_the_truth_away(database, server, manage, page, new_page):
+    password.set_password(database, PASSWORD)
+    draft = studies.save(database, synthetic_study(2, PARTS, kind="usefulness", arms=list(ARMS), attention_checks=0))
+    manage(draft, "Edit")
+    expand(page, "Add an arm of your own pictures")
+    with zipfile.ZipFile(downloaded(page, "Download the photos")) as photos:
+        files = [as_file(f"mine-{name}", photos.read(name)) for name in photos.namelist()]
+    page.get_by_label("The arm's name").fill("*Mine*")
+    page.get_by_label("How to read the pictures").fill("<b>Green</b> is for.")
+    upload(page, *files)
+    button(page, "Add the arm").click()
+    expect(page.get_by_text("The arm is added.")).to_be_visible()
+    page.get_by_role("tab", name="Run").click()
+    button(page, "Open the study").click()
+    expect(button(page, "Close the study")).to_be_visible()
 
-    sign_in(page)
-    expect(page.get_by_test_id("stMetric").filter(has_text="Gain in accuracy")).to_contain_text("+0.0%")
+    study = studies.by_token(database, draft.token)
+    tab, received, screens, panels = new_page(owner=False), [], [], []
+    tab.on("websocket", lambda socket: socket.on("framereceived", lambda frame: received.append(frame)))
+    for person in range(5):
+        tab.goto(f"{server.url}/?study={draft.token}&PROLIFIC_PID=simulated-{person}")
+        agree(tab)
+        screens.append([])
+        for position in range(4):
+            at_step(tab, position)
+            screens[-1].append(tab.locator("form").evaluate(ALL_BUT_THE_EXPLANATION))
+            if position == 2:
+                address, source = tab.url, tab.locator("form").evaluate(MARKUP)
+                panels.append((tab.locator("form section").inner_text(), tab.locator("form section img").count()))
+            if position == 3:  # one of the two verdicts is right, and the other is wrong
+                assert (tab.url, tab.locator("form").evaluate(MARKUP)) == (address, source)
+            answer_steps(tab, [position])
+        expect(heading(tab, "Thank you")).to_be_visible()
+    assert screens == [screens[0]] * 5
+    shown = dict(zip((person.arm for person in records.people(database, study)), panels, strict=True))
+    expected = {
+        "none": ("None is shown", 0),
+        "parts": ("head suggests Mallard", 3),
+        "tree": ("Ducks or Gulls?", 0),
+        "heatmap": ("Red places", 1),
+        "*Mine*": ("<b>Green</b> is for.", 1),
+    }
+    assert all(words in shown[arm][0] and shown[arm][1] == pictures for arm, (words, pictures) in expected.items())
+    secrets = [b"Gadwall", b"bird-", b"photo-00", b"*Mine*", b'"truth"', b'"item"']
+    assert [word for word in [b"Mallard", *secrets] if any(word in frame for frame in received)] == [b"Mallard"]
+
+    page.get_by_role("tab", name="Results").click()
+    expect(page.get_by_test_id("stMetric").filter(has_text="*Mine*: accuracy")).to_contain_text("50.0%")
     expect(chart(page, "?")).to_have_count(2)

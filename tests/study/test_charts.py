@@ -3,20 +3,21 @@ import pytest
 
 from partwise.charts.exports import numbers
 from partwise.study import charts
-from partwise.study.report import analyse
+from partwise.study.agreement import analyse
 from partwise.study.responses import Response
 from support.studies import simulated_responses
 
-CHARTS = [charts.ratings, charts.rank_agreement, charts.recall, charts.by_concept, charts.by_image]
+CHARTS = [charts.recall, charts.by_concept, charts.by_image]
 
 
 def test_the_recall_chart_shows_chance_and_the_gates_interval():
     report = analyse(simulated_responses(np.random.default_rng(0), people=6, images=6, per_person=6))
     traces = {trace.name: trace for trace in charts.recall(report).data}
     gate = traces["Gate"]
-    assert traces["Chance"].y == pytest.approx([k / 6 for k in range(1, 6)])
-    ends = (gate.y[3] - gate.error_y.arrayminus[3], gate.y[3] + gate.error_y.array[3])
-    assert ends == pytest.approx(report.top.model.interval)
+    assert gate.x[3] == report.gate.top.top_k_recall.value
+    assert numbers(charts.recall(report))[3]["name"] == "Top 4 (chance 67%)"
+    ends = (gate.x[3] - gate.error_x.arrayminus[3], gate.x[3] + gate.error_x.array[3])
+    assert ends == pytest.approx(report.gate.top.top_k_recall.interval)
 
 
 @pytest.mark.parametrize("chart", CHARTS)

@@ -55,6 +55,15 @@ def test_an_export_replaces_only_an_earlier_export_of_the_same_study(local, tmp_
     assert [path.read_text() for path in own.parent.iterdir()] == ["my own answers"]
 
 
+def test_an_export_never_replaces_answers_that_were_edited(local, tmp_path, capsys):
+    take_part(local, open_study(local, synthetic_study()))
+    command, answers = ["study", "export", "--out", str(tmp_path)], tmp_path / "answers.csv"
+    assert main(command) == 0
+    answers.write_bytes(edited := answers.read_bytes() + b"my notes")
+    assert (main(command), answers.read_bytes()) == (1, edited)
+    assert "has been edited" in capsys.readouterr().err
+
+
 def test_prolific_ids_are_written_only_when_asked_and_never_among_the_published_files(local, tmp_path, capsys):
     take_part(local, open_study(local, synthetic_study()), prolific={"PROLIFIC_PID": "simulated-pid"})
     out = tmp_path / "out"
@@ -83,7 +92,9 @@ def test_the_password_can_be_piped_in(local, monkeypatch):
         (["create", "a.jpg", "--judge-question", "Right?"], "no use for --judge-question"),
         (["create"], "either photos, or --data"),
         (["create", "a.jpg", "--images", "3"], "goes with --data"),
-        (["create", "a.jpg", "--per-person", "0"], "images per person"),
+        (["create", "a.jpg", "--per-person", "0"], "photos per person"),
+        (["create", "--data", "d", "--kind", "usefulness", "--arms", "none", "lime"], "and not lime"),
+        (["create", "a.jpg", "--arms", "tree"], "no use for --arms"),
         (["create", "a.jpg", "--consent", "missing.txt"], "Cannot read missing.txt"),
     ],
 )

@@ -41,7 +41,7 @@ def files(local, study):
 
 def test_an_export_reads_back_as_the_stored_responses(local, study, files, tmp_path):
     write_files(files, tmp_path)
-    stored = [recorded.response for recorded in records(local, study).responses]
+    stored = records(local, study).answers
     assert len(stored) == 3 + 3 + 1
     assert read_responses(tmp_path / "answers.csv") == stored
 
@@ -118,7 +118,7 @@ def test_the_html_report_holds_method_figures_and_exclusions_with_text_as_text(l
     assert "</script><i>" not in html
     assert "<td>P002</td><td>2</td><td>yes</td><td>the checks</td>" in html
     assert "<td>Mean rating, real explanations</td><td>4.00</td>" in html
-    assert (study.protocol.design.rate_question in html, html.count("<figure>")) == (True, 5)
+    assert (study.protocol.design.rate_question in html, html.count("<figure>")) == (True, 3)
 
 
 def test_the_protocol_tells_how_the_study_was_run(study, files):

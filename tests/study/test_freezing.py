@@ -1,12 +1,18 @@
+import base64
+import io
 from dataclasses import replace
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from partwise.cli import main
 from partwise.data import open_dataset
 from partwise.errors import PartwiseError
+from partwise.study import occlusion
 from partwise.study.design import Design
-from partwise.study.stimuli import freeze, own_photos, sample_of
+from partwise.study.stimuli import Candidate, freeze, own_photos, sample_of
 from partwise.study.storage import studies
 
 USEFULNESS = Design.of(kind="usefulness")
@@ -41,18 +47,20 @@ def test_a_study_freezes_weights_shares_and_margins(toy_model, source):
 @pytest.mark.parametrize(("mistakes", "rights"), [(3, [True] * 3 + [False] * 2), (1, [True, True, False])])
 def test_half_of_the_verdicts_are_the_models_own_mistakes(toy_model, source, mistakes, rights):
     frozen, skipped = freeze(toy_model, with_mistakes(toy_model, source, mistakes), USEFULNESS)
-    assert [item.right for item in frozen.items] == rights
+    assert sorted((item.right for item in frozen.items), reverse=True) == rights
+    assert frozen.items[0].right
     assert frozen.protocol.design.images_per_person == len(rights) - 1
     assert [len(pictures.examples) for pictures in frozen.pictures] == [3] * len(rights)
     assert all(item.guesses.keys() == item.shares.keys() for item in frozen.items)
-    assert ["wrong on too few" in sentence for sentence in skipped] == [True] * (mistakes == 1)
+    assert any("wrong on too few" in sentence for sentence in skipped) == (mistakes == 1)
+    assert f"Photos per person can be only {len(rights) - 1}, not 60" in skipped[-1]
 
 
 def test_a_study_of_usefulness_needs_labels_and_mistakes(toy_model, source):
     with pytest.raises(PartwiseError, match="wrong on too few"):
         freeze(toy_model, with_mistakes(toy_model, source, 0), USEFULNESS)
-    with pytest.raises(PartwiseError, match="labelled data set"):
-        freeze(toy_model, own_photos([("a", b""), ("b", b""), ("c", b"")]), USEFULNESS)
+    with pytest.raises(PartwiseError, match="labelled photos"):
+        freeze(toy_model, own_photos([Candidate(name, bytes) for name in "abc"]), USEFULNESS)
 
 
 def test_the_command_freezes_a_draft_and_says_what_to_expect(toy_folder, toys, local, capsys):
@@ -60,4 +68,32 @@ def test_the_command_freezes_a_draft_and_says_what_to_expect(toy_folder, toys, l
     assert main(["study", "create", "--model", str(toy_folder), "--data", str(toys), *options]) == 0
     (study,) = studies.every(local)
     assert (study.protocol.design.shown, study.protocol.design.shared_computer) == ("share", True)
-    assert "intervals to expect from 12 people" in capsys.readouterr().out
+    said = capsys.readouterr()
+    assert "From 12 people, a photo gets 12.0 answers" in said.out
+    assert "Photos per person can be only 3, not 60" in said.err
+
+
+def test_the_tree_and_the_heat_map_are_frozen_for_the_arms_that_show_them(toy_model, source, monkeypatch):
+    monkeypatch.setattr(occlusion, "CELLS", 3)
+    design = USEFULNESS.changed(arms=["tree", "heatmap"])
+    frozen, _ = freeze(toy_model, replace(with_mistakes(toy_model, source, 1), count=2), design)
+    for item, pictures in zip(frozen.items, frozen.pictures, strict=True):
+        assert pictures.panels["tree"]["questions"][-1][1] == item.label
+        heat_map = base64.b64decode(pictures.panels["heatmap"]["picture"].partition(",")[2])
+        assert Image.open(io.BytesIO(heat_map)).size == Image.open(io.BytesIO(pictures.photo)).size
+
+
+def test_the_heat_map_is_red_where_the_verdict_lies_and_blue_elsewhere(monkeypatch):
+    """A model whose log-odds are the brightness of one white square on a black photo."""
+
+    def explained(_, image):
+        chance = 1 / (1 + np.exp(-image.getpixel((55, 25))[0] / 255))
+        evidence = SimpleNamespace(face=None, box=(-5, 0, 70, 99))
+        return SimpleNamespace(photo=image, evidence=evidence, index=1, probabilities=np.array([1 - chance, chance]))
+
+    monkeypatch.setattr(occlusion, "Explanation", explained)
+    photo = Image.new("RGB", (100, 70))
+    photo.putpixel((55, 25), (255, 255, 255))
+    heat_map = occlusion.heat_map(SimpleNamespace(look=lambda image, _: image), explained(None, photo))
+    strongest = [np.argmax(heat_map.getpixel(place)) for place in [(54, 24), (25, 55), (90, 25)]]
+    assert strongest == [0, 2, 2]

@@ -2,28 +2,28 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from partwise.study.intervals import Estimate, Panel
+from partwise.study.intervals import Estimate, Sample
 
 WIDE = (-100, 100)
 
 
-def crossed(people: int, images: int) -> tuple[np.ndarray, np.ndarray, Panel]:
+def crossed(people: int, images: int) -> tuple[np.ndarray, np.ndarray, Sample]:
     person, image = np.divmod(np.arange(people * images), images)
-    return person, image, Panel(person.tolist(), image.tolist())
+    return person, image, Sample(person.tolist(), image.tolist())
 
 
 def test_unrelated_answers_get_about_the_t_interval():
     values = np.random.default_rng(0).normal(size=400)
     names = [str(index) for index in range(400)]
     expected = stats.ttest_1samp(values, 0).confidence_interval()
-    assert Panel(names, names).mean(values, WIDE).interval == pytest.approx(tuple(expected), abs=1e-8)
+    assert Sample(names, names).mean(values, WIDE).interval == pytest.approx(tuple(expected), abs=1e-8)
 
 
 def test_repeating_each_persons_answer_adds_no_certainty():
     opinions = np.array([2.0, 3, 3, 4, 5])
-    person, _, panel = crossed(5, 60)
+    person, _, sample = crossed(5, 60)
     expected = stats.ttest_1samp(opinions, 0).confidence_interval()
-    assert panel.mean(opinions[person], WIDE).interval == pytest.approx(tuple(expected), abs=1e-8)
+    assert sample.mean(opinions[person], WIDE).interval == pytest.approx(tuple(expected), abs=1e-8)
 
 
 def test_a_hand_worked_three_by_three():
@@ -37,11 +37,11 @@ def test_a_hand_worked_three_by_three():
 @pytest.mark.parametrize(("people", "images"), [(1, 20), (2, 20), (20, 2)])
 def test_too_few_people_or_images_give_no_interval(people, images):
     values = np.arange(people * images)
-    assert crossed(people, images)[2].mean(values, WIDE) == Estimate(values.mean(), None, len(values))
+    assert crossed(people, images)[2].mean(values, WIDE) == Estimate(values.mean())
 
 
 def test_unanimous_answers_give_no_interval_rather_than_a_point():
-    assert crossed(4, 4)[2].mean([4] * 16, (1, 5)) == Estimate(4, None, 16)
+    assert crossed(4, 4)[2].mean([4] * 16, (1, 5)) == Estimate(4)
 
 
 def test_no_answers_give_no_estimate():
@@ -58,7 +58,7 @@ def test_an_interval_stays_on_the_scale():
 )
 def test_intervals_cover_the_truth_95_times_in_100(people, images, person_spread, image_spread):
     rng = np.random.default_rng(1)
-    person, image, panel = crossed(people, images)
+    person, image, sample = crossed(people, images)
     means, gaps = [], []
     for _ in range(500):
         level, effect = (
@@ -67,7 +67,7 @@ def test_intervals_cover_the_truth_95_times_in_100(people, images, person_spread
         control = rng.random(len(person)) < 0.25
         values = 4 + level - control * (1 + effect) + rng.normal(size=len(person))
         real, shuffled = np.where(control, np.nan, values), np.where(control, values, np.nan)
-        means.append(panel.mean(real, WIDE).interval)
-        gaps.append(panel.difference(real, shuffled, WIDE).interval)
+        means.append(sample.mean(real, WIDE).interval)
+        gaps.append(sample.difference(real, shuffled, WIDE).interval)
     assert 0.92 <= np.mean([low <= 4 <= high for low, high in means]) <= 0.99
     assert 0.92 <= np.mean([low <= 1 <= high for low, high in gaps]) <= 0.99

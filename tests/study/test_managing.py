@@ -26,9 +26,13 @@ def whole(database, token):
 
 def test_a_draft_can_be_edited_until_it_opens(database):
     study = studies.save(database, synthetic_study(images=4))
-    studies.edit(database, study, title="Better", images_per_person=9, shown="share")
+    studies.edit(database, study, title="Better", images_per_person=3, shown="share")
     design = studies.by_token(database, study.token).protocol.design
-    assert (design.title, design.images_per_person, design.shown) == ("Better", 4, "share")
+    assert (design.title, design.images_per_person, design.shown) == ("Better", 3, "share")
+    with pytest.raises(PartwiseError, match="Photos per person can be only 4, not 9"):
+        studies.edit(database, study, images_per_person=9)
+    with pytest.raises(PartwiseError, match="Attention checks can be only 3, not 5"):
+        studies.edit(database, study, attention_checks=5)
     with pytest.raises(PartwiseError, match="seed"):
         studies.edit(database, study, seed=1)
     password.set_password(database, PASSWORD)
@@ -113,7 +117,7 @@ def test_a_restore_brings_back_a_lost_study_but_no_withdrawn_person(local, home,
     monkeypatch.setenv("PARTWISE_HOME", str(tmp_path / "new home"))
     assert main(["study", "restore", file]) == 0
     assert "Withdraw them again" in capsys.readouterr().out
-    assert len(records.records(connect(), study).responses) == 4
+    assert len(records.records(connect(), study).answers) == 4
 
 
 def test_a_backup_is_private_and_replaces_no_file(local, home, tmp_path, capsys):

@@ -55,9 +55,9 @@ def test_each_chosen_image_is_ranked_once_and_rated_once(design):
 @quick
 @given(designs)
 def test_images_are_seen_equally_often_to_within_one(design):
-    load = Counter({(item.number, True): 0 for item in ITEMS[1:]})
+    load = Counter({(item.number, None): 0 for item in ITEMS[1:]})
     for arrival in range(1, 8):
-        load.update((step.item, True) for step in trials(make_plan(design, ITEMS, arrival, load), Task.RANK))
+        load.update((step.item, None) for step in trials(make_plan(design, ITEMS, arrival, load), Task.RANK))
         assert max(load.values()) - min(load.values()) <= 1
 
 
@@ -75,7 +75,7 @@ def test_a_control_shows_the_same_weights_with_none_on_its_own_concept(design):
 @given(designs)
 def test_answering_by_habit_fails_every_check(design):
     checks = [step for step in make_plan(design, ITEMS, 1, {}) if step.role == Role.CHECK]
-    assert [careless(step) != step.expected for step in checks] == [True] * 2 * design.fitted_to(12).attention_checks
+    assert [careless(step) != step.expected for step in checks] == [True] * 2 * design.fitted_to(12)[0].attention_checks
 
 
 @quick
@@ -121,15 +121,16 @@ def test_a_malformed_answer_is_refused(task, answer):
 @pytest.mark.parametrize(
     ("choice", "sentence"),
     [
-        ({"title": "  "}, "The study's title cannot be empty."),
-        ({"rank_question": "?" * 501}, "The study's ranking question can have up to 500 characters."),
-        ({"images_per_person": 0}, "The study's number of images per person must be 1 or more."),
-        ({"seed": 2**32}, "The study's seed must be 4294967295 or less."),
-        ({"consent": "a\0"}, "The study's consent text must be plain text."),
-        ({"shown": "area"}, "The study's choice of bars must be 'weight', 'share' or 'margin'."),
+        ({"title": "  "}, "The study's title should have at least 1 character."),
+        ({"rank_question": "?" * 501}, "The study's ranking question should have at most 500 characters."),
+        ({"images_per_person": 0}, "The study's number of photos per person should be greater than or equal to 1."),
+        ({"seed": 2**32}, "The study's seed should be less than or equal to 4294967295."),
+        ({"consent": "a\0"}, "The study's consent text should be plain text."),
+        ({"arms": []}, "The study's list of arms should have at least 1 item."),
+        ({"shown": "area"}, "The study's choice of bars should be 'weight', 'share' or 'margin'."),
         (
             {"kind": "usefulness", "images_per_person": 3},
-            "The number of images per person must be even, since half of the verdicts are wrong.",
+            "The number of photos per person must be even, since half of the verdicts are wrong.",
         ),
     ],
 )

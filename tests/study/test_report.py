@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from partwise.errors import PartwiseError
-from partwise.study.report import analyse
+from partwise.study.agreement import analyse
 from partwise.study.responses import Response
 from partwise.study.summary import as_json, as_text
 from support.studies import simulated_responses
@@ -30,16 +30,16 @@ WORKED = [
 
 def test_a_hand_worked_study():
     report = analyse(WORKED)
-    assert (report.rating.value, report.shuffled_rating.value, report.rating_gap.value) == (4, 2, 2)
-    assert [(r.k, r.model.value, r.fixed.value) for r in report.recalls] == [
+    assert (report.mean_rating.value, report.shuffled_rating.value, report.rating_gap.value) == (4, 2, 2)
+    assert [(r.k, r.top_k_recall.value, r.fixed_recall.value) for r in report.gate.by_k] == [
         (1, 0.75, 0.25),
         (2, 0.875, 0.625),
     ]
-    assert [r.chance for r in report.recalls] == pytest.approx([1 / 3, 2 / 3])
-    assert report.tau.value == pytest.approx((1 + 1 / 3 + 1 + 1 / 3) / 4)
+    assert [r.chance_recall for r in report.gate.by_k] == pytest.approx([1 / 3, 2 / 3])
+    assert report.gate.kendall_tau.value == pytest.approx((1 + 1 / 3 + 1 + 1 / 3) / 4)
     assert report.people_tau.value == pytest.approx(1 / 3)
-    assert report.fixed_tau.value == pytest.approx((1 / 3 - 1 / 3 + 1 / 3 - 1 / 3) / 4)
-    assert report.gain_over_fixed.value == pytest.approx(2 / 3)
+    assert report.gate.fixed_tau.value == pytest.approx((1 / 3 - 1 / 3 + 1 / 3 - 1 / 3) / 4)
+    assert report.gate.gain_over_fixed.value == pytest.approx(2 / 3)
 
 
 @pytest.mark.parametrize(("figure", "other"), [("share", "margin"), ("margin", "share")])
@@ -66,9 +66,9 @@ def test_agreement_with_shares_or_margins_is_reported_beside_that_with_the_weigh
 
 def test_people_and_gate_are_compared_by_concept_and_by_image():
     report = analyse(WORKED)
-    by_concept = [(c.concept, c.people_rank.value, c.model_rank, c.model_weight) for c in report.concepts]
+    by_concept = [(c.concept, c.people_rank.value, c.model_rank, c.score) for c in report.gate.by_concept]
     assert by_concept == [("a", 2, 1.5, 0.45), ("c", 2, 2, 0.3), ("b", 2, 2.5, 0.25)]
-    by_image = [(i.image, i.answers, i.mean_rating, i.people_first, i.model_first) for i in report.images]
+    by_image = [(i.image, i.answers, i.mean_rating, i.people_first, i.model_first) for i in report.by_image]
     assert by_image == [("x", 2, 4.5, "a", "a"), ("y", 2, 3, "c", "c")]
 
 
@@ -81,8 +81,8 @@ def test_taus_match_scipy_on_a_simulated_study():
         gate.append(-stats.kendalltau(range(6), own.weights).statistic)
         people.append(stats.kendalltau(range(6), consensus).statistic)
     report = analyse(responses)
-    assert (report.tau.value, report.people_tau.value) == pytest.approx((np.mean(gate), np.mean(people)))
-    assert (report.top.k, report.top.chance) == (4, pytest.approx(4 / 6))
+    assert (report.gate.kendall_tau.value, report.people_tau.value) == pytest.approx((np.mean(gate), np.mean(people)))
+    assert (report.gate.top.k, report.gate.top.chance_recall) == (4, pytest.approx(4 / 6))
 
 
 def test_the_order_of_responses_changes_nothing():
@@ -92,14 +92,14 @@ def test_the_order_of_responses_changes_nothing():
 
 def test_excluded_people_are_counted_and_change_nothing_else():
     report = analyse([*WORKED, replace(said("3", "x", "cba", 1), excluded=True)])
-    assert report == replace(analyse(WORKED), excluded=1)
+    assert as_json(report) == as_json(analyse(WORKED)) | {"excluded": 1}
 
 
 def test_an_image_with_an_absent_concept_has_its_own_chance_level():
     report = analyse([said("1", "x", "abc", None), said("1", "y", "ac", None)])
-    assert [(r.chance, r.model.value, r.model.count) for r in report.recalls] == [
-        (pytest.approx((1 / 3 + 1 / 2) / 2), 0.5, 2),
-        (pytest.approx(2 / 3), 1, 1),
+    assert [(r.chance_recall, r.top_k_recall.value) for r in report.gate.by_k] == [
+        (pytest.approx((1 / 3 + 1 / 2) / 2), 0.5),
+        (pytest.approx(2 / 3), 1),
     ]
 
 
@@ -108,7 +108,7 @@ def test_one_unrated_answer_gives_numbers_where_it_can_and_nulls_elsewhere():
     result = json.loads(json.dumps(as_json(report), allow_nan=False))
     assert (result["top_k_recall"], result["kendall_tau"]) == (1, 1)
     assert result["mean_rating"] is result["people_tau"] is result["kendall_tau_interval"] is None
-    assert "Top-2 recall is 100.0%, where chance is 66.7%." in as_text(report)
+    assert "Top-2 recall, gate: 100.0%. Chance: 66.7%." in as_text(report)
 
 
 @pytest.mark.parametrize("top", [-1, 0, 3])

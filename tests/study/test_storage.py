@@ -39,7 +39,7 @@ def at_once(work, arguments):
 
 
 def rankings(database, study):
-    return [recorded.response for recorded in records.records(database, study).responses]
+    return records.records(database, study).answers
 
 
 def test_servers_that_start_together_share_one_schema(place):

@@ -91,7 +91,7 @@ def test_an_upgraded_database_has_the_declared_columns(upgraded):
     assert columns[0] == columns[1]
 
 
-@pytest.mark.parametrize("release", [RELEASED, SECOND], ids=["v1", "v2"])
+@pytest.mark.parametrize("release", [RELEASED, THIRD], ids=["v1", "v3"])
 def test_servers_that_upgrade_together_first_keep_one_private_copy_as_it_was(release, place, tmp_path):
     install(release, place)
     with ThreadPoolExecutor(3) as pool:
@@ -208,6 +208,11 @@ def test_a_study_of_a_later_release_opens_whole_and_goes_on(release, kind, place
     visit = visits.find(database, study, links["resume"]["halfway"], {})
     assert visits.answer(database, visit, 4, attentive(visit.step), 1)
     take_part(database, study)
+    if kind == "usefulness":  # as before, the newcomer judges some verdicts with their parts and some without
+        assert {row["explained"] for row in records.records(database, study).rows if row["participant"] == "P006"} == {
+            True,
+            False,
+        }
     assert records.counts(records.people(database, study)) == {
         "started": 6,
         "completed": 3,

@@ -26,7 +26,7 @@ ITEMS = synthetic_study(images=12, kind="usefulness").items
 # Images a and b have right verdicts, and y and z wrong ones. A capital is shown with its explanation.
 SAID = {"1": "A4 b3 Y3 z1", "2": "a2 B3 y2 Z4", "3": "A3 b4 Y1 z2", "4": "a3 B4 y3 Z3", "5": "A2"}
 WORKED = [
-    Judgement(person, image.lower(), image in "abAB", image.isupper(), int(answer))
+    Judgement(person, image.lower(), image in "abAB", "parts" if image.isupper() else "none", int(answer))
     for person, answers in SAID.items()
     for image, answer in answers.split()
 ]
@@ -44,14 +44,18 @@ def test_a_hand_worked_study():
     for name, values in expected.items():
         assert [result[f"{name}_{part}"] for part in ("explained", "unexplained", "gain")] == pytest.approx(values)
     assert (result["participants"], result["images"], result["responses"]) == (5, 4, 17)
-    assert "5 of 9 right verdicts, and 4 of 8 wrong ones" in as_text(analyse(WORKED))
-    assert "accuracy changes by -22.5%, and trust by +27.5%" in as_text(analyse(WORKED))
+    assert result["right_verdicts"] == {"judged": 9, "explained": 5}
+    assert [(arm["arm"], arm["participants"], arm["wrong_caught"], arm["right_kept"]) for arm in result["arms"]] == [
+        ("none", 4, 0.75, 0.75),
+        ("parts", 5, 0.25, 0.8),
+    ]
+    assert re.search(r"Parts − No explanation: accuracy +-22\.5%", as_text(analyse(WORKED)))
 
 
 def test_a_hand_worked_interval():
     """People who answer alike on every image of a sort: the interval is then the t interval of their own gains."""
     accepts = {"1": (1, 0, 1, 1), "2": (1, 0, 0, 0), "3": (1, 1, 1, 1), "4": (1, 0, 1, 1), "5": (1, 0, 1, 1)}
-    cells = [(True, True), (False, True), (True, False), (False, False)]
+    cells = [(True, "parts"), (False, "parts"), (True, "none"), (False, "none")]
     judgements = [
         Judgement(person, f"{right}-{explained}-{image}", right, explained, 4 if accepted else 1)
         for person, answers in accepts.items()
@@ -59,19 +63,19 @@ def test_a_hand_worked_interval():
         for image in range(3)
     ]
     # Their gains in accuracy are 0.5, 0.5, 0, 0.5 and 0.5: a mean of 0.4, with a standard error of 0.1.
-    gain = analyse(judgements).accuracy.gain
+    gain = analyse(judgements).differences["parts", "none"]["accuracy"]
     assert (gain.value, *gain.interval) == pytest.approx([0.4 + 0.1 * t for t in (0, *stats.t.interval(0.95, 4))])
 
 
 def test_an_explanation_that_only_persuades_raises_trust_and_not_accuracy():
-    persuaded = [replace(each, answer=4 if each.explained else 1) for each in WORKED]
+    persuaded = [replace(each, answer=4 if each.arm == "parts" else 1) for each in WORKED]
     result = analyse(persuaded)
-    assert (result.accuracy.gain.value, result.trust.gain.value) == (0, 1)
+    assert (result.pooled["accuracy_gain"].value, result.pooled["trust_gain"].value) == (0, 1)
 
 
 def test_excluded_people_and_the_order_change_nothing():
-    stray = Judgement("6", "a", True, True, 1, excluded=True)
-    assert analyse([stray, *WORKED[::-1]]) == replace(analyse(WORKED), excluded=1)
+    stray = Judgement("6", "a", True, "parts", 1, excluded=True)
+    assert as_json(analyse([stray, *WORKED[::-1]])) == as_json(analyse(WORKED)) | {"excluded": 1}
 
 
 def test_a_single_judgement_gives_nulls_where_it_must():
@@ -84,16 +88,16 @@ def test_intervals_cover_the_truth_in_simulated_studies(size, insight, persuasio
     rng, truth = np.random.default_rng(0), true_usefulness(insight, persuasion)
     results = [analyse(simulated_judgements(rng, *size, insight, persuasion)) for _ in range(200)]
     for name in ("accuracy", "trust", "wrong_accepted"):
-        intervals = [getattr(result, name).gain.interval for result in results]
+        intervals = [result.pooled[f"{name}_gain"].interval for result in results]
         assert 0.91 <= np.mean([low <= truth[name] <= high for low, high in intervals]) <= 0.99
 
 
 @given(st.integers(1, 6), st.integers(0, 1000))
-def test_each_person_gets_half_wrong_and_half_explained_and_no_image_twice(half, seed):
-    design = Design.of(kind="usefulness", images_per_person=2 * half, seed=seed)
+def test_without_arms_each_person_gets_half_wrong_and_half_explained_and_no_image_twice(half, seed):
+    design = Design.of(kind="usefulness", arms=None, images_per_person=2 * half, seed=seed)
     plan = make_plan(design, ITEMS, 1, {})
     trials = [step for step in plan if step.role == Role.TRIAL]
-    cells = Counter((ITEMS[step.item].right, bool(step.concepts)) for step in trials)
+    cells = Counter((ITEMS[step.item].right, step.arm == "parts") for step in trials)
     assert len({step.item for step in trials}) == 2 * half
     assert cells[True, True] + cells[True, False] == cells[True, True] + cells[False, True] == half
     assert abs(cells[True, True] - cells[True, False]) <= 1
@@ -101,39 +105,29 @@ def test_each_person_gets_half_wrong_and_half_explained_and_no_image_twice(half,
 
 
 def test_each_image_is_judged_as_often_with_its_explanation_as_without(database):
-    study = open_study(database, synthetic_study(images=8, kind="usefulness", images_per_person=4))
+    study = open_study(database, synthetic_study(images=8, kind="usefulness", arms=None, images_per_person=4))
     for _ in range(8):
         take_part(database, study)
-    seen = Counter((each.judgement.image, each.judgement.explained) for each in records(database, study).judgements)
+    seen = Counter((each.image, each.arm) for each in records(database, study).answers)
     assert list(seen.values()) == [2] * 16
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_an_odd_half_evens_out_over_every_two_people(local, seed):
-    study = open_study(local, synthetic_study(images=6, kind="usefulness", seed=seed))
+    study = open_study(local, synthetic_study(images=6, kind="usefulness", arms=None, seed=seed))
     for people in (2, 4):
         take_part(local, study), take_part(local, study)
-        result = as_json(analyse([each.judgement for each in records(local, study).judgements]))
+        result = as_json(analyse(records(local, study).answers))
         assert result["right_verdicts"] == result["wrong_verdicts"] == {"judged": 3 * people, "explained": 1.5 * people}
-
-
-def test_the_report_counts_what_was_explained_and_claims_no_half(local):
-    study = open_study(local, synthetic_study(images=6, kind="usefulness"))
-    take_part(local, study)
-    gathered = records(local, study)
-    right = sum(each.judgement.right and each.judgement.explained for each in gathered.judgements)
-    html = export(study, gathered)["report.html"].decode()
-    assert f"{right} of 3 right verdicts, and {3 - right} of 3 wrong ones" in html
-    assert "Half of the right" not in html
 
 
 def test_an_export_reads_back_and_gives_the_report(local, tmp_path, capsys):
     study = open_study(local, synthetic_study(kind="usefulness"))
-    take_part(local, study)
+    take_part(local, study), take_part(local, study)
     take_part(local, study, careless)
     gathered = records(local, study)
     write_files(export(study, gathered), tmp_path)
-    assert read_responses(tmp_path / "answers.csv") == [each.judgement for each in gathered.judgements]
+    assert read_responses(tmp_path / "answers.csv") == gathered.answers
     assert main(["study", "report", str(tmp_path / "answers.csv"), "--json"]) == 0
     result = json.loads(capsys.readouterr().out)
     assert (result["kind"], result["excluded"], result["trust_gain"], result["accuracy_gain"]) == (

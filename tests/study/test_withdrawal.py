@@ -38,7 +38,7 @@ def test_what_a_reading_program_kept_on_disk_is_overwritten_later(local, home, m
         other.execute("BEGIN")
         other.execute("SELECT * FROM participants").fetchall()
         visits.withdraw(local, visit)
-        assert records.records(local, study).responses == []
+        assert records.records(local, study).answers == []
         assert not local.scrub()
         assert traces(home, visit.token)
     Database(home / "studies.sqlite").close()
@@ -71,7 +71,7 @@ def test_a_code_withdraws_once_even_after_handing_over_and_closing(database):
     studies.set_status(database, study, Status.CLOSED)
     assert [visits.find_by_code(database, study, wrong) for wrong in ("", "%", "\0", leaver.token)] == [None] * 4
     visits.withdraw(database, visits.find_by_code(database, study, leaver.withdrawal_code))
-    assert {each.response.participant for each in records.records(database, study).responses} == {"P002"}
+    assert {each.participant for each in records.records(database, study).answers} == {"P002"}
     assert visits.find_by_code(database, study, leaver.withdrawal_code) is None
 
 
@@ -83,4 +83,4 @@ def test_a_session_that_was_handed_over_keeps_its_answers_and_takes_no_more(data
     assert by_link == by_id
     assert (by_link.handed_over, by_link.step) == (True, None)
     assert not any(visits.answer(database, each, 3, attentive(visit.step), 1) for each in (visit, by_link))
-    assert len(records.records(database, study).responses) == 1
+    assert len(records.records(database, study).answers) == 1

@@ -1,6 +1,8 @@
 """Synthetic studies and simulated participants, for tests and benchmarks."""
 
+import io
 import subprocess
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,8 +13,9 @@ from PIL import Image
 from scipy.stats import norm
 
 from partwise.images import encode
+from partwise.study.arms import picture_panel
 from partwise.study.design import Design, FrozenStudy, Item, Kind, Pictures, Protocol
-from partwise.study.plan import Answer, Role, Step, Task
+from partwise.study.plan import Answer, Role, Step, Task, make_plan
 from partwise.study.responses import Judgement, Response
 from partwise.study.storage import password, studies, visits
 from partwise.study.storage.database import Database
@@ -60,7 +63,15 @@ def synthetic_study(images: int = 4, concepts: Sequence[str] = CONCEPTS, side: i
         if design.kind == Kind.USEFULNESS:
             truth = "Gadwall" if number % 2 else "Mallard"
             items[-1] = replace(items[-1], truth=truth, guesses=dict.fromkeys(concepts, "Mallard"))
-            pictures[-1] = replace(pictures[-1], examples=[blots(rng, side // 2) for _ in range(3)])
+            panels = {
+                "tree": {"questions": [["Ducks or Gulls?", "Ducks", " (98%), by the head."]]},
+                "heatmap": picture_panel(Image.open(io.BytesIO(blots(rng, side)))),
+            }
+            pictures[-1] = replace(
+                pictures[-1],
+                examples=[blots(rng, side // 2) for _ in range(3)],
+                panels={arm: panels.get(arm, {}) for arm in design.arms or ()},
+            )
     protocol = Protocol(
         design=design,
         model="Synthetic",
@@ -84,7 +95,7 @@ def attentive(step: Step) -> Answer:
     if step.role in (Role.INSTRUCTIONS, Role.CHECK):
         return step.expected
     if step.task == Task.JUDGE:
-        return 4 if step.concepts else 2
+        return 2 if step.arm == "none" else 4
     return step.concepts if step.task == Task.RANK else 2 if step.shuffled else 4
 
 
@@ -133,7 +144,7 @@ def simulated_responses(rng: np.random.Generator, people: int, images: int, per_
 def simulated_judgements(
     rng: np.random.Generator, people: int, images: int, per_person: int, insight: float = 0.4, persuasion: float = 0.5
 ) -> list[Judgement]:
-    """An explanation adds `persuasion` to any verdict's appeal, and `insight` to a person's skill."""
+    """A study without arms. An explanation adds `persuasion` to any verdict's appeal, and `insight` to a person's skill."""
     looks, explanations = rng.normal(0, [[SPREADS["image"]], [SPREADS["explanation"]]], (2, images))
     means = {"bias": BIAS, "skill": SKILL, "insight": insight, "persuasion": persuasion}
     judgements = []
@@ -145,7 +156,9 @@ def simulated_judgements(
                 appeal = own["bias"] + sign * own["skill"] + looks[image] + rng.normal(0, SPREADS["noise"])
                 appeal += explained * (own["persuasion"] + sign * own["insight"] + explanations[image])
                 answer = 1 + sum(bool(appeal > cut) for cut in (-1, 0, 1))
-                judgements.append(Judgement(f"P{person}", f"image-{image}", right, explained, answer))
+                judgements.append(
+                    Judgement(f"P{person}", f"image-{image}", right, ("none", "parts")[explained], answer)
+                )
     return judgements
 
 
@@ -158,3 +171,30 @@ def true_usefulness(insight: float = 0.4, persuasion: float = 0.5) -> dict[str, 
         for sign in (1, -1)
     )
     return {"accuracy": (right - wrong) / 2, "trust": (right + wrong) / 2, "wrong_accepted": wrong}
+
+
+def simulated_arms(
+    rng: np.random.Generator, people: int, images: int, per_person: int, insights: Mapping[str, float]
+) -> list[Judgement]:
+    """Dealt by the study's own plan. Each arm adds its insight to a person's skill, and suits some images better."""
+    design = Design.of(kind="usefulness", arms=list(insights), images_per_person=per_person, seed=rng.integers(2**31))
+    items = [Item(number, f"image-{number}", "a", {}, truth="ab"[number % 2]) for number in range(images + 1)]
+    looks = rng.normal(0, SPREADS["image"], len(items))
+    suits = {arm: rng.normal(0, SPREADS["explanation"], len(items)) for arm in insights}
+    judgements, load = [], Counter()
+    for arrival in range(1, people + 1):
+        bias, skill = rng.normal(BIAS, SPREADS["bias"]), rng.normal(SKILL, SPREADS["skill"])
+        for step in (step for step in make_plan(design, items, arrival, load) if step.role == Role.TRIAL):
+            item = items[step.item]
+            appeal = bias + looks[step.item] + suits[step.arm][step.item] + rng.normal(0, SPREADS["noise"])
+            appeal += (skill + insights[step.arm]) * (1 if item.right else -1)
+            judgements.append(Judgement(f"P{arrival}", item.name, item.right, step.arm, 4 if appeal > 0 else 1))
+            load[step.item, step.arm] += 1
+    return judgements
+
+
+def true_rates(insight: float) -> dict[str, float]:
+    """Of such an arm, among all simulated judges and images."""
+    spread = np.linalg.norm([SPREADS[name] for name in ("bias", "skill", "image", "explanation", "noise")])
+    caught, kept = norm.cdf((SKILL + insight + np.array([-BIAS, BIAS])) / spread)
+    return {"wrong_caught": caught, "right_kept": kept, "accuracy": (caught + kept) / 2}

@@ -6,6 +6,8 @@ import argparse
 import getpass
 import json
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,29 +22,43 @@ if TYPE_CHECKING:
 def register(commands: argparse._SubParsersAction) -> None:
     study = commands.add_parser("study", help="ask people about the model's explanations")
     actions = study.add_subparsers(required=True, metavar="ACTION")
-    _add_create(actions.add_parser("create", help="freeze a study, ready to open on the Studies page"))
-    _add_export(actions.add_parser("export", help="write a study's answers, protocol and report"))
-    _add_report(actions.add_parser("report", help="statistics from an exported answers.csv"))
-    _add_backup(actions.add_parser("backup", help="copy every study into one file; the server may be running"))
-    _add_restore(actions.add_parser("restore", help="add the studies of a backup that are not here"))
-    actions.add_parser("password", help="set the researcher's password").set_defaults(run=password)
+
+    def action(run: Callable[[argparse.Namespace], int], help: str) -> argparse.ArgumentParser:
+        parser = actions.add_parser(run.__name__.replace("_", "-"), help=help)
+        parser.set_defaults(run=run)
+        if run in (photos, add_arm, export):
+            parser.add_argument("study", nargs="?", type=int, help="its number; needed when there are several")
+        return parser
+
+    _add_create(action(create, "freeze a study, ready to open on the Studies page"))
+    option = action(photos, "write a study's photos and verdicts, for another method to explain").add_argument
+    option("--out", type=Path, metavar="DIR", help="default: study-NUMBER-photos")
+    option = action(add_arm, "give a draft an arm of your own pictures").add_argument
+    option("--name", required=True, help="the arm's, which participants never see")
+    option("--pictures", required=True, type=Path, metavar="DIR", help="one for each photo, such as photo-007.png")
+    option("--legend", default="", metavar="TEXT", help="a sentence that tells participants how to read them")
+    option = action(export, "write a study's answers, protocol and report").add_argument
+    option("--out", type=Path, metavar="DIR", help="default: study-NUMBER")
+    option("--prolific-ids", type=Path, metavar="FILE", help="also write whom to pay, to a new file outside DIR")
+    option = action(report, "statistics from an exported answers.csv").add_argument
+    option("file", type=Path, metavar="FILE.csv")
+    option("--top", type=int, metavar="K", help="k of the headline recall (default: 4, if possible)")
+    option("--json", action="store_true", help="print one JSON object")
+    option = action(backup, "copy every study into one file; the server may be running").add_argument
+    option("file", nargs="?", type=Path, default=Path(), metavar="FILE|DIR", help="default: this folder")
+    option = action(restore, "add the studies of a backup that are not here").add_argument
+    option("file", type=Path, metavar="FILE", help="what `partwise study backup` wrote")
+    action(password, "set the researcher's password")
 
 
 def _add_create(parser: argparse.ArgumentParser) -> None:
     option = parser.add_argument
-    option("photos", nargs="*", type=Path, metavar="PHOTO", help="your own images; the first is for practice")
+    option("photos", nargs="*", type=Path, metavar="PHOTO", help="your own photos; the first is for practice")
     option("--model", default="birds", help="birds, faces or a model's folder (default: birds)")
-    option(
-        "--kind",
-        choices=("agreement", "usefulness"),
-        help="rank parts and rate explanations (the default), or judge verdicts with and without them",
-    )
-    option(
-        "--shown",
-        choices=("weight", "share", "margin"),
-        help="what the bars show (default: weight; for usefulness, share)",
-    )
-    option("--data", type=Path, metavar="DIR", help="sample the images from this data set's test split")
+    option("--kind", choices=("agreement", "usefulness"), help="rank and rate parts (the default), or judge verdicts")
+    option("--arms", nargs="+", metavar="ARM", help="for usefulness: none, parts, tree, heatmap (default: none parts)")
+    option("--shown", choices=("weight", "share", "margin"), help="the bars (default: weight; for usefulness, share)")
+    option("--data", type=Path, metavar="DIR", help="sample the photos from this data set's test split")
     option("--images", type=int, metavar="N", help="how many to sample (default: 60)")
     option("--per-person", type=int, metavar="N", help="how many each person sees (default: 60)")
     option("--seed", type=int, metavar="N", help="fixes the sample and every order (default: 0)")
@@ -53,32 +69,7 @@ def _add_create(parser: argparse.ArgumentParser) -> None:
     option("--consent", type=Path, metavar="FILE", help="the consent text, as plain UTF-8")
     option("--completion", metavar="CODE|URL", help="what participants get at the end; Prolific requires one")
     option("--shared-computer", action="store_true", help="let each participant hand the browser to the next")
-    option("--people", type=int, metavar="N", help="how many you plan for, to estimate the intervals (default: 30)")
-    parser.set_defaults(run=create)
-
-
-def _add_export(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("study", nargs="?", type=int, help="its number; needed when there are several")
-    parser.add_argument("--out", type=Path, metavar="DIR", help="default: study-NUMBER")
-    parser.add_argument("--prolific-ids", type=Path, metavar="FILE", help="also write whom to pay, outside DIR")
-    parser.set_defaults(run=export)
-
-
-def _add_report(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE.csv")
-    parser.add_argument("--top", type=int, metavar="K", help="k of the headline recall (default: 4, if possible)")
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
-    parser.set_defaults(run=report)
-
-
-def _add_backup(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", nargs="?", type=Path, default=Path(), metavar="FILE|DIR", help="default: this folder")
-    parser.set_defaults(run=backup)
-
-
-def _add_restore(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="what `partwise study backup` wrote")
-    parser.set_defaults(run=restore)
+    option("--people", type=int, default=30, metavar="N", help="to count each photo's answers (default: 30)")
 
 
 def create(args: argparse.Namespace) -> int:
@@ -86,9 +77,9 @@ def create(args: argparse.Namespace) -> int:
 
     from partwise.checkpoint.splits import open_as_trained
     from partwise.disk import cache_size
-    from partwise.study.design import PAPER_IMAGES, PAPER_PEOPLE
-    from partwise.study.forecast import sentences
-    from partwise.study.stimuli import freeze, own_photos, sample_of
+    from partwise.images import load_photo
+    from partwise.study.design import PAPER_IMAGES
+    from partwise.study.stimuli import Candidate, freeze, own_photos, sample_of
     from partwise.study.storage import studies
     from partwise.study.storage.database import connect
 
@@ -98,7 +89,7 @@ def create(args: argparse.Namespace) -> int:
         raise PartwiseError("--images sets the size of a sample, so it goes with --data.")
     if args.photos and args.kind == "usefulness":
         raise PartwiseError("A study of usefulness must know which verdicts are wrong, so it needs --data.")
-    if args.people is not None and args.people < 1:
+    if args.people < 1:
         raise PartwiseError("--people must be 1 or more.")
     design, database, model = _design(args), connect(), partwise.load(args.model)
     with cache_size.in_use():  # a zip is read from its copy there
@@ -106,26 +97,32 @@ def create(args: argparse.Namespace) -> int:
             count = PAPER_IMAGES if args.images is None else args.images
             source = sample_of(open_as_trained(args.data, model.folder, model.card), count, design.seed)
         else:
-            source = own_photos([(path.name, path) for path in args.photos])
+            source = own_photos([Candidate(path.name, partial(load_photo, path)) for path in args.photos])
         with tqdm(total=1, disable=None, leave=False, bar_format="Freezing {bar} {percentage:.0f}%") as bar:
-            frozen, skipped = freeze(model, source, design, lambda share: bar.update(share - bar.n))
-    for sentence in skipped:
-        print(f"Left out {sentence}", file=sys.stderr)
-    study = studies.save(database, frozen)
-    print(f"Created study {study.id}. Images: {len(frozen.items) - 1}, and one for practice.")
-    print(*sentences(study.protocol.design, frozen.items, args.people or PAPER_PEOPLE), sep="\n")
+            frozen, notes = freeze(model, source, design, lambda share: bar.update(share - bar.n))
+    for sentence in notes:
+        print(sentence, file=sys.stderr)
+    study, design, count = studies.save(database, frozen), frozen.protocol.design, len(frozen.items) - 1
+    answers = args.people * design.images_per_person / count / (len(design.arms) if design.arms else 1)
+    print(f"Created study {study.id}. Photos: {count}, and one for practice.")
+    print(f"From {args.people} people, a photo gets {answers:.1f} answers{' in each arm' if design.arms else ''}.")
     print("Preview, edit and open it on the Studies page of `partwise dashboard`.")
     print(f"Its link is the dashboard's address followed by /?study={study.token}")
     return 0
 
 
 def _design(args: argparse.Namespace) -> Design:
+    from partwise.study.arms import ARMS
     from partwise.study.design import Design
 
+    arms = args.arms and list(dict.fromkeys(" ".join(args.arms).lower().replace(",", " ").split()))
+    if unknown := [name for name in arms or () if name not in ARMS]:
+        raise PartwiseError(f"The arms are {', '.join(ARMS)}, and not {unknown[0]}. `study add-arm` adds your own.")
     choices = {
+        **{name: getattr(args, name) for name in Design.model_fields if name in args},
+        "arms": arms,
         "images_per_person": args.per_person,
         "consent": args.consent and _read_consent(args.consent),
-        **{name: getattr(args, name) for name in Design.model_fields if name != "consent" and name in args},
     }
     given = {name: value for name, value in choices.items() if value is not None}
     design = Design.of(**given)
@@ -141,6 +138,30 @@ def _read_consent(path: Path) -> str:
         raise PartwiseError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise PartwiseError(f"{path} is not plain text in UTF-8. Save it as that.") from None
+
+
+def photos(args: argparse.Namespace) -> int:
+    from partwise.study.own_pictures import photo_files
+    from partwise.study.storage.database import connect
+    from partwise.study.storage.snapshots import write_private
+
+    study = _choose_study(args.study)
+    folder = args.out or Path(f"study-{study.id}-photos")
+    for name, contents in photo_files(connect(), study).items():
+        write_private(folder / name, contents)
+    print(folder)
+    return 0
+
+
+def add_arm(args: argparse.Namespace) -> int:
+    from partwise.data.files import files
+    from partwise.study import own_pictures
+    from partwise.study.storage.database import connect
+
+    pictures = [(path.name, path) for path in files(args.pictures)]
+    study = own_pictures.add_arm(connect(), _choose_study(args.study), args.name, args.legend, pictures)
+    print(f"The arms of study {study.id} are: {', '.join(study.protocol.design.arms or ())}.")
+    return 0
 
 
 def export(args: argparse.Namespace) -> int:
@@ -184,10 +205,10 @@ def _choose_study(number: int | None) -> Study:
 
 
 def report(args: argparse.Namespace) -> int:
-    from partwise.study.reader import analyse_file
-    from partwise.study.summary import as_json, as_text
+    from partwise.study.reader import read_responses
+    from partwise.study.summary import analyse, as_json, as_text
 
-    result = analyse_file(args.file, args.top)
+    result = analyse(read_responses(args.file), args.top)
     print(json.dumps(as_json(result)) if args.json else as_text(result))
     return 0
 

@@ -1,5 +1,6 @@
 """What a researcher decides, and what a study freezes when it is created."""
 
+import re
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Annotated, Any, Literal
@@ -12,18 +13,21 @@ PRACTICE = 0
 """The number of the item that serves for practice and attention checks, and never for results."""
 
 PAPER_IMAGES = 60
-PAPER_PEOPLE = 30
 MAX_IMAGES = 500
 DIGITS = 6  # of a frozen figure: few enough for a spreadsheet to save unchanged
 CHANGEABLE = ("completion", "shared_computer")  # once a study has opened, since no answer depends on them
+UNEXPLAINED, PARTS = DEFAULT_ARMS = ("none", "parts")
+
+Panel = dict[str, Any]
+"""An explanation as step.js draws it: a `legend`, and `parts` with `weights`, or `questions`, or a `picture`."""
 
 
 class Kind(StrEnum):
     AGREEMENT = "agreement"  # people rank the parts, then rate the model's explanation
-    USEFULNESS = "usefulness"  # people judge verdicts, with and without their explanations
+    USEFULNESS = "usefulness"  # people judge verdicts, with the explanations of their arm
 
 
-class Shown(StrEnum):
+class BarKind(StrEnum):
     """Which of a concept's figures the bars of an explanation show."""
 
     WEIGHT = "weight"
@@ -48,35 +52,30 @@ computer gives for them.
 USEFULNESS_DEFAULTS = {
     "title": "Is the computer right?",
     "consent": f"You will look at images, and say whether a computer has recognised them correctly.\n\n{TERMS}",
-    "shown": Shown.SHARE,
+    "shown": BarKind.SHARE,
+    "arms": DEFAULT_ARMS,
     "attention_checks": 2,  # there is one task, and a single failed check proves little
 }
 ONLY_FOR = {
     Kind.AGREEMENT: ("rank_question", "rate_question", "shuffled_share"),
-    Kind.USEFULNESS: ("judge_question",),
+    Kind.USEFULNESS: ("judge_question", "arms", "legends"),
 }
 
-# By pydantic's type of error, and filled in from its context.
-COMPLAINTS = {
-    "string_too_short": "cannot be empty",
-    "string_too_long": "can have up to {max_length:,} characters",
-    "greater_than_equal": "must be {ge} or more",
-    "less_than_equal": "must be {le} or less",
-    "enum": "must be {expected}",
-    "value_error": "{error}",
-}
 FIELD_NAMES = {
     "consent": "consent text",
     "shown": "choice of bars",
+    "arms": "list of arms",
+    "legends": "sentence on reading the pictures",
     "completion": "completion code",
     "rank_question": "ranking question",
     "rate_question": "rating question",
     "judge_question": "question",
-    "images_per_person": "number of images per person",
+    "images_per_person": "number of photos per person",
     "attention_checks": "number of attention checks",
 }
 
 Line = Annotated[str, StringConstraints(min_length=1, max_length=500)]
+ArmNames = Annotated[tuple[Line, ...], Field(min_length=1)]
 
 
 class Design(BaseModel):
@@ -87,7 +86,9 @@ class Design(BaseModel):
     kind: Kind = Kind.AGREEMENT
     title: Line = "Which parts matter?"
     images_per_person: int = Field(default=PAPER_IMAGES, ge=1, le=MAX_IMAGES)
-    shown: Shown = Shown.WEIGHT
+    shown: BarKind = BarKind.WEIGHT
+    arms: ArmNames | None = None  # None in an older study: each person judges half with the parts, half without
+    legends: dict[str, Line] = {}  # for the arms that the researcher brought
     rank_question: Line = RANK_QUESTION
     rate_question: Line = RATE_QUESTION
     judge_question: Line = JUDGE_QUESTION
@@ -102,7 +103,7 @@ class Design(BaseModel):
     @classmethod
     def _is_text(cls, text: str) -> str:
         if "\0" in text:
-            raise ValueError("must be plain text")
+            raise ValueError("should be plain text")
         return text
 
     @classmethod
@@ -114,19 +115,24 @@ class Design(BaseModel):
         except ValidationError as error:
             problem = error.errors()[0]
             name = str(problem["loc"][0])
-            complaint = COMPLAINTS.get(problem["type"], "cannot be used").format(**problem.get("ctx", {}))
+            complaint = re.sub(r"^(\w+ (?=should)|Value error, )| after validation.*", "", problem["msg"])
             raise PartwiseError(f"The study's {FIELD_NAMES.get(name, name.replace('_', ' '))} {complaint}.") from None
         if design.kind == Kind.USEFULNESS and design.images_per_person % 2:
-            raise PartwiseError("The number of images per person must be even, since half of the verdicts are wrong.")
+            raise PartwiseError("The number of photos per person must be even, since half of the verdicts are wrong.")
         return design
 
     def changed(self, **choices: Any) -> "Design":
         return Design.of(**{**self.model_dump(), **choices})
 
-    def fitted_to(self, images: int) -> "Design":
-        """If the study has fewer images than each person is to see, everyone sees them all. Each check follows one."""
+    def fitted_to(self, images: int) -> tuple["Design", list[str]]:
+        """The most that so many images allow, and a sentence on each number that had to be lowered."""
         seen = min(self.images_per_person, images)
-        return self.changed(images_per_person=seen, attention_checks=min(self.attention_checks, seen))
+        checks, lowered = min(self.attention_checks, seen), []
+        if seen < self.images_per_person:
+            lowered.append(f"Photos per person can be only {seen}, not {self.images_per_person}: there are no more.")
+        if checks < self.attention_checks:
+            lowered.append(f"Attention checks can be only {checks}, not {self.attention_checks}: each follows a photo.")
+        return self.changed(images_per_person=seen, attention_checks=checks), lowered
 
     @property
     def unused(self) -> set[str]:
@@ -173,22 +179,29 @@ class Item:
         return self.label == self.truth
 
     @property
-    def bars(self) -> dict[Shown, dict[str, float]]:
+    def bars(self) -> dict[BarKind, dict[str, float]]:
         """Each kind of bars that it can show. Their lengths sum to one."""
         margins = self.margins or {}
         total = sum(map(abs, margins.values())) or 1
         pulls = {concept: round(margin / total, DIGITS) for concept, margin in margins.items()}
-        every = {Shown.WEIGHT: self.weights, Shown.SHARE: self.shares, Shown.MARGIN: pulls}
+        every = {BarKind.WEIGHT: self.weights, BarKind.SHARE: self.shares, BarKind.MARGIN: pulls}
         return {shown: figures for shown, figures in every.items() if figures}
+
+    def sorted_bars(self, shown: BarKind) -> tuple[list[str], list[float]]:
+        """The concepts and their bars, the longest first."""
+        figures = self.bars[shown]
+        concepts = sorted(figures, key=lambda concept: (-figures[concept], concept))
+        return concepts, [figures[concept] for concept in concepts]
 
 
 @dataclass(frozen=True)
 class Pictures:
-    """JPEG files. None of them depends on the weights."""
+    """JPEG files, and what the arms froze."""
 
     photo: bytes
     cutouts: dict[str, bytes]
     examples: list[bytes] = field(default_factory=list)  # other photos of the verdict's class
+    panels: dict[str, Panel] = field(default_factory=dict)  # by arm
 
 
 @dataclass(frozen=True)

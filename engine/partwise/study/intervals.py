@@ -22,10 +22,9 @@ Bounds = tuple[float, float]
 class Estimate:
     value: float | None = None
     interval: Bounds | None = None
-    count: int = 0
 
 
-class Panel:
+class Sample:
     """Who answered about which image. Its methods take one value for each answer, NaN where there is none."""
 
     def __init__(self, participants: Sequence[str], images: Sequence[str]) -> None:
@@ -51,23 +50,27 @@ class Panel:
             value += factor * mean
             influence[mask] += factor * (values[mask] - mean) / mask.sum()
         thin = any(len(np.unique(cluster[mask])) < MIN_CLUSTERS for cluster in self._clusters for mask in known)
-        margin = None if thin else _margin(influence[used], self._clusters[:, used])
+        groups = 1 if np.intersect1d(*(self._clusters[0, known[end]] for end in (0, -1))).size else 2
+        margin = None if thin else _margin(influence[used], self._clusters[:, used], groups)
         if margin is None:
-            return Estimate(tidy(value), None, int(used.sum()))
+            return Estimate(tidy(value))
         low, high = np.clip([value - margin, value + margin], *bounds)
-        return Estimate(tidy(value), (tidy(low), tidy(high)), int(used.sum()))
+        return Estimate(tidy(value), (tidy(low), tidy(high)))
 
 
 def tidy(value: float) -> float:
     return round(float(value), DIGITS) + 0.0  # adding zero turns -0.0 into 0.0
 
 
-def _margin(influence: NDArray[np.float64], clusters: NDArray[np.intp]) -> float | None:
-    """Half the interval's width, or None where the answers do not vary and so say nothing about it."""
+def _margin(influence: NDArray[np.float64], clusters: NDArray[np.intp], groups: int) -> float | None:
+    """Half the interval's width, or None where the answers do not vary and so say nothing about it.
+
+    groups: of different people, as when two arms are compared. Each one's mean costs a degree of freedom.
+    """
     noise, noise_freedom = _cluster_variance(influence, np.arange(len(influence)))
     if noise < 1e-24:
         return None
-    parts = [_cluster_variance(influence, cluster) for cluster in clusters]
+    parts = [_cluster_variance(influence, clusters[0], groups), _cluster_variance(influence, clusters[1])]
     total = sum(variance for variance, _ in parts) - noise
     variance = max(total, *(variance for variance, _ in parts))
     if variance < 1e-24:
@@ -77,7 +80,7 @@ def _margin(influence: NDArray[np.float64], clusters: NDArray[np.intp]) -> float
     return float(stdtrit(freedom, 0.975) * np.sqrt(variance))
 
 
-def _cluster_variance(influence: NDArray[np.float64], cluster: NDArray[np.intp]) -> tuple[float, int]:
+def _cluster_variance(influence: NDArray[np.float64], cluster: NDArray[np.intp], groups: int = 1) -> tuple[float, int]:
     """The estimate's variance if clusters were independent, and its degrees of freedom."""
     count = len(np.unique(cluster))
-    return float((np.bincount(cluster, influence) ** 2).sum() * count / (count - 1)), count - 1
+    return float((np.bincount(cluster, influence) ** 2).sum() * count / (count - groups)), count - groups

@@ -1,13 +1,13 @@
 """What one participant sees, and in which order. A plan follows from the seed and the arrival number."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import StrEnum
 from random import Random
 from typing import TypeVar
 
 from partwise.errors import PartwiseError
-from partwise.study.design import PRACTICE, Design, Item, Kind, Shown
+from partwise.study.design import PARTS, PRACTICE, UNEXPLAINED, BarKind, Design, Item, Kind
 from partwise.study.responses import JUDGEMENTS
 
 RATINGS = (1, 2, 3, 4, 5)
@@ -15,8 +15,8 @@ RATINGS = (1, 2, 3, 4, 5)
 Answer = list[str] | int | None
 """Concepts from most to least important, a rating, a judgement, or nothing after a page of instructions."""
 
-Load = Mapping[tuple[int, bool], int]
-"""How many answers each item has or is due, by its number and by whether its concepts are shown."""
+Load = Mapping[tuple[int, str | None], int]
+"""How many answers each item has or is due, by its number and the arm."""
 
 T = TypeVar("T")
 
@@ -41,10 +41,11 @@ class Step:
     task: Task
     role: Role
     item: int = PRACTICE
-    concepts: list[str] = field(default_factory=list)  # in the order shown; none for a verdict without its explanation
+    concepts: list[str] = field(default_factory=list)  # to rank or rate, in the order shown
     weights: list[float] = field(default_factory=list)  # as shown, one for each concept
     shuffled: bool = False
     expected: Answer = None  # what an attention check asks for
+    arm: str | None = None  # whose explanation comes with a verdict
 
     def validate(self, answer: object) -> None:
         """Answers come from a browser, so their shape cannot be taken on trust."""
@@ -60,16 +61,28 @@ class Step:
             raise PartwiseError("That answer is incomplete. Please answer again.")
 
 
+def arm_of(design: Design, arrival: int) -> str | None:
+    """Permuted blocks: people come in rounds of one for each arm, and each round has a random order of its own."""
+    if not design.arms:
+        return None
+    block, place = divmod(arrival - 1, len(design.arms))
+    return _shuffled(design.arms, Random(f"{design.seed}/arms/{block}"))[place]
+
+
 def make_plan(design: Design, items: Sequence[Item], arrival: int, load: Load) -> list[Step]:
-    plan = _judging if design.kind == Kind.USEFULNESS else _ranking_then_rating
-    return plan(design, items[PRACTICE], items[PRACTICE + 1 :], load, Random(f"{design.seed}/{arrival}"))
+    """The people of one round get the same images in the same order, unless somebody before them left early."""
+    practice, *trials = items
+    random = Random(f"{design.seed}/{(arrival - 1) // len(design.arms) if design.arms else arrival}")
+    if design.kind == Kind.USEFULNESS:
+        return _judging(design, trials, arm_of(design, arrival), load, random)
+    return _ranking_then_rating(design, practice, trials, load, random)
 
 
 def _ranking_then_rating(
     design: Design, practice: Item, trials: Sequence[Item], load: Load, random: Random
 ) -> list[Step]:
     """Every ranking comes before the first weight is shown."""
-    chosen = _least_seen(trials, design.images_per_person, True, load, random)
+    chosen = _least_seen(trials, design.images_per_person, None, load, random)
     return [
         Step(Task.RANK, Role.INSTRUCTIONS),
         _ranking(practice, Role.PRACTICE, random),
@@ -87,35 +100,36 @@ def _ranking_then_rating(
     ]
 
 
-def _judging(design: Design, practice: Item, trials: Sequence[Item], load: Load, random: Random) -> list[Step]:
-    """Half of the verdicts are wrong, and half of each sort come with their explanation. No image comes twice."""
+def _judging(design: Design, trials: Sequence[Item], arm: str | None, load: Load, random: Random) -> list[Step]:
+    """Half of the verdicts are wrong, and no image comes twice. Without an arm, half of each sort are explained."""
     half = design.images_per_person // 2
+    load = {(number, each): count for (number, each), count in load.items() if arm in (None, each)}
 
     def explained_so_far(right: bool) -> int:
-        return sum(load.get((item.number, True), 0) for item in trials if item.right == right)
+        return sum(load.get((item.number, PARTS), 0) for item in trials if item.right == right)
 
     behind = min(_shuffled((True, False), random), key=explained_so_far)
     steps = []
     for right in (True, False):
         left = [item for item in trials if item.right == right]
         explained = (half + (right == behind)) // 2  # if `half` is odd, the sort that is behind gets one more
-        for shown, count in ((design.shown, explained), (None, half - explained)):
-            chosen = _least_seen(left, count, shown is not None, load, random)
+        for each, count in [(arm, half)] if arm else [(PARTS, explained), (UNEXPLAINED, half - explained)]:
+            chosen = _least_seen(left, count, each, load, random)
             left = [item for item in left if item not in chosen]
-            steps += [_judgement(item, Role.TRIAL, shown) for item in chosen]
+            steps += [Step(Task.JUDGE, Role.TRIAL, item.number, arm=each) for item in chosen]
     # A check dictates "wrong", which someone who accepts everything would not say by habit.
-    check = _judgement(practice, Role.CHECK, None)
-    checks = [replace(check, expected=random.choice((1, 2))) for _ in range(design.attention_checks)]
+    dictated = random.choices((1, 2), k=design.attention_checks)
+    checks = [Step(Task.JUDGE, Role.CHECK, expected=answer, arm=arm or UNEXPLAINED) for answer in dictated]
     return [
         Step(Task.JUDGE, Role.INSTRUCTIONS),
-        _judgement(practice, Role.PRACTICE, design.shown),
+        Step(Task.JUDGE, Role.PRACTICE, arm=arm or PARTS),
         *_spread(_shuffled(steps, random), checks, random),
     ]
 
 
-def _least_seen(items: Sequence[Item], count: int, with_concepts: bool, load: Load, random: Random) -> list[Item]:
-    def seen(item: Item) -> tuple[int, int]:
-        return load.get((item.number, with_concepts), 0), load.get((item.number, not with_concepts), 0)
+def _least_seen(items: Sequence[Item], count: int, arm: str | None, load: Load, random: Random) -> list[Item]:
+    def seen(item: Item) -> list[int]:
+        return [load.get((item.number, each), 0) for each in (arm, PARTS, UNEXPLAINED)]
 
     return sorted(_shuffled(items, random), key=seen)[:count]
 
@@ -160,25 +174,14 @@ def _ratings(items: Sequence[Item], design: Design, random: Random) -> list[Step
     )
 
 
-def _rating(item: Item, shown: Shown, shuffled: bool, random: Random) -> Step:
+def _rating(item: Item, shown: BarKind, shuffled: bool, random: Random) -> Step:
     """Heaviest first in both conditions, so that only the pairing of parts and weights tells them apart."""
-    concepts, weights = _bars(item, shown)
+    concepts, weights = item.sorted_bars(shown)
     return Step(
         Task.RATE, Role.TRIAL, item.number, _deranged(concepts, random) if shuffled else concepts, weights, shuffled
     )
 
 
-def _rating_check(item: Item, shown: Shown, random: Random) -> Step:
+def _rating_check(item: Item, shown: BarKind, random: Random) -> Step:
     """Dictates a low rating, which someone who agrees with everything would not give by habit."""
-    return Step(Task.RATE, Role.CHECK, item.number, *_bars(item, shown), expected=random.choice((1, 2)))
-
-
-def _judgement(item: Item, role: Role, shown: Shown | None) -> Step:
-    concepts, weights = _bars(item, shown) if shown else ([], [])
-    return Step(Task.JUDGE, role, item.number, concepts, weights)
-
-
-def _bars(item: Item, shown: Shown) -> tuple[list[str], list[float]]:
-    figures = item.bars[shown]
-    concepts = sorted(figures, key=lambda concept: (-figures[concept], concept))
-    return concepts, [figures[concept] for concept in concepts]
+    return Step(Task.RATE, Role.CHECK, item.number, *item.sorted_bars(shown), expected=random.choice((1, 2)))

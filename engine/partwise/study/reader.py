@@ -1,157 +1,183 @@
-"""Reads an exported answers.csv, of either kind of study."""
+"""Reads an exported answers.csv, of either kind of study, also after a spreadsheet has saved it again."""
 
+import itertools
 import math
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
-from partwise.disk.tables import TableError
+from partwise.disk.cells import fold, restore
+from partwise.disk.tables import TOP_ROWS, TableError, read_rows
 from partwise.errors import PartwiseError
-from partwise.study import report, usefulness
-from partwise.study.responses import JUDGEMENTS, Judgement, Response
-from partwise.study.sheet import Cells, Layout, RowError, read_sheet
+from partwise.study.arms import ARMS
+from partwise.study.design import UNEXPLAINED
+from partwise.study.responses import JUDGEMENTS, Answers, Row, answers_in, by_person_and_image
 
 EXPORT_VERSION = 1
-RANKED = Layout(
-    ("participant", "image", "concept", "rank", "model_weight", "rating"),
-    optional=("version", "condition", "excluded", "model_share", "model_margin"),
-)
-JUDGED = Layout(("participant", "image", "verdict_right", "explained", "judgement"), optional=("version", "excluded"))
+RANKED = ("participant", "image", "concept", "rank", "model_weight", "rating")
+JUDGED = ("participant", "image", "verdict_right", "explained", "judgement")
+OPTIONAL = ("version", "condition", "excluded", "model_share", "model_margin", "arm")
 
 # Spreadsheets write TRUE and FALSE in their own language, so the export says yes and no.
 YES = {"no": False, "false": False, "0": False, "yes": True, "true": True, "1": True}
 EXCLUDED = {"": False, **YES}
-SHUFFLED = {"": False, "real": False, "shuffled": True}
+CONDITIONS = {"": "real", "real": "real", "shuffled": "shuffled"}
+FIGURES = {"model_share": (-1, 1, "a number from -1 to 1"), "model_margin": (-math.inf, math.inf, "a number")}
+
+Meaning = TypeVar("Meaning")
+
+
+class RowError(Exception):
+    def __init__(self, row: int, cause: str) -> None:
+        super().__init__(f"row {row}: {cause}")
 
 
 @dataclass(frozen=True)
-class Row:
-    number: int  # as a spreadsheet counts
-    participant: str
-    image: str
-    concept: str
-    rank: int
-    model_weight: float
-    model_share: float | None
-    model_margin: float | None
-    rating: float | None
-    condition: bool
-    excluded: bool
+class Cells:
+    row: int  # as a spreadsheet counts
+    texts: dict[str, str]
+    spellings: dict[tuple[str, str], str]  # how each name was first written, shared by all rows
+
+    def name(self, column: str) -> str:
+        """A change of letter case makes no new person."""
+        if not self.texts[column]:
+            raise RowError(self.row, f"{column} is empty")
+        text = restore(self.texts[column])
+        return self.spellings.setdefault((column, fold(text)), text)
+
+    def choice(self, column: str, meanings: Mapping[str, Meaning]) -> Meaning:
+        text = self.texts.get(column, "")
+        if fold(text) not in meanings:
+            raise RowError(self.row, f"{column} is {text!r}, not one of {', '.join(filter(None, meanings))}")
+        return meanings[fold(text)]
+
+    def number(self, column: str, low: float, high: float, meaning: str, whole: bool = False) -> float:
+        value = _number(self.texts[column])
+        if not (math.isfinite(value) and low <= value <= high) or (whole and not value.is_integer()):
+            raise RowError(self.row, f"{column} is {self.texts[column]!r}, not {meaning}")
+        return value
 
 
-def analyse_file(path: Path, top: int | None = None) -> report.Report | usefulness.Usefulness:
-    answers = read_responses(path)
-    if rankings := [each for each in answers if isinstance(each, Response)]:
-        return report.analyse(rankings, top)
-    if top is not None:
-        raise PartwiseError(f"{path.name} is from a study of usefulness, which has no top-k recall.")
-    return usefulness.analyse([each for each in answers if isinstance(each, Judgement)])
-
-
-def read_responses(path: Path) -> list[Response] | list[Judgement]:
+def read_responses(path: Path) -> Answers:
     try:
-        layout, cells = read_sheet(path, [RANKED, JUDGED])
-        rows = [_of_this_version(row) for row in cells]
+        rows = list(_cells(path))
         if not rows:
             raise PartwiseError(f"{path.name} has no answers below its header.")
-        return _judgements(rows) if layout == JUDGED else _responses(_ranking_rows(rows))
+        return answers_in(_judgement_rows(rows) if {*JUDGED} <= {*rows[0].texts} else _ranking_rows(rows))
     except RowError as error:
         raise PartwiseError(f"{path.name}, {error}.") from None
     except TableError as error:
         raise PartwiseError(f"{path}: {error}") from None
 
 
-def _of_this_version(cells: Cells) -> Cells:
-    if cells.texts.get("version") and cells.number("version", 1, math.inf, "a version number") > EXPORT_VERSION:
-        raise RowError(cells.row, "it was exported by a newer Partwise. Upgrade to read it")
-    return cells
+def _cells(path: Path) -> Iterator[Cells]:
+    """Of the rows below the header."""
+    records = read_rows(path, errors="backslashreplace")  # what is not UTF-8 is in names, which stay distinct
+    top = list(itertools.islice(records, TOP_ROWS))
+    header_row, names, needed = _find_header(top)
+    spellings: dict[tuple[str, str], str] = {}
+    for number, texts in itertools.chain(top, records):
+        if number <= header_row:
+            continue
+        if len(texts) < needed or any(texts[len(names) :]):
+            raise RowError(number, f"it has {len(texts)} cells, and the header has {len(names)}")
+        cells = Cells(number, dict(zip(names, texts, strict=False)), spellings)
+        if cells.texts.get("version") and cells.number("version", 1, math.inf, "a version number") > EXPORT_VERSION:
+            raise RowError(number, "it was exported by a newer Partwise. Upgrade to read it")
+        yield cells
 
 
-def _judgements(rows: Sequence[Cells]) -> list[Judgement]:
-    judgements = []
-    answered: dict[tuple[str, str], int] = {}
-    verdicts: dict[str, tuple[bool, int]] = {}
-    for cells in rows:
-        each = Judgement(
-            cells.name("participant"),
-            cells.name("image"),
-            cells.choice("verdict_right", YES),
-            cells.choice("explained", YES),
-            int(cells.number("judgement", min(JUDGEMENTS), max(JUDGEMENTS), "1, 2, 3 or 4", whole=True)),
-            cells.choice("excluded", EXCLUDED),
-        )
-        if (earlier := answered.setdefault((each.participant, each.image), cells.row)) != cells.row:
-            raise RowError(cells.row, f"participant {each.participant!r} on image {each.image!r} repeats row {earlier}")
-        right, earlier = verdicts.setdefault(each.image, (each.right, cells.row))
-        if right != each.right:
-            raise RowError(cells.row, f"verdict_right differs from row {earlier}, for one image")
-        judgements.append(each)
-    return judgements
+def _find_header(top: Sequence[tuple[int, list[str]]]) -> tuple[int, list[str], int]:
+    """The row that names most of either kind's columns: its number, its names, and how many cells a row needs."""
+    rows = [(number, [re.sub(r"[\s_-]+", "_", fold(cell).strip()) for cell in cells]) for number, cells in top]
+    candidates = [(required, number, names) for required in (RANKED, JUDGED) for number, names in rows]
+    required, number, names = max(candidates, key=lambda c: len({*c[0]} & {*c[2]}), default=(RANKED, 1, []))
+    if missing := [name for name in required if name not in names]:
+        hint = ". Give the export's answers.csv, saved as CSV in UTF-8" if len(missing) == len(required) else ""
+        raise RowError(number, f"the header lacks {', '.join(missing)}{hint}")
+    if repeated := [name for name in required + OPTIONAL if names.count(name) > 1]:
+        raise RowError(number, f"the header has {repeated[0]} twice")
+    return number, names, 1 + max(index for index, name in enumerate(names) if name in required + OPTIONAL)
 
 
-def _ranking_rows(rows: Sequence[Cells]) -> list[Row]:
-    has_shares, has_margins = (any(cells.texts.get(name) for cells in rows) for name in ("model_share", "model_margin"))
-    return [
-        Row(
-            cells.row,
-            cells.name("participant"),
-            cells.name("image"),
-            cells.name("concept"),
-            int(cells.number("rank", 1, math.inf, "a whole number from 1 up", whole=True)),
-            cells.number("model_weight", 0, math.inf, "a number from 0 up"),
-            cells.number("model_share", -1, 1, "a number from -1 to 1") if has_shares else None,
-            cells.number("model_margin", -math.inf, math.inf, "a number") if has_margins else None,
-            cells.number("rating", 1, 5, "a number from 1 to 5") if cells.texts["rating"] else None,
-            cells.choice("condition", SHUFFLED),
-            cells.choice("excluded", EXCLUDED),
-        )
-        for cells in rows
+def _common(cells: Cells) -> Row:
+    names = {column: cells.name(column) for column in ("participant", "image")}
+    return {"row": cells.row, **names, "excluded": cells.choice("excluded", EXCLUDED)}
+
+
+def _judgement_rows(sheet: Sequence[Cells]) -> list[Row]:
+    rows = []
+    answers: dict[tuple[str, str], Row] = {}
+    verdicts: dict[str, Row] = {}
+    for cells in sheet:
+        row = _common(cells)
+        row |= {column: cells.choice(column, YES) for column in ("verdict_right", "explained")}
+        row["judgement"] = int(cells.number("judgement", min(JUDGEMENTS), max(JUDGEMENTS), "1, 2, 3 or 4", whole=True))
+        if "arm" in cells.texts:
+            row["arm"] = fold(arm) if fold(arm := cells.name("arm")) in ARMS else arm
+            if row["explained"] == (row["arm"] == UNEXPLAINED):
+                raise RowError(cells.row, f"explained is {cells.texts['explained']!r}, but arm is {arm!r}")
+        if (earlier := answers.setdefault((row["participant"], row["image"]), row)) is not row:
+            raise RowError(cells.row, f"{_who(row)} repeats row {earlier['row']}")
+        if (earlier := verdicts.setdefault(row["image"], row))["verdict_right"] != row["verdict_right"]:
+            raise RowError(cells.row, f"verdict_right differs from row {earlier['row']}, for one image")
+        rows.append(row)
+    return rows
+
+
+def _ranking_rows(sheet: Sequence[Cells]) -> list[Row]:
+    figures = [column for column in FIGURES if any(cells.texts.get(column) for cells in sheet)]
+    rows = [
+        {
+            **_common(cells),
+            "concept": cells.name("concept"),
+            "rank": int(cells.number("rank", 1, math.inf, "a whole number from 1 up", whole=True)),
+            "model_weight": cells.number("model_weight", 0, math.inf, "a number from 0 up"),
+            **{column: cells.number(column, *FIGURES[column]) for column in figures},
+            "rating": cells.number("rating", 1, 5, "a number from 1 to 5") if cells.texts["rating"] else None,
+            "condition": cells.choice("condition", CONDITIONS),
+        }
+        for cells in sheet
     ]
-
-
-def _responses(rows: list[Row]) -> list[Response]:
-    groups: dict[tuple[str, str], list[Row]] = defaultdict(list)
-    concepts: dict[str, set[str]] = defaultdict(set)
+    concepts = defaultdict(set)
     for row in rows:
-        groups[row.participant, row.image].append(row)
-        concepts[row.image].add(row.concept)
-    return [_response(group, concepts[image]) for (_, image), group in groups.items()]
-
-
-def _response(rows: list[Row], concepts: set[str]) -> Response:
-    _check_ranking(rows, concepts)
-    first = rows[0]
-    for row in rows:
-        for column in ("rating", "condition", "excluded"):
-            if getattr(row, column) != getattr(first, column):
-                raise RowError(row.number, f"{column} differs from row {first.number}, for one person and image")
-    ranked = sorted(rows, key=lambda row: row.rank)
-    return Response(
-        first.participant,
-        first.image,
-        tuple(row.concept for row in ranked),
-        tuple(row.model_weight for row in ranked),
-        first.rating,
-        first.condition,
-        first.excluded,
-        tuple(row.model_share for row in ranked if row.model_share is not None),
-        tuple(row.model_margin for row in ranked if row.model_margin is not None),
-    )
+        concepts[row["image"]].add(row["concept"])
+    for group in by_person_and_image(rows):
+        _check_ranking(group, concepts[group[0]["image"]])
+    return rows
 
 
 def _check_ranking(rows: list[Row], concepts: set[str]) -> None:
     """One person's rows for one image must give each of its concepts one of the ranks 1 to K."""
-    who = f"participant {rows[0].participant!r} on image {rows[0].image!r}"
+    first, who = rows[0], _who(rows[0])
     seen: dict[tuple[str, object], int] = {}
     for row in rows:
-        for column, value in (("concept", row.concept), ("rank", row.rank)):
-            if (earlier := seen.setdefault((column, value), row.number)) != row.number:
-                raise RowError(row.number, f"{column} {value!r} repeats row {earlier}, for {who}")
-    if missing := sorted(concepts - {row.concept for row in rows}):
-        raise RowError(rows[0].number, f"{who} has no row for {missing[0]!r}, which others ranked")
-    last = max(rows, key=lambda row: row.rank)
-    if last.rank > len(rows):
-        raise RowError(last.number, f"rank is {last.rank}, but {who} has {len(rows)} rows")
+        for column in ("concept", "rank"):
+            if (earlier := seen.setdefault((column, row[column]), row["row"])) != row["row"]:
+                raise RowError(row["row"], f"{column} {row[column]!r} repeats row {earlier}, for {who}")
+        for column in ("rating", "condition", "excluded"):
+            if row[column] != first[column]:
+                raise RowError(row["row"], f"{column} differs from row {first['row']}, for one person and image")
+    if missing := sorted(concepts - {row["concept"] for row in rows}):
+        raise RowError(first["row"], f"{who} has no row for {missing[0]!r}, which others ranked")
+    last = max(rows, key=lambda row: row["rank"])
+    if last["rank"] > len(rows):
+        raise RowError(last["row"], f"rank is {last['rank']}, but {who} has {len(rows)} rows")
     if len(rows) < 2:
-        raise RowError(last.number, f"{who} has one concept, and a ranking needs two")
+        raise RowError(last["row"], f"{who} has one concept, and a ranking needs two")
+
+
+def _who(row: Row) -> str:
+    return f"participant {row['participant']!r} on image {row['image']!r}"
+
+
+def _number(text: str) -> float:
+    """NaN for what is none. No column reaches a thousand, so a comma can only be a decimal mark."""
+    plain = text.replace(",", ".").replace("−", "-").removesuffix("%")
+    try:
+        return float(plain) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        return math.nan

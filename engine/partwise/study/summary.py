@@ -1,23 +1,25 @@
-"""A report as JSON, and as the lines of a table that the terminal and the page both show."""
+"""A study's statistics as JSON, and as the lines of a table that the terminal and the page both show."""
 
-from dataclasses import asdict
-from itertools import chain
+from dataclasses import is_dataclass
 from typing import Any, NamedTuple
 
-from partwise.study.design import Kind, Shown
+from partwise.errors import PartwiseError
+from partwise.study import agreement, usefulness
+from partwise.study.agreement import Agreement
+from partwise.study.arms import arm_named
+from partwise.study.design import BarKind, Kind
 from partwise.study.intervals import Estimate
-from partwise.study.report import Agreement, Recall, Report
-from partwise.study.usefulness import Effect, Usefulness
+from partwise.study.responses import Answers, Judgement, Response
+from partwise.study.usefulness import Usefulness
 
 REPORT_VERSION = 1
 MISSING = "n/a"
-POINTS = "+.1%"
-ALTERNATIVES = {Shown.SHARE: "evidence", Shown.MARGIN: "margin"}  # as tables and charts call them
-EFFECTS = {
+PREDICTOR_NAMES = {BarKind.WEIGHT: "gate", BarKind.SHARE: "evidence", BarKind.MARGIN: "margin"}
+MEASURE_TITLES = {
+    "wrong_caught": "Wrong verdicts caught",
+    "right_kept": "Right verdicts kept",
     "accuracy": "Accuracy",
     "trust": "Trust",
-    "right_accepted": "Right verdicts accepted",
-    "wrong_accepted": "Wrong verdicts accepted",
 }
 
 
@@ -27,100 +29,57 @@ class Line(NamedTuple):
     interval: str
 
 
-def as_json(report: Report | Usefulness) -> dict[str, Any]:
-    return {
-        "version": REPORT_VERSION,
-        "kind": Kind.USEFULNESS if isinstance(report, Usefulness) else Kind.AGREEMENT,
-        "participants": report.participants,
-        "excluded": report.excluded,
-        "images": _images(report),
-        "responses": report.responses,
-        **(_usefulness_keys(report) if isinstance(report, Usefulness) else _agreement_keys(report)),
-    }
+def analyse(answers: Answers, top: int | None = None) -> Agreement | Usefulness:
+    if rankings := [each for each in answers if isinstance(each, Response)]:
+        return agreement.analyse(rankings, top)
+    if top is not None:
+        raise PartwiseError("A study of usefulness has no top-k recall.")
+    return usefulness.analyse([each for each in answers if isinstance(each, Judgement)])
 
 
-def _images(report: Report | Usefulness) -> int:
-    return report.images if isinstance(report, Usefulness) else len(report.images)
+def arm_titles(*names: str) -> str:
+    """Of one arm, or of the difference of two."""
+    return " − ".join(arm_named(name).title for name in names)
 
 
-def _usefulness_keys(report: Usefulness) -> dict[str, Any]:
-    parts = ("explained", "unexplained", "gain")
-    return {
-        **_keys(**{f"{name}_{part}": getattr(getattr(report, name), part) for name in EFFECTS for part in parts}),
-        "right_verdicts": asdict(report.right_verdicts),
-        "wrong_verdicts": asdict(report.wrong_verdicts),
-    }
+def as_json(report: Agreement | Usefulness) -> dict[str, Any]:
+    common = {"version": REPORT_VERSION, **vars(report.counts)}
+    if isinstance(report, Usefulness):
+        arms = [{"arm": arm, "participants": report.people[arm], **each} for arm, each in report.arms.items()]
+        differences = [{"arm": arm, "against": other, **each} for (arm, other), each in report.differences.items()]
+        own = {"arms": arms, "differences": differences, **report.pooled, **report.verdicts}
+        return {**common, "kind": Kind.USEFULNESS, **_plain(own)}
+    keys = {**common, "kind": Kind.AGREEMENT, **_plain(report)}
+    del keys["counts"]
+    predictors = keys.pop("predictors")
+    for kind, predictor in predictors.items():
+        predictor.update(predictor.pop("top"))
+        for result in predictor["by_concept"]:
+            result[f"model_{kind}"] = result.pop("score")
+    return keys | predictors[BarKind.WEIGHT] | {kind: predictors.get(kind) for kind in (BarKind.SHARE, BarKind.MARGIN)}
 
 
-def _agreement_keys(report: Report) -> dict[str, Any]:
-    return {
-        **_recall_keys(report.top),
-        **_keys(
-            kendall_tau=report.tau,
-            people_tau=report.people_tau,
-            fixed_tau=report.fixed_tau,
-            gain_over_fixed=report.gain_over_fixed,
-            mean_rating=report.rating,
-            shuffled_rating=report.shuffled_rating,
-            rating_gap=report.rating_gap,
-        ),
-        "by_k": [_recall_keys(recall) for recall in report.recalls],
-        "by_concept": [
-            {
-                "concept": result.concept,
-                **_keys(people_rank=result.people_rank),
-                "model_rank": result.model_rank,
-                "model_weight": result.model_weight,
-            }
-            for result in report.concepts
-        ],
-        "by_image": [asdict(result) for result in report.images],
-        **dict.fromkeys(ALTERNATIVES),
-        **{shown: _alternative_keys(shown, agreement) for shown, agreement in report.alternatives.items()},
-    }
-
-
-def _alternative_keys(shown: Shown, agreement: Agreement) -> dict[str, Any]:
-    return {
-        **_recall_keys(agreement.top),
-        **_keys(
-            kendall_tau=agreement.tau,
-            fixed_tau=agreement.fixed_tau,
-            gain_over_fixed=agreement.gain_over_fixed,
-            gain_over_gate=agreement.gain_over_gate,
-        ),
-        "by_k": [_recall_keys(recall) for recall in agreement.recalls],
-        "by_concept": [
-            {"concept": result.concept, "model_rank": result.model_rank, f"model_{shown}": result.model_weight}
-            for result in agreement.concepts
-        ],
-    }
-
-
-def _keys(**estimates: Estimate) -> dict[str, Any]:
+def _plain(value: Any) -> Any:
+    """Dataclasses become dictionaries, in which each estimate is a number, with its interval under KEY_interval."""
+    if isinstance(value, list):
+        return [_plain(each) for each in value]
+    if not (is_dataclass(value) or isinstance(value, dict)):
+        return value
     keys: dict[str, Any] = {}
-    for name, estimate in estimates.items():
-        keys |= {name: estimate.value, f"{name}_interval": estimate.interval}
+    for key, each in (value if isinstance(value, dict) else vars(value)).items():
+        if isinstance(each, Estimate):
+            keys |= {key: each.value, f"{key}_interval": each.interval}
+        else:
+            keys[key] = _plain(each)
     return keys
 
 
-def _recall_keys(recall: Recall) -> dict[str, Any]:
-    return {
-        "k": recall.k,
-        "chance_recall": recall.chance,
-        **_keys(top_k_recall=recall.model, fixed_recall=recall.fixed, people_recall=recall.people),
-    }
-
-
-def sample_size(report: Report | Usefulness) -> str:
-    sample = f"Participants: {report.participants}, and {report.excluded} excluded. Images: {_images(report)}."
-    if isinstance(report, Report):
-        return f"{sample} Rankings: {report.responses}."
-    right, wrong = report.right_verdicts, report.wrong_verdicts
-    return (
-        f"{sample} Judgements: {report.responses}. Shown with their explanation: {right.explained} of {right.judged} "
-        f"right verdicts, and {wrong.explained} of {wrong.judged} wrong ones."
-    )
+def sample_size(report: Agreement | Usefulness) -> str:
+    sample = "Participants: {participants}, and {excluded} excluded. Photos: {images}. Answers: {responses}."
+    if isinstance(report, Agreement):
+        return sample.format(**vars(report.counts))
+    people = ", ".join(f"{arm_titles(arm)} {count}" for arm, count in report.people.items())
+    return f"{sample.format(**vars(report.counts))} People by arm: {people}."
 
 
 def line(measure: str, estimate: Estimate, style: str = ".2f") -> Line:
@@ -129,52 +88,50 @@ def line(measure: str, estimate: Estimate, style: str = ".2f") -> Line:
     return Line(measure, value, interval or MISSING)
 
 
-def as_lines(report: Report | Usefulness) -> list[Line]:
+def headlines(report: Agreement | Usefulness) -> list[tuple[Line, str]]:
+    """Each with what to compare it with."""
     if isinstance(report, Usefulness):
-        return [each for name, measure in EFFECTS.items() for each in _effect_lines(measure, getattr(report, name))]
-    others = [_alternative_lines(ALTERNATIVES[shown], agreement) for shown, agreement in report.alternatives.items()]
-    return list(chain(_gate_lines(report), *others))
-
-
-def _effect_lines(measure: str, effect: Effect) -> list[Line]:
+        accuracies = {arm_titles(arm): each["accuracy"] for arm, each in report.arms.items()}
+        return [(line(f"{title}: accuracy", each, ".1%"), "Chance: 50%") for title, each in accuracies.items()]
+    top, ceiling = report.gate.top, f"Among people: {line('', report.people_tau).value}"
+    taus = {PREDICTOR_NAMES[kind]: each.kendall_tau for kind, each in report.predictors.items()}
     return [
-        line(f"{measure}, unexplained", effect.unexplained, ".1%"),
-        line(f"{measure}, explained", effect.explained, ".1%"),
-        line(f"{measure}, gain", effect.gain, POINTS),
+        (line("Mean rating", report.mean_rating), f"With shuffled bars: {line('', report.shuffled_rating).value}"),
+        (line(f"Top-{top.k} recall, gate", top.top_k_recall, ".1%"), f"Chance: {top.chance_recall:.1%}"),
+        *((line(f"Kendall's τ, {name}", tau), ceiling) for name, tau in taus.items()),
     ]
 
 
-def _alternative_lines(name: str, agreement: Agreement) -> list[Line]:
-    return [
-        *(line(f"Top-{r.k} recall, {name} (chance {r.chance:.1%})", r.model, ".1%") for r in agreement.recalls),
-        line(f"Kendall's tau, {name}", agreement.tau),
-        line(f"{name.capitalize()} less its own fixed ranking", agreement.gain_over_fixed, "+.2f"),
-        line(f"{name.capitalize()} less gate", agreement.gain_over_gate, "+.2f"),
-    ]
-
-
-def _gate_lines(report: Report) -> list[Line]:
-    return [
-        line("Mean rating, real explanations", report.rating),
+def as_lines(report: Agreement | Usefulness) -> list[Line]:
+    if isinstance(report, Usefulness):
+        groups = [(arm_titles(arm), each, ".1%") for arm, each in report.arms.items()]
+        groups += [(arm_titles(*pair), each, "+.1%") for pair, each in report.differences.items()]
+        return [
+            line(f"{group}: {title.lower()}", each[key], style)
+            for group, each, style in groups
+            for key, title in MEASURE_TITLES.items()
+        ]
+    lines = [
+        line("Mean rating, real explanations", report.mean_rating),
         line("Mean rating, shuffled explanations", report.shuffled_rating),
         line("Real less shuffled", report.rating_gap, "+.2f"),
-        *(line(f"Top-{r.k} recall, gate (chance {r.chance:.1%})", r.model, ".1%") for r in report.recalls),
-        line("Kendall's tau, gate", report.tau),
         line("Kendall's tau, other people (ceiling)", report.people_tau),
-        line("Kendall's tau, one fixed ranking (baseline)", report.fixed_tau),
-        line("Gate less fixed ranking", report.gain_over_fixed, "+.2f"),
+        line("Kendall's tau, one fixed ranking (baseline)", report.gate.fixed_tau),
     ]
+    for kind, each in report.predictors.items():
+        name = PREDICTOR_NAMES[kind]
+        for r in each.by_k:
+            lines.append(line(f"Top-{r.k} recall, {name} (chance {r.chance_recall:.1%})", r.top_k_recall, ".1%"))
+        lines.append(line(f"Kendall's tau, {name}", each.kendall_tau))
+        lines.append(line(f"{name.capitalize()} less its own fixed ranking", each.gain_over_fixed, "+.2f"))
+        if each is not report.gate:
+            lines.append(line(f"{name.capitalize()} less gate", each.gain_over_gate, "+.2f"))
+    return lines
 
 
-def _headline(report: Report | Usefulness) -> str:
-    if isinstance(report, Usefulness):
-        accuracy, trust = (line("", effect.gain, POINTS).value for effect in (report.accuracy, report.trust))
-        return f"With explanations, accuracy changes by {accuracy}, and trust by {trust} (in points)."
-    top = line("", report.top.model, ".1%").value
-    return f"Top-{report.top.k} recall is {top}, where chance is {report.top.chance:.1%}."
-
-
-def as_text(report: Report | Usefulness) -> str:
+def as_text(report: Agreement | Usefulness) -> str:
     lines = [Line("", "Estimate", "95% interval"), *as_lines(report)]
-    table = [f"{each.measure:<44}{each.value:>8}   {each.interval}" for each in lines]
-    return "\n".join([sample_size(report), _headline(report), "", *table])
+    width = max(len(each.measure) for each in lines)
+    table = [f"{each.measure:<{width}} {each.value:>8}   {each.interval}" for each in lines]
+    first = [f"{each.measure}: {each.value}. {comparison}." for each, comparison in headlines(report)]
+    return "\n".join([sample_size(report), *first, "", *table])

@@ -15,7 +15,7 @@ from partwise_dashboard.server import access
 CONTENTS = {
     "answers.csv": "Every answer, under pseudonyms. `partwise study report` reads it.",
     "answers.json": "The same rows.",
-    "protocol.json": "Wording, consent, seed, the checkpoint's hash, images, counts and exclusions.",
+    "protocol.json": "Wording, consent, seed, the checkpoint's hash, photos, counts and exclusions.",
     "report.html": "The method, the figures and the exclusions on one page, which needs no network.",
 }
 

@@ -1,12 +1,20 @@
 """The Edit tab: change a draft, and copy or delete any study."""
 
+import io
+import zipfile
+from functools import partial
+
 import streamlit as st
 
 from partwise.errors import PartwiseError
-from partwise.study.design import PRACTICE
+from partwise.study import own_pictures
+from partwise.study.arms import OwnPictures
+from partwise.study.design import DEFAULT_ARMS, PRACTICE, Kind
 from partwise.study.storage import records, studies
 from partwise.study.storage.database import connect
 from partwise.study.storage.studies import Status, Study
+from partwise_dashboard import intake
+from partwise_dashboard.server import access
 from partwise_dashboard.views.studies import study_picker
 from partwise_dashboard.views.studies.design_form import DesignForm
 from partwise_dashboard.visitor import explain_failure
@@ -19,12 +27,15 @@ def form_of(study: Study) -> DesignForm:
 def render(study: Study) -> None:
     form = form_of(study)
     if study.status == Status.DRAFT:
+        item, pictures = studies.stimulus(connect(), study, PRACTICE)
         left, right = st.columns(2, gap="large")
         with left:
-            form.show_procedure(studies.items(connect(), study)[PRACTICE].bars)
+            form.show_procedure(item.bars, list(dict.fromkeys([*DEFAULT_ARMS, *pictures.panels])))
         with right:
             form.show_wording()
         _offer_saving(study, form, "draft")
+        if study.protocol.design.kind == Kind.USEFULNESS:
+            _offer_own_arm(study, form)
     else:
         st.write("This study has been opened, so only its completion code can change. For all else, edit a copy.")
         with st.container(width=440):
@@ -53,6 +64,33 @@ def _offer_saving(study: Study, form: DesignForm, noun: str) -> None:
     else:
         form.forget()
         study_picker.open_study(saved, f"The {noun} is saved.")
+
+
+def _offer_own_arm(study: Study, form: DesignForm) -> None:
+    with st.expander("Add an arm of your own pictures"):
+        st.write("Explain each verdict with your method. Name each picture after its photo, as in `photo-007.png`.")
+        photos = access.owner_only(partial(_zipped_photos, study))
+        st.download_button("Download the photos and verdicts", photos, f"photos-{study.id}.zip", on_click="ignore")
+        with st.form(f"own-arm-{study.token}-{len(study.protocol.design.legends)}", border=False):
+            name = st.text_input("The arm's name", placeholder="Participants never see it")
+            legend = st.text_input("How to read the pictures", placeholder=OwnPictures.legend)
+            files = st.file_uploader("One picture for each photo", accept_multiple_files=True)
+            if not st.form_submit_button("Add the arm"):
+                return
+        try:
+            own_pictures.add_arm(connect(), study, name, legend, [(file.name, intake.contents(file)) for file in files])
+        except PartwiseError as error:
+            st.error(explain_failure(error))
+        else:
+            form.forget("arms")
+            study_picker.open_study(study, "The arm is added. See it on the Preview tab.")
+
+
+def _zipped_photos(study: Study) -> bytes:
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for name, contents in own_pictures.photo_files(connect(), study).items():
+            archive.writestr(name, contents)
+    return buffer.getvalue()
 
 
 def _offer_deletion(study: Study) -> None:

@@ -25,7 +25,7 @@ def render() -> None:
         if not access.require_owner("Studies and their results need the password."):
             return
         st.title("Studies", anchor=False)
-        st.caption("Ask people which parts matter to them, or whether an explanation helps them spot a wrong verdict.")
+        st.caption("Ask people which parts matter to them, or which explanation helps them spot a wrong verdict.")
         known = studies.every(connect()) if may_hold_studies() else []
         with st.container(horizontal=True, vertical_alignment="bottom"):
             study = study_picker.choose_study(known) if known else None

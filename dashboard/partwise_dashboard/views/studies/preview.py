@@ -1,9 +1,11 @@
 """The Preview tab: the screens that the first participant would get. It writes nothing to the database."""
 
 import secrets
+from dataclasses import replace
 
 import streamlit as st
 
+from partwise.study.arms import arm_named
 from partwise.study.plan import Role, Task, make_plan
 from partwise.study.storage import studies
 from partwise.study.storage.database import connect
@@ -28,10 +30,13 @@ def render(study: Study) -> None:
             go_to(position + 1)
 
     tasks = {TASKS[step.task]: index for index, step in enumerate(plan) if step.role == Role.INSTRUCTIONS}
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="bottom" if design.arms else "center"):
         st.caption("Nothing is recorded here. Jump to:", width="content")
         for name, target in {"Consent": CONSENT, **tasks, "End": len(plan)}.items():
             st.button(name, on_click=go_to, args=(target,))
+        if design.arms:
+            arm = st.selectbox("Arm", design.arms, format_func=lambda name: arm_named(name).title, width=220)
+            plan, turn = [replace(step, arm=arm) for step in plan], f"{turn}/{arm}"
     with st.container(border=True, width=992, key=f"{key}-frame"):
         if position >= len(plan):
             show_thanks(design)

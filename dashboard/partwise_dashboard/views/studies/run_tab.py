@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from partwise.study import forecast
-from partwise.study.design import PAPER_PEOPLE
+from partwise.study.arms import arm_named
 from partwise.study.storage import records, studies
 from partwise.study.storage.database import connect
 from partwise.study.storage.records import Participant
@@ -30,8 +29,6 @@ NOT_SCRUBBED = (
 
 def render(study: Study) -> None:
     st.markdown(STATUS[study.status])
-    if study.status == Status.DRAFT:
-        _show_forecast(study)
     _show_switch(study)
     _show_link(study)
     if study.status != Status.DRAFT:
@@ -43,15 +40,8 @@ def render(study: Study) -> None:
     protocol = study.protocol
     st.caption(
         f"A study of {protocol.design.kind}. {plain(protocol.model)}, on {protocol.image_source}. "
-        f"Seed: {protocol.design.seed}. Images per person: {protocol.design.images_per_person}."
+        f"Seed: {protocol.design.seed}. Photos per person: {protocol.design.images_per_person}."
     )
-
-
-def _show_forecast(study: Study) -> None:
-    with st.container(border=True):
-        people = st.number_input("People you plan for", 1, 10_000, PAPER_PEOPLE, width=200)
-        st.write("  \n".join(forecast.sentences(study.protocol.design, studies.items(connect(), study), people)))
-        st.caption("These rest on assumed speeds and spreads. A small pilot gives better figures.")
 
 
 def _show_switch(study: Study) -> None:
@@ -99,6 +89,7 @@ def _show_progress(people: Sequence[Participant]) -> None:
 def _row(person: Participant) -> dict[str, object]:
     return {
         "Participant": person.pseudonym,
+        **({"Arm": arm_named(person.arm).title} if person.arm else {}),
         "Progress": person.progress,
         "Minutes": round(person.seconds / 60, 1),
         "Failed checks": person.failed_checks,

@@ -93,21 +93,33 @@ function rate(step, inHand, report) {
   return [...bars(step), scale(step, choices, inHand, report), hint];
 }
 
+// Every arm's explanation gets the same frame, so nothing else on the screen moves.
+function explanation(panel) {
+  const question = ([asked, answer, detail]) =>
+    element("li", {}, element("p", { className: "hint" }, asked), element("strong", {}, answer), detail);
+  return element(
+    "section",
+    {},
+    element("h3", {}, "The computer's explanation"),
+    element("p", { className: "hint" }, panel.legend),
+    ...(panel.parts ? bars(panel) : []),
+    ...(panel.questions ? [element("ol", {}, ...panel.questions.map(question))] : []),
+    ...(panel.picture ? [picture(panel.picture)] : []),
+  );
+}
+
 function judge(step, inHand, report) {
-  const examples = [
-    element("h3", {}, `True examples of ${step.label}`),
-    element("div", { className: "examples" }, ...step.examples.map(picture)),
-  ];
-  return [
-    ...(step.examples.length ? examples : []),
-    ...(step.parts.length ? [element("h3", {}, "The computer's explanation"), ...bars(step)] : []),
-    scale(step, step.choices, inHand, report),
-  ];
+  return [explanation(step.panel), scale(step, step.choices, inHand, report)];
 }
 
 function stimulus(step) {
   const caption = element("figcaption", {}, "Recognised as: ", element("strong", {}, step.label));
-  return element("figure", {}, element("img", { src: step.photo, alt: "The whole image" }), caption);
+  const figure = element("figure", {}, element("img", { src: step.photo, alt: "The whole image" }), caption);
+  if (step.examples?.length) {
+    const examples = element("div", { className: "examples" }, ...step.examples.map(picture));
+    figure.append(element("h3", {}, `True examples of ${step.label}`), examples);
+  }
+  return figure;
 }
 
 function draw(step, send) {

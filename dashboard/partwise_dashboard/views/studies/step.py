@@ -4,14 +4,14 @@ The browser handles the clicks within a step (step.js), so the server hears of e
 `_content` returns is all that the browser gets: never an image's name or its true class.
 """
 
-import base64
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
-from partwise.study.design import Design, Shown
+from partwise.study.arms import BAR_LEGENDS, arm_named, inline, part_bars
+from partwise.study.design import Design
 from partwise.study.plan import RATINGS, Role, Step, Task
 from partwise.study.responses import JUDGEMENTS
 from partwise.study.storage import studies
@@ -37,25 +37,21 @@ INSTRUCTIONS = {
     Task.JUDGE: [
         "Each screen shows an image, what a computer recognised it as, and any true examples of that. "
         "The computer is sometimes right and sometimes wrong. Say which you think it is.",
-        "Some screens also show its explanation: the parts that it looked at, and what each part alone "
-        "suggested. There, {bars}",
+        "{explanation}",
         "The first image is for practice.",
     ],
 }
-BARS = {
-    Shown.WEIGHT: "a bar beside each part shows how much weight an explanation gives it.",
-    Shown.SHARE: "a bar beside each part shows its share of the evidence. A striped bar, with a minus sign, "
-    "is evidence against.",
-    Shown.MARGIN: "a bar beside each part shows how far it favours this answer over the computer's second choice. "
-    "A striped bar, with a minus sign, favours the second choice.",
-}
+IN_EVERY_ARM = "A screen may also show the computer's explanation of its answer."
+WITHOUT_ARMS = (
+    "Some screens also show its explanation: the parts that it looked at, and what each part alone suggested. There, "
+)
 CHECK_NOTICE = "Now and then, an attention check tells you exactly what to answer."
 
 
 def show_step(
-    study: Study, step: Step, position: int, length: int, owner: str, on_answer: Callable[..., object]
+    study: Study, step: Step, position: int, length: int, person: str, on_answer: Callable[..., object]
 ) -> None:
-    """owner: tells this person's unsaved answer from another's in the same tab.
+    """person: tells this one's unsaved answer from another's in the same tab.
 
     on_answer gets the position, value and seconds that the browser sent, before the page redraws.
     """
@@ -64,54 +60,40 @@ def show_step(
         on_answer(sent.get("position"), sent.get("value"), sent.get("seconds"))
 
     st.progress(position / length, f"Step {position + 1} of {length}")
-    data = {"id": f"{owner}/{position}", "position": position, **_content(study, step)}
+    data = {"id": f"{person}/{position}", "position": position, **_content(study, step)}
     mount(SCRIPT, "study-step", data, answered, isolated=True)
 
 
 def _content(study: Study, step: Step) -> dict[str, Any]:
     design = study.protocol.design
     if step.role == Role.INSTRUCTIONS:
-        paragraphs = [text.format(bars=BARS[design.shown]) for text in INSTRUCTIONS[step.task]]
+        bars = BAR_LEGENDS[design.shown]
+        explanation = IN_EVERY_ARM if design.arms else WITHOUT_ARMS + bars
+        paragraphs = [text.format(bars=bars, explanation=explanation) for text in INSTRUCTIONS[step.task]]
         notices = [CHECK_NOTICE] if design.attention_checks else []
         return {"task": "read", "heading": HEADINGS[step.task], "paragraphs": paragraphs + notices}
     item, pictures = studies.stimulus(connect(), study, step.item)
-    guesses = item.guesses or {}
     content = {
         "task": step.task,
         "heading": _question(design, step),
         "practice": step.role == Role.PRACTICE,
         "label": item.label,
-        "photo": _inline(pictures.photo),
-        "parts": [
-            {"name": name, "picture": _inline(pictures.cutouts[name]), "guess": guesses.get(name)}
-            for name in step.concepts
-        ],
+        "photo": inline(pictures.photo),
     }
-    if step.weights and design.shown == Shown.MARGIN:
-        content["contrast"] = f"Why {item.label} rather than {item.rival}:"
-    if step.task == Task.RATE:
-        content |= {"weights": step.weights, "ratings": RATINGS}
-    elif step.task == Task.JUDGE:
-        examples = [_inline(example) for example in pictures.examples]
-        content |= {"weights": step.weights, "examples": examples, "choices": list(JUDGEMENTS.items())}
-    return content
+    if step.arm is None:
+        return content | part_bars(design, item, pictures, step.concepts, step.weights) | {"ratings": RATINGS}
+    return content | {
+        "examples": [inline(example) for example in pictures.examples],
+        "panel": arm_named(step.arm).panel(design, item, pictures),
+        "choices": list(JUDGEMENTS.items()),
+    }
 
 
 def _question(design: Design, step: Step) -> str:
     if step.expected is None:
-        questions = {
-            Task.RANK: design.rank_question,
-            Task.RATE: design.rate_question,
-            Task.JUDGE: design.judge_question,
-        }
-        return questions[step.task]
+        return getattr(design, f"{step.task}_question")
     if isinstance(step.expected, list):
         return f"Attention check: choose the parts in this order: {', '.join(step.expected)}."
     if step.task == Task.JUDGE:
         return f"Attention check: whatever you think, choose “{JUDGEMENTS[step.expected]}”."
     return f"Attention check: give this one a {step.expected}."
-
-
-def _inline(jpeg: bytes) -> str:
-    """Inside the message, a picture has no URL to outlive the step, or to be missing on another server."""
-    return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"

@@ -28,23 +28,23 @@ def choose_study(known: Sequence[Study]) -> Study | None:
     return by_number.get(chosen)
 
 
-def open_study(study: Study | None, news: str, left_out: Sequence[str] = ()) -> None:
+def open_study(study: Study | None, news: str, notes: Sequence[str] = ()) -> None:
     """Draws the page afresh, with this study or else the newest."""
     if study is None:
         st.query_params.pop(PARAMETER, None)
     else:
         st.query_params[PARAMETER] = str(study.id)
-    st.session_state[NEWS] = news, left_out
+    st.session_state[NEWS] = news, notes
     st.rerun()
 
 
 def show_news() -> None:
-    news, left_out = st.session_state.pop(NEWS, ("", ()))
+    news, notes = st.session_state.pop(NEWS, ("", ()))
     with st.container():
         if news:
             st.success(news)
-        if left_out:
-            st.warning("Left out:\n" + "".join(f"\n- {plain(sentence)}" for sentence in left_out))
+        if notes:
+            st.warning("\n".join(f"- {plain(sentence)}" for sentence in notes))
 
 
 def _note_choice(number: str) -> None:

@@ -33,16 +33,15 @@ def restore(database: Database, file: Path) -> tuple[list[Study], list[Study]]:
     Those are left as they are, so a restore neither loses newer answers nor brings back withdrawn ones.
     """
     with _opened_copy(file) as backup:
-        saved = studies.every(backup)[::-1]
+        saved = {study.token: study for study in reversed(studies.every(backup))}
         with backup.read() as source, database.write() as target:
             present = set(target.scalars(sa.select(schema.studies.c.token)))
             if target.execute(schema.settings.select().where(IS_PASSWORD)).first() is None:
                 copy_rows(source, schema.settings.select().where(IS_PASSWORD), target, schema.settings)
-            for study in saved:
+            for study in saved.values():
                 if study.token not in present:
                     _add_study(source, study, target)
-    tokens = {study.token for study in saved}
-    now = [study for study in studies.every(database)[::-1] if study.token in tokens]
+    now = [study for study in reversed(studies.every(database)) if study.token in saved]
     return [study for study in now if study.token not in present], [study for study in now if study.token in present]
 
 

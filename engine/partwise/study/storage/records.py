@@ -1,15 +1,15 @@
 """What a study has gathered, for the researcher."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
-from partwise.study.design import Item
-from partwise.study.plan import Role, Task
-from partwise.study.responses import Judgement, RecordedJudgement, RecordedResponse, Response
+from partwise.study.design import UNEXPLAINED, Design, Item
+from partwise.study.plan import Role, Task, arm_of
+from partwise.study.responses import Answers, Row, answers_in
 from partwise.study.storage.database import Database
 from partwise.study.storage.schema import participants, steps
 from partwise.study.storage.studies import Study, read_items
@@ -19,6 +19,7 @@ from partwise.study.storage.studies import Study, read_items
 class Participant:
     id: int
     pseudonym: str
+    arm: str | None
     progress: float
     seconds: float
     withdrawn: bool
@@ -34,10 +35,6 @@ class Participant:
     def excluded(self) -> bool:
         return self.failed_checks > 0 if self.decision is None else self.decision
 
-    @property
-    def decided_by(self) -> str:
-        return "checks" if self.decision is None else "researcher"
-
 
 @dataclass(frozen=True)
 class Records:
@@ -45,8 +42,25 @@ class Records:
 
     items: list[Item]
     participants: list[Participant]
-    responses: list[RecordedResponse]
-    judgements: list[RecordedJudgement]
+    rows: list[Row]
+
+    @property
+    def answers(self) -> Answers:
+        return answers_in(self.rows)
+
+    @property
+    def exclusions(self) -> list[Row]:
+        """With those who failed a check, and count all the same."""
+        return [
+            {
+                "participant": person.pseudonym,
+                "failed_checks": person.failed_checks,
+                "excluded": person.excluded,
+                "decided_by": "checks" if person.decision is None else "researcher",
+            }
+            for person in self.participants
+            if person.excluded or person.failed_checks
+        ]
 
 
 def counts(people: Sequence[Participant]) -> dict[str, int]:
@@ -69,13 +83,14 @@ def records(database: Database, study: Study) -> Records:
         trials = connection.execute(_answered(study, Role.TRIAL)).all()
     by_id = {person.id: person for person in everyone}
     ratings = {(row.participant_id, row.item): row for row in trials if row.task == Task.RATE}
-    responses = [
-        _recorded(by_id[row.participant_id], items[row.item], row, ratings.get((row.participant_id, row.item)))
-        for row in trials
-        if row.task == Task.RANK
-    ]
-    judgements = [_judged(by_id[row.participant_id], items[row.item], row) for row in trials if row.task == Task.JUDGE]
-    return Records(items, everyone, responses, judgements)
+    design, rows = study.protocol.design, []
+    for step in trials:
+        person, item = by_id[step.participant_id], items[step.item]
+        if step.task == Task.RANK:
+            rows += list(_ranking_rows(design, person, item, step, ratings.get((person.id, step.item))))
+        elif step.task == Task.JUDGE:
+            rows.append(_judgement_row(design, person, item, step))
+    return Records(items, everyone, rows)
 
 
 def set_excluded(database: Database, person: Participant, excluded: bool) -> None:
@@ -103,6 +118,7 @@ def _people(connection: sa.Connection, study: Study) -> list[Participant]:
         Participant(
             row.id,
             f"P{row.arrival:03}",
+            arm_of(study.protocol.design, row.arrival),
             row.position / row.length,
             round(row.seconds or 0.0, 3),  # whatever the order of the sum
             row.withdrawn,
@@ -114,31 +130,43 @@ def _people(connection: sa.Connection, study: Study) -> list[Participant]:
     ]
 
 
-def _recorded(person: Participant, item: Item, ranking: sa.Row[Any], rating: sa.Row[Any] | None) -> RecordedResponse:
-    response = Response(
-        person.pseudonym,
-        item.name,
-        concepts=tuple(ranking.answer),
-        weights=tuple(item.weights[concept] for concept in ranking.answer),
-        rating=rating.answer if rating else None,
-        shuffled=rating.shuffled if rating else False,
-        excluded=person.excluded,
-        shares=tuple(item.shares[concept] for concept in ranking.answer) if item.shares else (),
-        margins=tuple(item.margins[concept] for concept in ranking.answer) if item.margins else (),
-    )
-    return RecordedResponse(
-        response,
-        item.label,
-        item.rival,
-        shown_order=ranking.concepts,
-        shown_weights=dict(zip(rating.concepts, rating.weights, strict=True)) if rating else {},
-        rank_position=ranking.position,
-        rank_seconds=ranking.seconds,
-        rate_seconds=rating.seconds if rating else None,
-        completed=person.completed,
-    )
+def _ranking_rows(
+    design: Design, person: Participant, item: Item, ranking: sa.Row[Any], rating: sa.Row[Any] | None
+) -> Iterator[Row]:
+    for rank, concept in enumerate(ranking.answer, start=1):
+        yield {
+            "participant": person.pseudonym,
+            "image": item.name,
+            "concept": concept,
+            "rank": rank,
+            "model_weight": item.weights[concept],
+            "rating": rating and rating.answer,
+            "condition": rating and ("shuffled" if rating.shuffled else "real"),
+            "excluded": person.excluded,
+            "completed": person.completed,
+            "label": item.label,
+            "shown_position": ranking.concepts.index(concept) + 1,
+            "shown_weight": rating and rating.weights[rating.concepts.index(concept)],
+            "screen": ranking.position + 1,
+            "rank_seconds": ranking.seconds,
+            "rate_seconds": rating and rating.seconds,
+            **({"model_share": item.shares[concept], "shown": design.shown} if item.shares else {}),
+            **({"model_margin": item.margins[concept], "rival": item.rival} if item.margins else {}),
+        }
 
 
-def _judged(person: Participant, item: Item, step: sa.Row[Any]) -> RecordedJudgement:
-    judgement = Judgement(person.pseudonym, item.name, item.right, bool(step.concepts), step.answer, person.excluded)
-    return RecordedJudgement(judgement, item.label, item.truth, step.position, step.seconds, person.completed)
+def _judgement_row(design: Design, person: Participant, item: Item, step: sa.Row[Any]) -> Row:
+    return {
+        "participant": person.pseudonym,
+        "image": item.name,
+        "verdict_right": item.right,
+        "explained": step.arm != UNEXPLAINED,
+        "judgement": step.answer,
+        "excluded": person.excluded,
+        "completed": person.completed,
+        "label": item.label,
+        "truth": item.truth,
+        "screen": step.position + 1,
+        "seconds": step.seconds,
+        **({"arm": step.arm} if design.arms else {}),
+    }

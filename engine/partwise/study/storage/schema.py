@@ -1,8 +1,10 @@
 """The tables. A new one, or a new column, needs a new REVISION; `upgrade` then adds it to stored databases."""
 
+from typing import Any
+
 import sqlalchemy as sa
 
-REVISION = "0003"
+REVISION = "0004"
 
 metadata = sa.MetaData()
 
@@ -48,25 +50,19 @@ items = sa.Table(
     sa.Column("rival", sa.Text),
 )
 
-pictures = sa.Table(
-    "pictures",
-    metadata,
-    sa.Column("study_id", sa.ForeignKey("studies.id"), primary_key=True),
-    sa.Column("item", sa.Integer, primary_key=True),
-    sa.Column("concept", sa.Text, primary_key=True),  # empty for the whole photo
-    sa.Column("jpeg", sa.LargeBinary, nullable=False),
-)
 
-examples = sa.Table(
-    "examples",
-    metadata,
-    sa.Column("study_id", sa.ForeignKey("studies.id"), primary_key=True),
-    sa.Column("item", sa.Integer, primary_key=True),
-    sa.Column("number", sa.Integer, primary_key=True),
-    sa.Column("jpeg", sa.LargeBinary, nullable=False),
-)
+def _per_item(name: str, key: sa.Column[Any], value: sa.Column[Any]) -> sa.Table:
+    study = sa.Column[int]("study_id", sa.ForeignKey("studies.id"))
+    keys = sa.PrimaryKeyConstraint("study_id", "item", key.name)
+    return sa.Table(name, metadata, study, sa.Column("item", sa.Integer), key, value, keys)
 
-FROZEN = (items, pictures, examples)
+
+# The whole photo has an empty concept.
+pictures = _per_item("pictures", sa.Column("concept", sa.Text), sa.Column("jpeg", sa.LargeBinary, nullable=False))
+examples = _per_item("examples", sa.Column("number", sa.Integer), sa.Column("jpeg", sa.LargeBinary, nullable=False))
+panels = _per_item("panels", sa.Column("arm", sa.Text), sa.Column("content", sa.JSON, nullable=False))
+
+FROZEN = (items, pictures, examples, panels)
 
 participants = sa.Table(
     "participants",
@@ -109,4 +105,5 @@ steps = sa.Table(
     sa.Column("expected", sa.JSON(none_as_null=True)),
     sa.Column("answer", sa.JSON(none_as_null=True)),
     sa.Column("seconds", sa.Double),  # null until answered
+    sa.Column("arm", sa.Text),
 )

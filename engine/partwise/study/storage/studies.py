@@ -1,6 +1,7 @@
 """Saving, finding, changing and deleting studies."""
 
 import time
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from typing import Any
@@ -9,7 +10,7 @@ import sqlalchemy as sa
 from pydantic import ValidationError
 
 from partwise.errors import PartwiseError
-from partwise.study.design import CHANGEABLE, PRACTICE, FrozenStudy, Item, Pictures, Protocol
+from partwise.study.design import CHANGEABLE, DEFAULT_ARMS, PRACTICE, FrozenStudy, Item, Panel, Pictures, Protocol
 from partwise.study.storage import schema
 from partwise.study.storage.database import Database, StorageError, inserted
 from partwise.study.storage.password import stored_hash
@@ -36,26 +37,19 @@ class Study:
 
 def save(database: Database, frozen: FrozenStudy) -> Study:
     """As a draft, which nobody can take part in yet."""
-    numbered = list(zip((item.number for item in frozen.items), frozen.pictures, strict=True))
-    rows = {
-        schema.items: [asdict(item) for item in frozen.items],
-        schema.pictures: [
-            {"item": item, "concept": concept, "jpeg": jpeg}
-            for item, pictures in numbered
-            for concept, jpeg in {PHOTO: pictures.photo, **pictures.cutouts}.items()
-        ],
-        schema.examples: [
-            {"item": item, "number": number, "jpeg": jpeg}
-            for item, pictures in numbered
-            for number, jpeg in enumerate(pictures.examples)
-        ],
-    }
     with database.write() as connection:
         study = _new_draft(connection, frozen.protocol)
-        for table, values in rows.items():
-            if values:
-                connection.execute(table.insert().values(study_id=study.id), values)
+        for item, pictures in zip(frozen.items, frozen.pictures, strict=True):
+            connection.execute(schema.items.insert().values(study_id=study.id, **asdict(item)))
+            _put(connection, schema.pictures, study, item.number, {PHOTO: pictures.photo, **pictures.cutouts})
+            _put(connection, schema.examples, study, item.number, dict(enumerate(pictures.examples)))
+            _put(connection, schema.panels, study, item.number, pictures.panels)
     return study
+
+
+def _put(connection: sa.Connection, table: sa.Table, study: Study, item: int, values: Mapping[Any, object]) -> None:
+    if values:
+        connection.execute(table.insert().values([(study.id, item, *entry) for entry in values.items()]))
 
 
 def copy(database: Database, study: Study) -> Study:
@@ -69,21 +63,32 @@ def copy(database: Database, study: Study) -> Study:
     return draft
 
 
-def edit(database: Database, study: Study, **choices: Any) -> Study:
-    """Changes a draft's design. Once a study has opened, only what is `CHANGEABLE` can change."""
+def edit(database: Database, study: Study, panels: Mapping[str, Sequence[Panel]] = {}, **choices: Any) -> Study:
+    """Changes a draft's design. Once a study has opened, only what is `CHANGEABLE` can change.
+
+    panels: by arm, a new one for each item.
+    """
     with database.write() as connection:
         study = locked(connection, study)
         items = read_items(connection, study)
         old = study.protocol.design
         new = old.changed(**choices)
-        if study.status == Status.DRAFT:
-            new = new.fitted_to(len(items) - 1)
-        elif new != old.changed(**new.model_dump(include={*CHANGEABLE})):
+        if study.status != Status.DRAFT and (panels or new != old.changed(**new.model_dump(include={*CHANGEABLE}))):
             raise PartwiseError("This study has been opened, so it cannot change. Copy it, and edit the copy.")
+        if study.status == Status.DRAFT and (too_high := new.fitted_to(len(items) - 1)[1]):
+            raise PartwiseError(" ".join(too_high))
         if (new.kind, new.seed) != (old.kind, old.seed):
-            raise PartwiseError("The kind and the seed chose this study's images. Make a new study to change them.")
+            raise PartwiseError("The kind and the seed chose this study's photos. Make a new study to change them.")
         if new.shown not in items[PRACTICE].bars:
             raise PartwiseError(f"This study froze no {new.shown}s. Make a new study to show them.")
+        own = schema.panels.c.study_id == study.id
+        for arm, contents in panels.items():
+            connection.execute(schema.panels.delete().where(own, schema.panels.c.arm == arm))
+            for item, content in enumerate(contents):
+                _put(connection, schema.panels, study, item, {arm: content})
+        frozen = {*DEFAULT_ARMS, *connection.scalars(sa.select(schema.panels.c.arm).where(own))}
+        if missing := sorted({*(new.arms or ())} - frozen):
+            raise PartwiseError(f"This study did not freeze the arm “{missing[0]}”. Make a new study to have it.")
         protocol = study.protocol.model_copy(update={"design": new})
         connection.execute(
             studies.update().where(studies.c.id == study.id).values(protocol=protocol.model_dump(mode="json"))
@@ -151,25 +156,18 @@ def read_items(connection: sa.Connection, study: Study) -> list[Item]:
 
 
 def stimulus(database: Database, study: Study, number: int) -> tuple[Item, Pictures]:
+    def rows(table: sa.Table) -> Sequence[sa.Row[Any]]:
+        this_item = sa.and_(table.c.study_id == study.id, table.c.get("item", schema.items.c.number) == number)
+        return connection.execute(table.select().where(this_item).order_by(*table.primary_key)).all()
+
     with database.read() as connection:
-        (item,), pictures, examples = (
-            connection.execute(
-                table.select().where(table.c.study_id == study.id, key == number).order_by(*table.primary_key)
-            ).all()
-            for table, key in (
-                (schema.items, schema.items.c.number),
-                (schema.pictures, schema.pictures.c.item),
-                (schema.examples, schema.examples.c.item),
-            )
-        )
-    jpegs = {row.concept: row.jpeg for row in pictures}
-    return _item(item), Pictures(jpegs.pop(PHOTO), jpegs, [row.jpeg for row in examples])
+        (item,), pictures, examples, panels = map(rows, schema.FROZEN)
+    jpegs, by_arm = {row.concept: row.jpeg for row in pictures}, {row.arm: row.content for row in panels}
+    return _item(item), Pictures(jpegs.pop(PHOTO), jpegs, [row.jpeg for row in examples], by_arm)
 
 
 def _item(row: sa.Row[Any]) -> Item:
-    return Item(
-        row.number, row.name, row.label, row.weights, row.shares, row.guesses, row.truth, row.margins, row.rival
-    )
+    return Item(**{name: value for name, value in row._asdict().items() if name != "study_id"})
 
 
 def _study(row: sa.Row[Any]) -> Study:

@@ -2,8 +2,9 @@
 
 import sqlalchemy as sa
 
+from partwise.study.design import PARTS, UNEXPLAINED
 from partwise.study.storage.location import StorageError
-from partwise.study.storage.schema import REVISION, metadata, participants, version
+from partwise.study.storage.schema import REVISION, metadata, participants, steps, version
 from partwise.study.storage.tokens import digest, new_code
 
 
@@ -30,5 +31,8 @@ def upgrade(connection: sa.Connection, old: str | None) -> None:
         for person in connection.execute(participants.select()).all():
             change = {"token": digest(person.token)} if person.withdrawn else {"withdrawal_code": new_code()}
             connection.execute(participants.update().where(participants.c.id == person.id).values(change))
+    if old in ("0002", "0003"):  # a verdict came with its parts or without
+        arm = sa.case((sa.func.json_array_length(steps.c.concepts) > 0, PARTS), else_=UNEXPLAINED)
+        connection.execute(steps.update().where(steps.c.task == "judge").values(arm=arm))
     connection.execute(version.delete())
     connection.execute(version.insert().values(version_num=REVISION))

@@ -168,18 +168,19 @@ def _current_step(connection: sa.Connection, person: sa.Row[Any]) -> Step | None
     row = connection.execute(steps.select().where(_is_current(person))).first()
     if row is None or person.handed_over:
         return None
-    return Step(Task(row.task), Role(row.role), row.item, row.concepts, row.weights, row.shuffled, row.expected)
+    return Step(
+        Task(row.task), Role(row.role), row.item, row.concepts, row.weights, row.shuffled, row.expected, row.arm
+    )
 
 
 def _load(connection: sa.Connection, study: Study) -> Load:
     """Rankings or judgements, given or still expected. Images of people who left go back in the pool."""
     expected = participants.c.active_at > time.time() - ABANDONED_SECONDS
-    concepts = sa.func.json_array_length(steps.c.concepts)
     query = (
-        sa.select(steps.c.item, concepts, sa.func.count())
+        sa.select(steps.c.item, steps.c.arm, sa.func.count())
         .join(participants)
         .where(participants.c.study_id == study.id, steps.c.task != Task.RATE, steps.c.role == Role.TRIAL)
         .where(steps.c.seconds.is_not(None) | expected)
-        .group_by(steps.c.item, concepts)
+        .group_by(steps.c.item, steps.c.arm)
     )
-    return {(item, shown > 0): count for item, shown, count in connection.execute(query)}
+    return {(item, arm): count for item, arm, count in connection.execute(query)}
