@@ -40,6 +40,7 @@ ASKED = 64  # images, at most, from whose scores the tree is grown
 
 
 def wrap(classifier: Classifier, parts: Model | Photos, hierarchy: Hierarchy | None = None) -> WrappedModel:
+    classifier.scores(patterns(1))  # so that a fault shows now, and not once for each photo
     lender, scores = _lender(parts), None
     if lender is None:
         samples, _ = unlabelled_samples(parts)  # type: ignore[arg-type]
