@@ -65,6 +65,14 @@ def test_one_sigmoid_output_is_two_classes(output):
     assert found == pytest.approx(np.stack([expit(-LOGITS[:, 0]), expit(LOGITS[:, 0])], axis=1))
 
 
+@pytest.mark.parametrize("outputs", [1, 2])
+def test_a_last_layer_s_own_numbers_are_logits_even_between_0_and_1(outputs):
+    layer = nn.Linear(3, outputs)
+    layer.load_state_dict({"weight": torch.zeros(outputs, 3), "bias": torch.tensor([0.0, 0.5][-outputs:])})
+    network = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), layer)
+    assert probabilities(network, ["a", "b"], to_tensor)[:, 1] == pytest.approx([expit(0.5)] * 4)
+
+
 @pytest.mark.parametrize("labels", [["A", "B", "C"], ["LABEL_0", "LABEL_1", "LABEL_2"]])
 def test_a_pipeline_s_sorted_lists_are_matched_by_label(labels):
     rows = [sorted(zip(row, labels, strict=True), reverse=True) for row in softmax(LOGITS, axis=1)]

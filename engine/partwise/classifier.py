@@ -15,8 +15,10 @@ from typing import Any
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from PIL import Image, ImageDraw
 from torch import Tensor, nn
+from torch.nn.modules.module import register_module_forward_hook, register_module_forward_pre_hook
 
 from partwise.data import Sample
 from partwise.data.labels import plain_words, readable_labels
@@ -59,6 +61,7 @@ class Classifier:
         if getattr(config, "problem_type", None) == "multi_label_classification":
             raise PartwiseError(f"{self.name} has a multi-label head, and Partwise needs one class for each photo.")
         self.predict, self.transform, self.threads = predict, transform, torch.get_num_threads()
+        self.last_layer: Tensor | None = None  # its weights, once it has been seen to give the scores
         self.names = _chosen_names(classes, getattr(config, "id2label", None))
         self.classes, self.labels = _told_apart(self.names), readable_labels(_told_apart(short_names(self.names)))
 
@@ -68,7 +71,7 @@ class Classifier:
 
     def log_probabilities(self, scores: Tensor) -> Tensor:
         """Of however few `scores`."""
-        return log_probabilities(torch.cat([self._reference, scores]))[REFERENCE:]
+        return log_probabilities(torch.cat([self.reference, scores]))[REFERENCE:]
 
     def ask(self, samples: Sequence[Sample]) -> Tensor:
         """(samples, classes): log-probabilities."""
@@ -79,12 +82,6 @@ class Classifier:
         )
         scores = torch.stack(list(progress.counted("Asking the classifier", rows, len(samples))))
         return self.log_probabilities(scores) if len(scores) < BATCH else log_probabilities(scores)
-
-    def last_layer(self) -> Tensor | None:
-        """The weights that give its logits, if it is a module."""
-        layers = self.predict.modules() if isinstance(self.predict, nn.Module) else ()
-        weights = [layer.weight for layer in layers if isinstance(layer, nn.Linear | nn.Conv2d)]
-        return weights[-1] if weights and len(weights[-1]) == len(self.names) else None
 
     def find(self, names: Iterable[str]) -> list[int | None]:
         """The class that each name stands for, in any spelling, if it has one."""
@@ -112,12 +109,12 @@ class Classifier:
         return f"The order of the classes looks wrong: in most labelled photos, {traded}. Give the model's own order."
 
     @cached_property
-    def _reference(self) -> Tensor:
+    def reference(self) -> Tensor:
         return self.scores(patterns(REFERENCE))
 
     def _scores(self, images: Sequence[Image.Image]) -> Tensor:
         try:
-            with _one_at_a_time, _evaluating(self.threads):
+            with _one_at_a_time, _evaluating(self.threads, len(self.names)) as layers:
                 given = self.predict(self._inputs([image.copy() for image in images]))
         except Exception as error:
             raise PartwiseError(f"The classifier raised {type(error).__name__}: {error}") from error
@@ -134,6 +131,12 @@ class Classifier:
                 f"The classifier returned the shape {tuple(scores.shape)}, and needs ({len(images)}, {classes}): "
                 "a row for each image, and a column for each of the classes that were named."
             )
+        for weights, output in layers[-1:]:
+            if output.shape == scores.shape and torch.equal(output, scores):  # logits, whatever their range
+                self.last_layer = weights
+                return F.pad(scores, (classes - scores.shape[1], 0)).log_softmax(dim=1)
+            if output.shape == scores.shape and torch.allclose(output.softmax(dim=1), scores, atol=1e-5):
+                self.last_layer = weights
         return scores
 
     def _inputs(self, images: list[Image.Image]) -> Any:
@@ -251,9 +254,13 @@ def _chosen_names(given: ClassNames | None, own: Mapping[int, str] | None) -> tu
 
 
 @contextlib.contextmanager
-def _evaluating(threads: int) -> Iterator[None]:
-    """Any module that this thread calls is in evaluation mode, even inside a function, and is put back afterwards."""
+def _evaluating(threads: int, classes: int) -> Iterator[list[tuple[Tensor, Tensor]]]:
+    """Any module that this thread calls is in evaluation mode, even inside a function, and is put back afterwards.
+
+    It gives the weights and the output of each layer that could be the last.
+    """
     caller, before, switched = threading.get_ident(), torch.get_num_threads(), []
+    layers: list[tuple[Tensor, Tensor]] = []
 
     def switch(module: nn.Module, inputs: object) -> None:
         if module.training and threading.get_ident() == caller:
@@ -261,10 +268,15 @@ def _evaluating(threads: int) -> Iterator[None]:
                 each.training = False
                 switched.append(each)
 
+    def note(module: nn.Module, inputs: object, output: Tensor) -> None:
+        is_caller = threading.get_ident() == caller
+        if isinstance(module, nn.Linear | nn.Conv2d) and is_caller and output.shape[1:].numel() in (1, classes):
+            layers.append((module.weight, output.reshape(len(output), -1).to("cpu", torch.float64, copy=True)))
+
     torch.set_num_threads(threads)  # the caller may be a worker with one core, and the others wait for it
     try:
-        with torch.no_grad(), nn.modules.module.register_module_forward_pre_hook(switch):
-            yield
+        with torch.no_grad(), register_module_forward_pre_hook(switch), register_module_forward_hook(note):
+            yield layers
     finally:
         torch.set_num_threads(before)
         for module in switched:

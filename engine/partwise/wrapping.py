@@ -40,7 +40,7 @@ ASKED = 64  # images, at most, from whose scores the tree is grown
 
 
 def wrap(classifier: Classifier, parts: Model | Photos, hierarchy: Hierarchy | None = None) -> WrappedModel:
-    classifier.scores(patterns(1))  # so that a fault shows now, and not once for each photo
+    _ = classifier.reference  # so that a fault shows now, and not once for each photo
     lender, scores = _lender(parts), None
     if lender is None:
         samples, _ = unlabelled_samples(parts)  # type: ignore[arg-type]
@@ -119,8 +119,8 @@ def _class_rows(classifier: Classifier, scores: Tensor | None) -> Tensor:
     """Its last layer's. Or else, since classes with like rows rise and fall together, each one's logits."""
     if len(classifier.classes) == 2:
         return torch.eye(2)
-    if (weights := classifier.last_layer()) is not None:
-        return weights
+    if classifier.last_layer is not None:
+        return classifier.last_layer
     if scores is None or len(scores) < ASKED // 2:
         scores = classifier.scores(patterns(ASKED // 2))
         with contextlib.suppress(PartwiseError):  # a real photo may yet show what kind they are

@@ -153,10 +153,10 @@ def test_the_tree_comes_from_the_last_layer_or_from_the_answers_alone(toy_model)
     network = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), layer)
 
     def predict(images):
-        return network(torch.stack([to_tensor(image) for image in images])).softmax(dim=1)
+        return network(torch.stack([to_tensor(image) for image in images]))[:, [1, 0, 2, 3]].softmax(dim=1)
 
-    for model in (partwise.wrap(network, names, toy_model, to_tensor), partwise.wrap(predict, names, toy_model)):
-        assert sorted(model.tree.merges[:2]) == [(0, 2), (1, 3)]
+    assert partwise.wrap(network, names, toy_model, to_tensor).tree == partwise.induce(layer.weight, names).tree
+    assert sorted(partwise.wrap(predict, names, toy_model).tree.merges[:2]) == [(0, 3), (1, 2)]
     given = partwise.induce([[1, 0], [1, 0.1], [0, 1], [0.1, 1]], names)
     assert sorted(partwise.wrap(predict, names, toy_model, tree=given).tree.merges[:2]) == [(0, 1), (2, 3)]
 

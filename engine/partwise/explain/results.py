@@ -41,14 +41,6 @@ class Contest:
     remainder: float
 
     @property
-    def shares(self) -> tuple[float, ...]:
-        return self.margins
-
-    @property
-    def shared(self) -> float:
-        return self.remainder
-
-    @property
     def total(self) -> float:
         return sum(self.margins) + self.remainder
 

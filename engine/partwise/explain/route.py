@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from partwise.explain.attribution import split_fork, standing_out, usual_shares
-from partwise.explain.explanation import Explanation, Judge
+from partwise.explain.explanation import Explanation
 from partwise.explain.results import Contest
 from partwise.explain.story import listed, percent, the
 from partwise.hierarchy.rules import TWINS, apply_rule, follow_rule
@@ -33,10 +33,6 @@ class Question:
 
     def __str__(self) -> str:
         return f"{self.asked} {self.answer}{self.detail}"
-
-
-def usual_rule(model: Judge) -> str:
-    return model.usual_rule
 
 
 class Route:

@@ -27,8 +27,8 @@ def spot_effect(spot: Spot, rival: str) -> str:
     """What the spot's part loses without it."""
     part = f"the {spot.concept}"
     if spot.share > 1:
-        return f"Without the marked patches, {part} would lose all of the lead, and speak for {rival} instead."
-    return f"Without the marked patches, {part} would lose {spot.share:.0%} of the lead over {rival}."
+        return f"Without the ringed spot, {part} would lose all of the lead, and speak for {rival} instead."
+    return f"Without the ringed spot, {part} would lose {spot.share:.0%} of the lead over {rival}."
 
 
 def smallest_sets(explanation: Explanation) -> tuple[str, str]:
