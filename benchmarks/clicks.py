@@ -18,7 +18,7 @@ from common import show
 from playwright.sync_api import Locator, Page, Playwright, sync_playwright
 
 from partwise import cli
-from support.pages import go_to, settle
+from support.pages import expand, go_to, settle
 from support.server import Server, chromium
 
 REPEATS = 6
@@ -74,10 +74,11 @@ def group_clicker(page: Page) -> Callable[[int], object]:
 def time_hierarchy(page: Page, note: str = "") -> None:
     """All 200 leaves are drawn. The drawing answers by itself, and the server then fills in the panel."""
     click_group = group_clicker(page)
-    time_clicks(page, f"Hierarchy{note}: a node, in the drawing", ".pw-caption b", click_group)
-    time_clicks(page, f"Hierarchy{note}: a node, in the panel", NODE_HEADING, click_group)
-    rules = in_turn(page.get_by_text("The tree retells the verdict:"), page.get_by_text("The tree decides:"))
-    time_clicks(page, f"Hierarchy{note}: a rule", '.st-key-rule [data-testid="stCaptionContainer"]', rules)
+    time_clicks(page, f"Tree{note}: a node, in the drawing", ".pw-caption b", click_group)
+    time_clicks(page, f"Tree{note}: a node, in the panel", NODE_HEADING, click_group)
+    expand(page, "Could the tree decide by itself?")
+    rules = in_turn(page.get_by_text("(NBDT, soft):"), page.get_by_text("The tree retells the verdict:"))
+    time_clicks(page, f"Tree{note}: a rule", ".pw-questions", rules)
 
 
 def time_gallery(data: Path, playwright: Playwright) -> None:
@@ -86,7 +87,7 @@ def time_gallery(data: Path, playwright: Playwright) -> None:
         page = playwright.chromium.launch(executable_path=chromium()).new_page()
         page.set_default_timeout(300_000)
         page.goto(f"{server.url}/gallery")
-        confusion, clear = (page.get_by_role("button", name=name).first for name in ("→", "Clear the filters"))
+        confusion, clear = (page.get_by_role("button", name=name).first for name in ("taken for", "Clear the filters"))
         time_clicks(page, "Gallery: a confusion, or all", ".gallery b", in_turn(confusion, clear))
         time_clicks(page, "Gallery: a class", ".gallery b", picking(page, "True class"))
         go_to(page, "Hierarchy")

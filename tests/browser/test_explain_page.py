@@ -309,6 +309,9 @@ def test_a_mistake_is_told_against_the_runner_up_until_the_true_class_is_asked_f
     paint = f"x{columns}-{rows * columns - 1}_a0-{columns - 1}"
     page.goto(f"{site.url}/?model=toys&sample={image_key(sample.name)}&paint={paint}")
     expect(page.locator(".summary")).to_contain_text(wrong.story.rival)
+    settle(page)
+    wrong_label = page.get_by_role("alert").filter(has_text="Wrong: this test photo")
+    assert wrong_label.bounding_box()["width"] == page.locator(".summary").bounding_box()["width"]
     page.get_by_role("button", name=re.compile("^Why not .*[?]$")).click()
     expect(page.locator(".summary")).to_contain_text(toy_model.card.labels[sample.label])
 
@@ -455,7 +458,7 @@ def test_a_switch_reaches_the_table_and_the_report_and_clearing_the_uploads_asks
     expect(page.get_by_text("Your uploads")).to_have_count(0)
 
 
-def test_on_a_phone_the_canvas_stays_put_at_the_first_stroke(site, new_page):
+def test_on_a_phone_the_canvas_stays_put_at_the_first_stroke_and_a_refused_file_has_room(site, new_page, tmp_path):
     page = new_page(viewport={"width": 390, "height": 1400})
     page.goto(f"{site.url}/?model=toys&tool=repaint")
     canvas = page.locator(".brush canvas")
@@ -465,3 +468,8 @@ def test_on_a_phone_the_canvas_stays_put_at_the_first_stroke(site, new_page):
     drag(canvas, (0.3, 0.5), (0.7, 0.5))
     expect(page.get_by_text("repainted by hand. Before")).to_be_visible()
     assert canvas.bounding_box() == before
+
+    with (tmp_path / "huge.tif").open("wb") as file:
+        file.truncate(2_000_000_000)  # so the browser never sends it
+    upload(page, tmp_path / "huge.tif")
+    assert page.get_by_role("alert").filter(has_text="or smaller").bounding_box()["width"] > 150

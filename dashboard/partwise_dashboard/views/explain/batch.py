@@ -17,6 +17,8 @@ from partwise_dashboard.session.state import View, bound
 from partwise_dashboard.views import pickers
 from partwise_dashboard.views.present import reports
 
+LETTER = 6  # pixels; left to itself, the table would cut a warning short
+
 
 def show_uploads(view: View) -> None:
     shelf = view.shelf
@@ -77,8 +79,8 @@ def _show_table(view: View) -> None:
     button = st.column_config.ButtonColumn("", pinned=True, on_click=clicked, key="uploads-open")
     formats = {name: "{:.0%}" for name in table if name.endswith(" weight")} | {"probability": percent}
     shown = table.style.format(formats, na_rep="")
-    sentences = dict.fromkeys(("warning", "changed by hand", "why"), st.column_config.TextColumn(width=520))
-    st.dataframe(shown, hide_index=True, placeholder="", column_config={"open": button, **sentences})
+    warning = st.column_config.TextColumn(width=30 + LETTER * max(len(str(each["warning"])) for each in rows))
+    st.dataframe(shown, hide_index=True, placeholder="", column_config={"open": button, "warning": warning})
     with st.container(horizontal=True, vertical_alignment="bottom"):
         picker = bound("upload-picker", opened if opened in names else None, pick)
         st.selectbox("Choose a photo", names, format_func=names.__getitem__, **picker)

@@ -43,12 +43,13 @@ def render() -> None:
     left, right = st.columns([4, 7], gap="large")
     with left:
         find_spot = spot.reserve(view, shown)
-    if report := view.report:  # a wrapped classifier has no experts to say what looks alike
+    if report := view.report:
         with right:
             likeness.show(view, shown, report)
             likeness.offer_photos(view)
-    st.divider()
-    questions.what_if(view, shown.explanation)
+        st.divider()
+    with st.container() if report else right:  # a wrapped classifier has no experts to say what looks alike
+        questions.what_if(view, shown.explanation)
     st.divider()
     path.show(view, shown.explanation)
     find_spot()

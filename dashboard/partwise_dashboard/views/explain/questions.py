@@ -27,7 +27,7 @@ def what_if(view: View, explanation: Explanation) -> None:
         with weights:
             blocks.chart(charts.gate_weights(explanation, [concept.mean_weight for concept in report.concepts]))
     else:
-        curves, sets = st.columns([7, 5], gap="medium")
+        curves = sets = st.container()
     if explanation.unfamiliar:
         with curves:
             blocks.note("The curves are left out: the model's probabilities mean little for an unfamiliar photo.")
