@@ -25,7 +25,7 @@ from support.studies import open_study, synthetic_study
 from support.study_pages import agree, sign_in
 from support.study_servers import HOST, browser_for_host
 
-IN_DATA, NOT_IN_DATA = "A test image, labelled", "A sample is shown in its place"
+IN_DATA, NOT_IN_DATA = "A test photo, labelled", "A sample is shown in its place"
 
 
 @pytest.fixture(scope="module")
@@ -101,7 +101,7 @@ def test_a_users_model_shows_its_own_photos_and_no_complaint_about_other_data(se
     photos = page.locator("button[data-photo]")
     expect(photos.first).to_be_visible()
     assert {photo.get_attribute("title")[-4:] for photo in photos.all()} == {".png"}  # those in --data are JPEGs
-    for address, text in (("concepts?model=mine", "in test images?"), ("gallery?model=faces", "--data DIR")):
+    for address, text in (("concepts?model=mine", "cuts every photo"), ("gallery?model=faces", "--data DIR")):
         settle(opened(page, f"{server.url}/{address}", text))
         expect(page.get_by_text("does not fit")).to_have_count(0)
 
