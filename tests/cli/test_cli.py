@@ -79,7 +79,7 @@ def test_training_ends_with_a_summary_that_evaluate_repeats(run, backbones, toys
         ("train quik --data . --out x", "Did you mean quick?"),
         ("train quick --data nowhere --out x", "nowhere does not exist"),
         ("evaluate --model birds --data nowhere", "nowhere does not exist"),
-        ("dashboard --model nowhere", "has no card.json"),
+        ("dashboard --model nowhere", "There is no model"),
     ],
 )
 def test_a_mistake_gets_one_line_that_names_it(run, arguments, cause):
