@@ -1,7 +1,5 @@
 import csv
-import json
 import re
-import shutil
 from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
@@ -11,7 +9,7 @@ from playwright.sync_api import expect
 
 import partwise
 from partwise.checkpoint.splits import open_as_trained
-from partwise.evaluation.report import Distillation, image_key
+from partwise.evaluation.report import image_key
 from partwise.explain.route import surest_group
 from partwise.explain.story import percent
 from partwise.images import encode
@@ -252,9 +250,9 @@ def test_a_box_and_a_repainting_reach_the_table_and_survive_a_click_on_the_row(s
     assert repainted["changed by hand"].endswith("repainted by hand.")
 
 
-def test_repainting_a_part_changes_the_verdict_and_the_address_brings_it_back(site, page, new_page):
+def test_repainting_a_part_changes_the_verdict_and_the_address_brings_it_back(site, page, new_page, mallard):
     photo = SAMPLES / "birds" / "red-winged-blackbird.jpg"
-    before = partwise.load("birds").explain(photo)
+    before = mallard.model.explain(photo)
     page.goto(f"{site.url}/?model=birds&sample={photo.stem}&tool=repaint")
     expect(verdict(page)).to_have_text("Red-winged Blackbird")
     page.get_by_role("radio", name="Erase").check()
@@ -329,35 +327,6 @@ def test_compare_s_second_photo_can_be_unset_and_gives_way_to_new_uploads(site, 
     upload(page, toy_file("red toy"), toy_file("gold doll"))
     for name in ("red toy", "gold doll"):
         expect(page.get_by_alt_text(f"The partition of {name}.png")).to_be_visible()
-
-
-def test_a_model_s_cautions_stand_beside_its_verdict_also_under_two_models(serve, page, toy_folder, toys, tmp_path):
-    """The copies' reports say what training would of a poor model, and of a distilled one."""
-    folders = [shutil.copytree(toy_folder, tmp_path / name) for name in ("poor", "pupil")]
-    report = json.loads((toy_folder / "report.json").read_text())
-    behind = report["black_box"] | {"accuracy": 0.99, "difference": -0.4, "interval": [-0.5, -0.3]}
-    tint = {"shortcuts": [{"kind": "tint", "sentence": "A tint gives the classes away."}], "misled_by": ["tint"]}
-    figures = {"teacher_classes": 4, "classes": 4, "photos_left_out": 0, "agreement": (18, 20), "same_part": (0, 0)}
-    origin = Distillation(teacher="<i>theirs</i>", accuracy=None, teacher_accuracy=None, **figures).model_dump()
-    reports = ({"black_box": behind, **tint}, {"distillation": origin, "shortcuts": []})
-    for folder, changes in zip(folders, reports, strict=True):
-        (folder / "report.json").write_text(json.dumps(report | changes))
-    poor = re.compile("far less accurate than a black box.*A tint gives the classes away")
-    pupil = re.compile("answers of <i>theirs</i>. It is a replacement .* not a picture .* agree on 90")
-
-    server = serve("--model", folders[0], "--model", folders[1], "--data", toys)
-    page.goto(server.url)
-    expect(page.get_by_role("note")).to_have_text(poor)
-    expect(page.get_by_role("note")).to_be_in_viewport()
-    upload(page, toy_file("red toy"))
-    expect(page.get_by_alt_text("The partition of red toy.png")).to_be_visible()
-    go_to(page, "Compare")
-    page.get_by_role("radio", name="Two models").click()
-    expect(page.get_by_alt_text("The partition of red toy.png")).to_have_count(2)
-    expect(page.get_by_text("Both models answer Red toy.")).to_be_visible()
-    expect(page.get_by_role("note")).to_have_text([poor, pupil])
-    page.goto(f"{server.url}/?model=pupil")
-    expect(page.get_by_role("note")).to_have_text(pupil)
 
 
 def test_a_face_is_explained_only_when_asked_for_and_each_has_a_row(site, page):

@@ -1,15 +1,18 @@
 import csv
 import dataclasses
 import itertools
+import os
 import re
 import shlex
 import shutil
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+import partwise
 from partwise.checkpoint.card import read_card
 from partwise.checkpoint.folder import AUDIT, IMAGE_TABLE, REPORT
 from partwise.cli import main
@@ -17,8 +20,10 @@ from partwise.evaluation.confidence import Tally
 from partwise.evaluation.findings import read_audit
 from partwise.evaluation.image_table import ImageTable, table_file
 from partwise.evaluation.measurement import evaluate
-from partwise.evaluation.report import Distillation, read_report
-from support.pages import chart, choose, downloaded, settle, verdict
+from partwise.evaluation.report import Distillation, Shortcut, read_report
+from partwise.images import encode
+from support import classifiers, tiny
+from support.pages import as_file, chart, choose, downloaded, go_to, margin_bars, settle, switch, upload, verdict
 from support.server import Server
 from support.startup import running_first
 from support.tables import write_mislabelled_toys
@@ -29,7 +34,7 @@ def lab(browser, toy_folder, tmp_path_factory):
     """Copies of the toy model: `toys` was measured on toys that are filed wrongly, and `old` has no table.
 
     `other` has the same images in reverse. It gets two flipped ones right, and the gold dolls wrong. `taught` is
-    `toys`, as if its labels were a teacher's answers.
+    `toys`, as if its labels were a teacher's answers, and `poor` has the report of a bad model. One is wrapped.
     """
     root, card = tmp_path_factory.mktemp("lab"), read_card(toy_folder)
     data, model = write_mislabelled_toys(root / "data"), shutil.copytree(toy_folder, root / "toys")
@@ -47,10 +52,18 @@ def lab(browser, toy_folder, tmp_path_factory):
     (other / IMAGE_TABLE).write_bytes(table_file(ImageTable(**{n: c[::-1] for n, c in columns.items()}), card))
     taught, agreed = shutil.copytree(model, root / "taught"), Tally(int((~table.wrong).sum()), len(table.names))
     counts = {"teacher_classes": 3, "classes": 3, "photos_left_out": 0, "accuracy": None, "teacher_accuracy": None}
-    distillation = Distillation(teacher="*big*", agreement=agreed, same_part=Tally(9, 10), **counts)
+    distillation = Distillation(teacher="*big* <i>one</i>", agreement=agreed, same_part=Tally(9, 10), **counts)
     (taught / REPORT).write_text(read_report(model).model_copy(update={"distillation": distillation}).model_dump_json())
-    given = [part for folder in (model, old, other, taught) for part in ("--model", folder)]
-    with Server(*given, "--data", data, home=root / "home", env=running_first("logged")) as server:
+    poor, report = shutil.copytree(toy_folder, root / "poor"), read_report(toy_folder)
+    behind = report.black_box.model_copy(update={"accuracy": 0.99, "difference": -0.4, "interval": (-0.5, -0.3)})
+    tint = {"shortcuts": [Shortcut(kind="tint", sentence="A tint gives the classes away.")], "misled_by": ["tint"]}
+    (poor / REPORT).write_text(report.model_copy(update={"black_box": behind, **tint}).model_dump_json())
+    folders = (model, old, other, taught, poor, "support.classifiers:by_head")
+    given = [part for folder in folders for part in ("--model", folder)]
+    given += ["--classes", *classifiers.CLASSES, "--parts", toy_folder]
+    env = running_first("logged")
+    env["PYTHONPATH"] += os.pathsep + str(Path(__file__).parents[1])
+    with Server(*given, "--data", data, home=root / "home", env=env) as server:
         server.table, server.root = table, root
         yield server
         assert "Traceback" not in server.output()
@@ -212,3 +225,59 @@ def test_the_page_says_what_is_missing_and_how_to_make_it(lab, page, monkeypatch
     found = read_audit(lab.root / "old", read_card(lab.root / "old"))
     expect(page.locator(".st-key-conclusion")).to_contain_text(found.conclusion)
     expect(page.get_by_test_id("stTable").locator("tbody tr")).to_contain_text([test for test, _ in found.results()])
+
+
+def test_a_model_s_cautions_stand_beside_its_verdict_also_under_two_models(lab, page):
+    poor = re.compile("far less accurate than a black box.*A tint gives the classes away")
+    pupil = re.compile(r"answers of \*big\* <i>one</i>. It is a replacement .* not a picture .* agree on \d")
+    page.goto(f"{lab.url}/?model=poor")
+    expect(page.get_by_role("note")).to_have_text(poor)
+    expect(page.get_by_role("note")).to_be_in_viewport()
+    upload(page, as_file("red toy.png", encode(tiny.toy("red toy", 99), "PNG")))
+    expect(page.get_by_alt_text("The partition of red toy.png")).to_be_visible()
+    go_to(page, "Compare")
+    page.get_by_role("radio", name="Two models").click()
+    choose(page, "Second model", "taught")
+    expect(page.get_by_role("note")).to_have_text([poor, pupil])
+    expect(page.get_by_alt_text("The partition of red toy.png")).to_have_count(2)
+    expect(page.get_by_text("Both models answer Red toy.")).to_be_visible()
+    page.goto(f"{lab.url}/?model=taught")
+    expect(page.get_by_role("note")).to_have_text(pupil)
+
+
+def test_every_page_serves_a_wrapped_classifier_or_says_that_it_cannot(lab, page, toy_model):
+    def has_no_word_of_ours(text):
+        return not re.search(r"\b(gate|expert|weight|listen)", text, re.I)
+
+    photo, main = tiny.toy("green toy", 99), page.get_by_test_id("stMain")
+    asked = partwise.wrap(classifiers.by_head, classifiers.CLASSES, toy_model).explain(photo)
+    page.goto(f"{lab.url}/?model=support.classifiers-by_head")
+    upload(page, as_file("new.png", encode(photo, "PNG")))
+    expect(page.get_by_alt_text("The partition of new.png")).to_be_visible()
+    expect(page.get_by_text(asked.story.claim)).to_be_visible()
+    expect(page.get_by_text("A part is taken out by painting it grey")).to_be_visible()
+    switch(page, "background")
+    story = asked.hide("background").story
+    expect(page.get_by_text(f"Switched off: the background. Before: {asked.story.brief}")).to_be_visible()
+    names = [concept.name for concept in story.ranked]
+    expect(margin_bars(page).locator("tbody th")).to_have_text([*names, "no one part"])
+    expect(chart(page, "What happens as parts")).to_be_visible()
+    report = downloaded(page, "Download the report").read_text("utf-8")
+    assert has_no_word_of_ours(main.inner_text())
+    assert "no one part" in report and has_no_word_of_ours(re.sub(r"(?s)<(style|script).*?</\1>|<.*?>", " ", report))
+
+    go_to(page, "Compare")
+    page.get_by_role("radio", name="Two models").click()
+    expect(page.get_by_text("Both models answer Green toy.")).to_be_visible()
+    go_to(page, "Present")
+    for _ in range(4):
+        page.get_by_role("button", name="Next").click()
+        assert has_no_word_of_ours(main.inner_text())
+    page.keyboard.press("Escape")
+    expect(verdict(page)).to_have_text("Green toy")
+    go_to(page, "Hierarchy")
+    expect(page.locator(".pw-on-lit:not([aria-expanded]) .pw-name")).to_have_text("Green toy")
+    go_to(page, "Concepts")
+    expect(page.get_by_alt_text("The background in a photo").first).to_be_visible()
+    go_to(page, "Gallery")
+    expect(page.get_by_text("Gallery needs a model that was trained here")).to_be_visible()

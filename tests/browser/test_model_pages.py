@@ -209,11 +209,11 @@ def test_a_new_model_opens_is_renamed_and_explains_a_photo(toy_folder, serve, pa
     page.goto(f"{serve('--model', folder).url}/concepts")
     settle(page)
     page.get_by_role("radio", name="toys").click()
-    expect(page.locator(".cards figure")).to_have_count(3)
+    expect(page.locator(".strip")).to_have_count(3)
     expand(page, "Rename the parts")
     page.get_by_label("Part 1").fill(tiny.TRICKY)
     page.get_by_role("button", name="Save the names").click()
-    expect(page.locator(".cards figure b").first).to_have_text(tiny.TRICKY)
+    expect(page.locator(".strip b").first).to_have_text(tiny.TRICKY)
 
     go_to(page, "Hierarchy")
     expand(page, "Rename this group")

@@ -7,7 +7,8 @@ from partwise_dashboard.navigation import GROUPS, TITLES
 
 def settle(page: Page) -> None:
     """Waits until the script has run and the page shows no fault."""
-    page.wait_for_selector('[data-testid="stApp"][data-test-script-state="notRunning"] [data-testid="stMain"] h1')
+    ready = '[data-testid="stApp"][data-test-script-state="notRunning"] [data-testid="stMain"] h1'
+    page.wait_for_function("ready => document.querySelector(ready)?.checkVisibility()", arg=ready, polling=30)
     expect(page.get_by_test_id("stException")).to_have_count(0)
 
 
@@ -36,7 +37,7 @@ def choose(page: Page, label: str, option: str) -> None:
     box = page.get_by_role("combobox", name=label)
     box.focus()
     box.press("ControlOrMeta+a")
-    box.press_sequentially(option)
+    page.keyboard.insert_text(option)  # at once, as each letter would filter every option again
     expect(page.get_by_role("option").first).to_contain_text(option)
     box.press("Enter")
 

@@ -47,19 +47,9 @@ def margins(shown: Shown) -> None:
     if not (story := shown.story).heard:
         return
     st.html(margin_bars(story))
-    rows = [
-        {"concept": each.name, "pull, in percent": story.pull(each), "margin": each.margin, "share": each.share}
-        for each in story.ranked
-    ]
-    if story.remainder:
-        rows.append(
-            {
-                "concept": "no one part",
-                "pull, in percent": story.in_percent(story.remainder),
-                "margin": story.remainder,
-                "share": "",
-            }
-        )
+    parts = [(each.name, each.margin, each.share) for each in story.ranked]
+    parts += [("no one part", story.remainder, 0.0)] * bool(story.remainder)
+    rows = [{"concept": n, "pull, in percent": story.in_percent(m), "margin": m, "share": s} for n, m, s in parts]
     downloads.under_bars(f"{story.label} rather than {story.rival}", rows)
 
 

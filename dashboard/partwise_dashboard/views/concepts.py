@@ -6,11 +6,11 @@ from itertools import islice
 
 import streamlit as st
 
-from partwise.charts import concepts as charts
-from partwise.charts import pictures
+from partwise.charts import evaluation as charts
+from partwise.charts import pictures, tables
 from partwise.charts.theme import concept_colour
 from partwise.checkpoint.card import Card
-from partwise.evaluation.report import Report, Traits
+from partwise.evaluation.report import Traits
 from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard.session import examples
 from partwise_dashboard.session.state import View
@@ -35,9 +35,8 @@ def render() -> None:
     with left:
         blocks.chart(charts.expert_accuracy(card, report))
     with right:
-        blocks.chart(charts.weight_spread(card, report))
+        blocks.short_table("How does each part do?", tables.concepts(card, report))
         blocks.note(GLOSSARY["weight"])
-    _show_places(card, report)
     blocks.note(f"The names are {card.concept_naming.replace('concept', 'part')}.")
     st.divider()
     left, right = st.columns(2, gap="large")
@@ -67,21 +66,6 @@ def _show_examples(view: View) -> None:
         strips.append(blocks.photo_strip(urls, f"The {name} in a photo", caption))
     st.html(f'<div class="strips">{"".join(strips)}</div>')
     blocks.note(" ".join(credits.values()) if keys else "Upload a few photos on Explain, and their parts appear here.")
-
-
-def _show_places(card: Card, report: Report) -> None:
-    blocks.question("Where in a photo does each part usually lie?")
-    blocks.cards(
-        [
-            blocks.Card(
-                blocks.drawn((card.weights_sha256, "place", k), partial(pictures.usual_place, figures.usual_place, k)),
-                name,
-                [f"Found in {figures.presence:.0%} of photos"],
-                concept_colour(k),
-            )
-            for k, (name, figures) in enumerate(zip(card.concepts, report.concepts, strict=True))
-        ]
-    )
 
 
 def _show_traits(card: Card, traits: Traits, label: int) -> None:

@@ -13,9 +13,9 @@ from partwise.errors import PartwiseError
 from partwise.evaluation.report import Report
 from partwise.evaluation.traits import Difference, differences
 from partwise.explain.neighbours import CANDIDATES, candidates, nearest
-from partwise_dashboard.server import access, models
+from partwise_dashboard.server import models
 from partwise_dashboard.session.state import View
-from partwise_dashboard.views import answer, download, neighbours
+from partwise_dashboard.views import answer, neighbours
 from partwise_dashboard.views.pickers import Shown
 from partwise_dashboard.widgets import blocks
 
@@ -59,12 +59,6 @@ def show(view: View, shown: Shown, report: Report) -> None:
             "The share of each species' photos in which the people who labelled CUB noted the trait. "
             "These are facts about the species, and not what the model saw."
         )
-
-
-def offer_photos(view: View) -> None:
-    """Tells the owner how to get the training photos, if the model has none."""
-    if access.is_owner() and not neighbours.at_hand(view.model) and not download.offer_cub(view):
-        st.caption("To see each part beside the training photos that it looks like, start with `--data DIR`.")
 
 
 def _are_read(model: Model, classes: tuple[int, int]) -> bool:

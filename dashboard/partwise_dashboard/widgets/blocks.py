@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 import streamlit as st
 from PIL import Image
 
+from partwise.charts.exports import Table
 from partwise.charts.theme import TITLE_HEIGHT
 from partwise.images import data_url
 from partwise_dashboard.widgets import downloads
@@ -37,6 +38,12 @@ def chart(figure: go.Figure, key: str | None = None, clickable: bool = False) ->
     event = st.plotly_chart(go.Figure(spec), key=key, config=CHART_CONFIG, height=layout["height"], **clicks)
     downloads.under_chart(figure)
     return event.selection.points if clickable else []
+
+
+def short_table(title: str, rows: Table) -> None:
+    question(title)
+    st.table([{name: plain(str(cell)) for name, cell in row.items()} for row in rows], hide_index=True)
+    downloads.under_table(title, rows)
 
 
 def tagline(text: str) -> None:

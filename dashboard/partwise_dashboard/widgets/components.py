@@ -30,6 +30,12 @@ def mount(
     component(key=key, data=data, on_event_change=triggered)
 
 
+def clickable(key: str, html: str, kind: str, name: str, clicked: Callable[[str], None], selected: str = "") -> None:
+    """`kind` is its CSS class. `clicked` gets the `data-<name>` of what was clicked."""
+    data = {"html": html, "kind": kind, "name": name, "selected": selected}
+    mount(Path(__file__).with_name("clickable.js"), key, data, lambda event: clicked(str(event.get("value"))))
+
+
 def survive_translation() -> None:
     """For every page, before anything else: its words go on changing while the browser translates them."""
     hidden = '<style id="translation">[data-testid="stElementContainer"]:has(#translation) { display: none; }</style>'

@@ -3,7 +3,6 @@
 import html
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import plotly.graph_objects as go
@@ -13,10 +12,6 @@ from partwise.charts import exports
 from partwise.charts.exports import Table
 from partwise.disk.tables import csv_file
 
-if TYPE_CHECKING:  # the Studies page has charts, and needs no torch
-    from partwise import Explanation
-    from partwise.explain.results import Contest
-
 
 def under_chart(figure: go.Figure) -> None:
     _show(exports.as_typed(figure.layout.title.text or "Chart"), SVG="", PNG="", CSV=_csv(exports.numbers(figure)))
@@ -25,13 +20,6 @@ def under_chart(figure: go.Figure) -> None:
 def under_bars(title: str, table: Table) -> None:
     """For bars that are drawn as HTML. `table` holds their numbers."""
     _show(title, SVG="", PNG="", CSV=_csv(table))
-
-
-def under_contest(explanation: "Explanation", contest: "Contest") -> None:
-    first, second = (explanation.model.node_names[node] for node in (contest.first, contest.second))
-    terms = dict(zip(explanation.card.concepts, contest.margins, strict=True)) | {"no one part": contest.remainder}
-    unit = "log-odds" if explanation.additive else "probability"
-    under_bars(f"{first} against {second}", [{"concept": name, unit: term} for name, term in terms.items()])
 
 
 def under_table(title: str, table: Table) -> None:

@@ -9,7 +9,6 @@ const ENDINGS = { SVG: "svg", PNG: "png", CSV: "csv", LaTeX: "tex" };
 
 document.head.appendChild(document.createElement("style")).textContent = `
   .downloads { margin-top: -0.8rem; text-align: right; font-size: 0.8rem; opacity: 0.7; }
-  .st-key-slide .downloads { display: none; }
   .downloads button { padding: 0.25rem 0.35rem; border: 0; background: none; color: inherit; text-decoration: underline; }
 `;
 

@@ -8,18 +8,7 @@ import plotly.graph_objects as go
 
 from partwise.charts import theme
 from partwise.charts.exports import OVERLAY
-from partwise.charts.theme import (
-    ACCENT,
-    CONTRAST,
-    FAINT,
-    MUTED,
-    bars,
-    listing,
-    margin_bars,
-    plain,
-    span,
-    styled,
-)
+from partwise.charts.theme import ACCENT, CONTRAST, FAINT, MUTED, bars, listing, plain, share_bars, span, styled
 from partwise.checkpoint.card import Card
 from partwise.evaluation.published import Published
 from partwise.evaluation.report import Report
@@ -39,6 +28,7 @@ ORDERS = {
     "reverse": ("Least important first", CONTRAST, "solid"),
     "random": ("At random", CONTRAST, "dot"),
 }
+LEANING_CLASSES = 6
 HARDEST = 10  # classes
 NAMED_TICKS = 25  # more classes than this are told apart by hovering
 
@@ -55,13 +45,30 @@ def accuracies(card: Card, report: Report, paper: Published | None) -> dict[str,
 def accuracy(card: Card, report: Report, paper: Published | None) -> go.Figure:
     rows = accuracies(card, report, paper)
     colours = [ACCENT, CONTRAST, *[MUTED] * (len(rows) - 2)]
-    return margin_bars(f"Does explaining cost {wording(report).score}?", list(rows), list(rows.values()), colours)
+    return share_bars(f"Does explaining cost {wording(report).score}?", list(rows), list(rows.values()), colours)
+
+
+def expert_accuracy(card: Card, report: Report) -> go.Figure:
+    shares, title = [concept.accuracy or 0.0 for concept in report.concepts], "How good is each part alone?"
+    return share_bars(title, card.concepts, shares, theme.concept_colours(len(shares)))
+
+
+def leaning_classes(card: Card, report: Report, concept: int) -> go.Figure:
+    weights = zip(report.concepts[concept].class_weights, card.labels, strict=True)
+    top = sorted(((weight, label) for weight, label in weights if weight is not None), reverse=True)
+    shares, labels = zip(*top[:LEANING_CLASSES], strict=True)
+    return share_bars("Which classes lean on it most? (mean weight)", labels, shares, theme.concept_colour(concept))
+
+
+def class_weights(card: Card, report: Report, label: int) -> go.Figure:
+    shares, title = [concept.class_weights[label] or 0.0 for concept in report.concepts], "Which parts does it lean on?"
+    return share_bars(f"{title} (mean weight)", card.concepts, shares, theme.concept_colours(len(shares)))
 
 
 def two_models(rights: Mapping[str, np.ndarray]) -> go.Figure:
     """By each model's name: whether it was right on each image."""
     title = f"Which does better on the {len(next(iter(rights.values()))):,} test photos that they share?"
-    return margin_bars(title, list(rights), [right.mean() for right in rights.values()], [ACCENT, CONTRAST])
+    return share_bars(title, list(rights), [right.mean() for right in rights.values()], [ACCENT, CONTRAST])
 
 
 def weights_by_gamma(names: Sequence[str], weights: Mapping[str, Sequence[float]], ours: bool) -> go.Figure:
@@ -96,7 +103,7 @@ def curves(report: Report, paper: Published | None, way: Literal["add", "remove"
 def rules(report: Report) -> go.Figure:
     shares = [report.rules[rule] for rule in RULE_NAMES]
     title = "How often does each tree rule agree?" if report.distillation else "How accurate is each tree rule?"
-    return margin_bars(title, list(RULE_NAMES.values()), shares, ACCENT)
+    return share_bars(title, list(RULE_NAMES.values()), shares, ACCENT)
 
 
 def calibration(report: Report) -> go.Figure:
@@ -123,7 +130,7 @@ def class_accuracy(card: Card, report: Report) -> go.Figure:
     known = [(share, label) for label, share in enumerate(report.class_accuracy) if share is not None]
     shares, labels = zip(*sorted(known)[:HARDEST], strict=True)
     title = f"Which classes are hardest? (share {wording(report).right})"
-    figure = margin_bars(title, [card.labels[n] for n in labels], shares, ACCENT)
+    figure = share_bars(title, [card.labels[n] for n in labels], shares, ACCENT)
     figure.data[0].customdata = labels
     figure.layout.hovermode = "y"  # a click anywhere along a row takes its class, even with a bar of no length
     return figure

@@ -77,7 +77,7 @@ def turned_bars(before: Story, after: Story) -> str:
 
 def contest(explanation: Explanation, result: Contest) -> str:
     """As HTML. Bars to the right spoke for the contest's first side."""
-    form = "{:+z.2f}" if explanation.additive else "{:+z.1%}"
+    form = "{:+z.2f}"
     heard = explanation.story.heard
     bars = [
         Bar(concept.name, share, form.format(share).replace("-", "−"), theme.concept_colour(k))

@@ -10,7 +10,6 @@ import plotly.graph_objects as go
 Table = Sequence[Mapping[str, object]]
 
 OVERLAY = "overlay"  # the `meta` of a trace that only takes clicks; that of bars is the name of their figure
-_QUANTILES = ("lowerfence", "q1", "median", "q3", "upperfence")
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
@@ -29,7 +28,7 @@ def numbers(figure: go.Figure) -> Table:
 
 def _points(trace: Any, layout: Mapping[str, Any]) -> Iterator[dict[str, object]]:
     axes = "yxz" if trace.type == "bar" and trace.orientation == "h" else "xyz"  # names come first
-    given = {key: trace[key] for key in (*axes, *_QUANTILES) if key in trace and trace[key] is not None}
+    given = {key: trace[key] for key in axes if key in trace and trace[key] is not None}
     count = max(map(len, given.values()), default=0)
     columns: dict[str, Sequence[object]] = {}
     for key, values in ({"x": range(count)} | given if trace.type == "scatter" else given).items():

@@ -1,11 +1,10 @@
 """Pictures of what the model looked at."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable
 
 import numpy as np
-from PIL import Image, ImageColor, ImageDraw, ImageFilter, ImageFont, ImageOps
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
-from partwise.charts.theme import concept_colour
 from partwise.explain.evidence import Evidence
 from partwise.explain.explanation import Explanation
 from partwise.explain.overlay import painted, smooth_regions
@@ -100,14 +99,6 @@ def unpainted(evidence: Evidence, longest: int = 640, enlarge: Enlarge | None = 
     scale = longest / max(width, height)
     size = (max(round(width * scale), 1), max(round(height * scale), 1))
     return cut_region(evidence.photo, window, enlarge).resize(size, Image.Resampling.BICUBIC)
-
-
-def usual_place(occurrence: Sequence[Sequence[float]], concept: int, side: int = 224) -> Image.Image:
-    """A concept's mean occurrence map, at full colour where it is most often."""
-    values = np.array(occurrence)
-    strength = Image.fromarray((255 * values / max(values.max(), 1e-9)).astype(np.uint8))
-    colour = ImageColor.getrgb(concept_colour(concept))
-    return ImageOps.colorize(strength.resize((side, side), Image.Resampling.BICUBIC), GROUND, colour)
 
 
 def _window(evidence: Evidence) -> Box:

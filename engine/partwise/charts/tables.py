@@ -44,15 +44,8 @@ def concepts(card: Card, report: Report) -> list[Row]:
     return [
         {"Part": name, "Found in": _share(figures.presence), alone: _share(figures.accuracy)}
         | {"Mean weight": _share(figures.mean_weight)}
+        | {"In 9 photos of 10": " to ".join(map(rounded, figures.weight_quantiles[::4]))}
         for name, figures in zip(card.concepts, report.concepts, strict=True)
-    ]
-
-
-def supervision(report: Report) -> list[Row]:
-    return [
-        {"Tree-loss weight": f"{trial.weight:g}" + " (chosen)" * trial.chosen}
-        | {f"The verdict's {wording(report).score}": _share(trial.rules["exact"])}
-        for trial in report.supervision
     ]
 
 

@@ -112,6 +112,6 @@ def share_axis(title: str) -> dict[str, Any]:
     }
 
 
-def margin_bars(title: str, names: Sequence[str], shares: Sequence[float], colours: str | Sequence[str]) -> go.Figure:
+def share_bars(title: str, names: Sequence[str], shares: Sequence[float], colours: str | Sequence[str]) -> go.Figure:
     trace = bars(names, shares, [f"{share:.1%}" for share in shares], colours, meta="share")
     return styled(go.Figure(trace, {"xaxis": span(shares), "yaxis": listing(names)}), title, 70 + 32 * len(names))

@@ -6,7 +6,7 @@ import streamlit as st
 
 from partwise.charts import tables
 from partwise.charts.theme import ACCENT, CONTRAST
-from partwise.evaluation.findings import read_audit
+from partwise.evaluation.findings import Audit, read_audit
 from partwise.evaluation.report import Report
 from partwise.evaluation.wording import rounded, wording
 from partwise.explain import sentences
@@ -14,7 +14,7 @@ from partwise.explain.bars import Bar, bar_table
 from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard.server import access
 from partwise_dashboard.session.state import View
-from partwise_dashboard.views import shortcuts
+from partwise_dashboard.views import commands, shortcuts
 from partwise_dashboard.views.gallery.links import open_photos
 from partwise_dashboard.widgets import blocks
 from partwise_dashboard.widgets.text import plain
@@ -61,6 +61,23 @@ def whether_it_cheats(view: View, report: Report) -> None:
     _headline(audit.conclusion.partition(". ")[0] + "." if audit else "This has not been checked yet.")
     st.markdown(GLOSSARY["cheating"])
     shortcuts.show(view.key)
+
+
+def show_audit(view: View, report: Report) -> None:
+    if (audit := read_audit(view.model.folder, view.model.card, users=access.is_owner())) is None:
+        st.markdown("This model has not been checked yet. This command checks it; then reload the page.")
+        st.code(commands.evaluate(view, "--audit"), language=None, wrap_lines=True)
+    else:
+        _show_tests(audit)
+
+
+def _show_tests(audit: Audit) -> None:
+    left, right = st.columns(2, gap="large")
+    with left, st.container(key="conclusion"):
+        st.markdown(plain(audit.conclusion))
+        blocks.note(audit.method)
+    with right:
+        blocks.short_table("What happens when the photos are changed?", tables.audit(audit))
 
 
 def _headline(text: str) -> None:

@@ -1,17 +1,21 @@
 """The sections on where the model goes wrong. Each figure leads to its photos."""
 
+from typing import Any
+
+import plotly.graph_objects as go
 import streamlit as st
 
 from partwise.charts import evaluation as charts
 from partwise.charts import tables
+from partwise.charts.exports import Table
 from partwise.evaluation import confidence
 from partwise.evaluation.published import PUBLISHED
 from partwise.evaluation.report import Report
 from partwise.evaluation.wording import wording
 from partwise_dashboard.session.state import View
-from partwise_dashboard.views.evaluation.layout import clicked, credit_paper, long_table, short_table
+from partwise_dashboard.views.evaluation.paper import credit_paper
 from partwise_dashboard.views.gallery.links import open_photos
-from partwise_dashboard.widgets import blocks
+from partwise_dashboard.widgets import blocks, downloads
 from partwise_dashboard.widgets.text import plain
 
 
@@ -23,16 +27,18 @@ def show_accuracy(view: View, report: Report) -> None:
         credit_paper(view)
     with right:
         _show_certainty(report)
-        short_table(f"{wording(report).score.capitalize()} on the test photos", tables.accuracy(card, report, paper))
+        blocks.short_table(
+            f"{wording(report).score.capitalize()} on the test photos", tables.accuracy(card, report, paper)
+        )
 
 
 def show_classes(view: View, report: Report) -> None:
     card, (left, right) = view.model.card, st.columns(2, gap="large")
     with left:
-        label = clicked(charts.class_accuracy(card, report), "hardest", "Click a bar to see its photos.")
+        label = _clicked(charts.class_accuracy(card, report), "hardest", "Click a bar to see its photos.")
     with right:
         by_class = tables.classes(card, report)
-        if (row := long_table("How does each class do?", list(by_class.values()), "classes")) is not None:
+        if (row := _long_table("How does each class do?", list(by_class.values()), "classes")) is not None:
             label = list(by_class)[row]
     if label is not None:
         open_photos(view, label=label)
@@ -56,7 +62,7 @@ def _show_certainty(report: Report) -> None:
 
 def show_calibration(view: View, report: Report) -> None:
     with st.columns(2, gap="large")[0]:
-        if (bin := clicked(charts.calibration(report), "calibration", "Click a dot to see its photos.")) is not None:
+        if (bin := _clicked(charts.calibration(report), "calibration", "Click a dot to see its photos.")) is not None:
             open_photos(view, bin=bin)
     st.markdown(f"The probability that it gives is off by {100 * report.calibration.error:.1f} points on average.")
     st.markdown(f"The unfamiliar warning appears on {report.unfamiliar_rate:.1%} of test photos.")
@@ -74,10 +80,29 @@ def show_confusion(view: View, report: Report) -> None:
             st.markdown(f"There was no {mistake} on any test photo.")
         else:
             title = f"Which {mistake}s are commonest?"
-            if (place := long_table(title, list(confusions.values()), "confusions")) is not None:
+            if (place := _long_table(title, list(confusions.values()), "confusions")) is not None:
                 pair = list(confusions)[place]
     with right:
-        if (cell := clicked(charts.confusion(card, report), "matrix", "Click a cell to see its photos.")) is not None:
+        if (cell := _clicked(charts.confusion(card, report), "matrix", "Click a cell to see its photos.")) is not None:
             pair = divmod(cell, len(card.classes))
     if pair:
         open_photos(view, label=pair[0], verdict=pair[1])
+
+
+def _clicked(figure: go.Figure, key: str, hint: str) -> Any:
+    """Draws the chart. Gives the `customdata` of the point that has just been clicked, or None."""
+    points = blocks.chart(figure, key, clickable=True)
+    blocks.note(hint)
+    return next((point["customdata"] for point in points if "customdata" in point), None)
+
+
+def _long_table(title: str, rows: Table, key: str) -> int | None:
+    """It scrolls and sorts. Gives the row whose button has just been clicked.
+
+    A selection would not do: Tab makes one, and a second click on the same cell makes none.
+    """
+    blocks.question(title)
+    buttons = st.column_config.ButtonColumn(width=60, pinned=True, type="tertiary", key=key)
+    st.dataframe([{"See": ":material/photo_library:", **row} for row in rows], column_config={"See": buttons})
+    downloads.under_table(title, rows)
+    return click.row if (click := st.session_state.get(key)) else None

@@ -8,7 +8,7 @@ from partwise.evaluation.report import Report
 from partwise.evaluation.wording import wording
 from partwise_dashboard.session.state import View, bound
 from partwise_dashboard.views import pickers
-from partwise_dashboard.views.evaluation import answers, audit, mistakes, paper, versus
+from partwise_dashboard.views.evaluation import answers, mistakes, paper, versus
 
 Section = Callable[[View, Report], None]
 
@@ -31,7 +31,7 @@ def _questions(report: Report) -> dict[str, tuple[Section, dict[str, Section]]]:
     return {
         "How good is it?": (answers.how_good, quality),
         "Where does it fail?": (answers.where_it_fails, failures),
-        "Does it cheat?": (answers.whether_it_cheats, {"Audit": audit.show}),
+        "Does it cheat?": (answers.whether_it_cheats, {"Audit": answers.show_audit}),
     }
 
 

@@ -1,14 +1,13 @@
 """The sections that repeat the papers' experiments."""
 
+import plotly.graph_objects as go
 import streamlit as st
 
 from partwise.charts import evaluation as charts
-from partwise.charts import tables
 from partwise.evaluation.published import PUBLISHED
 from partwise.evaluation.report import Report
 from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard.session.state import View
-from partwise_dashboard.views.evaluation.layout import credit_paper, short_table, side_by_side
 from partwise_dashboard.widgets import blocks
 
 
@@ -18,22 +17,21 @@ def show_weights(view: View, report: Report) -> None:
     if paper := PUBLISHED.get(card.dataset):
         quoted = {gamma: list(weights.values()) for gamma, weights in paper.weights.items()}
         figures.append(charts.weights_by_gamma(list(paper.weights["1"]), quoted, ours=False))
-    side_by_side(*figures)
+    _side_by_side(*figures)
     blocks.note("Mean test weights of two gates fitted afresh on the same experts.", GLOSSARY["gamma"])
     credit_paper(view)
-    short_table("How does each part do?", tables.concepts(card, report))
     if parts := report.parts:
         figures_by_name = {"NMI": parts.nmi, "ARI": parts.ari, "Keypoint error": parts.keypoint_error}
         rows = [
             {"Measure": n, "Score": f"{100 * x:.1f}", "Meaning": GLOSSARY[n.lower()]}
             for n, x in figures_by_name.items()
         ]
-        short_table("How well do the parts match the keypoints that people marked?", rows)
+        blocks.short_table("How well do the parts match the keypoints that people marked?", rows)
 
 
 def show_curves(view: View, report: Report) -> None:
     paper = PUBLISHED.get(view.model.card.dataset)
-    side_by_side(charts.curves(report, paper, "add"), charts.curves(report, paper, "remove"))
+    _side_by_side(charts.curves(report, paper, "add"), charts.curves(report, paper, "remove"))
     credit_paper(view)
 
 
@@ -42,23 +40,21 @@ def show_rules(view: View, report: Report) -> None:
     with left:
         blocks.chart(charts.rules(report))
     with right:
-        gap = 100 * (report.rules["nbdt-soft"] - report.accuracy)
-        lead = f"{abs(gap):.1f} points {'above' if gap > 0 else 'below'}" if round(gap, 1) else "level with"
-        layer = (
-            "They read a last layer of their own, trained with the tree, which the verdict does not use."
-            if view.model.usual_rule == "nbdt-soft"
-            else "This model has no last layer that was trained for them. Train it again to get one."
-        )
-        st.markdown(f"**When the tree decides, by NBDT's soft rule, it scores {lead} the verdict.**")
-        st.markdown(f"Under NBDT's rules, each fork answers its own question. {layer}")
-        blocks.note(
-            "Under the exact rules, a fork only adds up the verdict's probabilities. A soft rule takes the likeliest "
-            "whole path, and a hard one the likelier side at each fork, without looking back."
-        )
+        st.markdown("\n".join(f"- **{name}.** {GLOSSARY[rule]}" for rule, name in charts.RULE_NAMES.items()))
+        blocks.note(GLOSSARY["NBDT"] + " This model has no layer trained for it." * (view.model.usual_rule == "exact"))
 
 
 def show_training(view: View, report: Report) -> None:
-    side_by_side(*(charts.training(stage, terms) for stage, terms in report.training_curves.items()))
-    if len(report.supervision) > 1:
-        title = "What did a tree loss on the experts cost, on the validation photos?"
-        short_table(title, tables.supervision(report))
+    _side_by_side(*(charts.training(stage, terms) for stage, terms in report.training_curves.items()))
+
+
+def credit_paper(view: View) -> None:
+    if published := PUBLISHED.get(view.model.card.dataset):
+        blocks.note(f"Grey figures are those of the paper that the method comes from, in its {published.tables}.")
+
+
+def _side_by_side(*figures: go.Figure) -> None:
+    columns = st.columns(2, gap="large")
+    for number, figure in enumerate(figures):
+        with columns[number % 2]:
+            blocks.chart(figure)

@@ -6,8 +6,9 @@ from partwise.checkpoint.card import Card
 from partwise.checkpoint.folder import SHEET, picture_path
 from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard import navigation
+from partwise_dashboard.server import access
 from partwise_dashboard.session.state import View
-from partwise_dashboard.views import answer, likeness, pickers
+from partwise_dashboard.views import answer, data_notice, likeness, pickers
 from partwise_dashboard.views.explain import batch, picture, questions, spot
 from partwise_dashboard.views.hierarchy import path
 from partwise_dashboard.views.pickers import Shown
@@ -46,7 +47,8 @@ def render() -> None:
     if report := view.report:
         with right:
             likeness.show(view, shown, report)
-            likeness.offer_photos(view)
+            if access.is_owner():
+                data_notice.have_data(view)
         st.divider()
     with st.container() if report else right:  # a wrapped classifier has no experts to say what looks alike
         questions.what_if(view, shown.explanation)

@@ -4,7 +4,6 @@ import html
 import math
 from collections.abc import Mapping
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import streamlit as st
@@ -19,21 +18,18 @@ from partwise_dashboard.session.state import View, bound
 from partwise_dashboard.views.gallery.results import Results
 from partwise_dashboard.widgets import blocks, components
 
+OPENED = "gallery-opened"  # a callback cannot open another page, so it leaves the photo here
 PER_PAGE = 18
 THUMBNAIL = 250  # pixels
 
 
 def show(view: View, results: Results, rows: np.ndarray, remarks: Mapping[int, str]) -> None:
     """`remarks` are one more line for some rows."""
-
-    def clicked(event: dict[str, object]) -> None:
-        st.session_state["gallery-opened"] = event.get("photo")
-
     pages = math.ceil(len(rows) / PER_PAGE)
     page = min(view.page, pages - 1)
     cards = "".join(_card(view, results, row, remarks.get(row)) for row in rows[page * PER_PAGE :][:PER_PAGE])
-    components.mount(Path(__file__).with_name("grid.js"), "gallery-grid", {"html": cards}, clicked)
-    if isinstance(opened := st.session_state.pop("gallery-opened", None), str):
+    components.clickable("grid", cards, "cards gallery", "photo", partial(st.session_state.__setitem__, OPENED))
+    if isinstance(opened := st.session_state.pop(OPENED, None), str):
         view.show(opened)
         navigation.go_to("Explain")
     if pages > 1:

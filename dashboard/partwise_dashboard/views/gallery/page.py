@@ -12,7 +12,7 @@ from partwise.evaluation.selection import blame
 from partwise.evaluation.wording import AGAINST_TEACHER, Wording
 from partwise_dashboard.server import models
 from partwise_dashboard.session.state import View
-from partwise_dashboard.views import commands, crops, pickers
+from partwise_dashboard.views import commands, data_notice, pickers
 from partwise_dashboard.views.gallery import filters, grid
 from partwise_dashboard.views.gallery.results import Results, paired, results
 from partwise_dashboard.widgets import blocks
@@ -29,7 +29,7 @@ def render() -> None:
         view.winner = None
     found = two.results if two else results(view.key)
     with st.container():
-        has_photos = crops.have_data(view)
+        has_photos = data_notice.have_data(view)
         _show_what_is_missing(view, found)
     if not found.table.names:
         return

@@ -6,15 +6,17 @@ import streamlit as st
 
 from partwise.charts.evaluation import RULE_NAMES
 from partwise.charts.exhibit import caveats
-from partwise.charts.hierarchy import fork_bars
+from partwise.charts.hierarchy import fork_bars, telling_concepts
+from partwise.charts.theme import concept_colour
 from partwise.checkpoint.card import read_card
 from partwise.evaluation.report import Report
 from partwise.evaluation.wording import wording
 from partwise.explain.glossary import GLOSSARY
 from partwise.explain.route import Route
+from partwise_dashboard.session import examples
 from partwise_dashboard.session.state import View
-from partwise_dashboard.views import answer, crops, name_editor, pickers
-from partwise_dashboard.views.gallery.links import to_photos
+from partwise_dashboard.views import answer, data_notice, name_editor, pickers
+from partwise_dashboard.views.gallery.links import open_photos
 from partwise_dashboard.views.hierarchy import path
 from partwise_dashboard.views.pickers import Shown
 from partwise_dashboard.widgets import blocks
@@ -24,12 +26,6 @@ LISTED_LEAVES = 16  # more get a box that scrolls
 PURPOSE = (
     "All that the model can name, grouped by likeness. Each fork is a question; the bold path is the open photo's."
 )
-MEANINGS = {
-    "nbdt-soft": "Each fork answers its own question, and the class whose whole path is likeliest wins.",
-    "nbdt-hard": "Each fork answers its own question, and the photo takes the likelier side without looking back.",
-    "exact": "The verdict is made first. Each fork then adds up the probabilities of the classes under it.",
-    "exact-hard": "Each fork adds up the verdict's probabilities, and the photo takes the likelier side.",
-}
 
 
 def render() -> None:
@@ -61,8 +57,8 @@ def _choose_rule(view: View, report: Report) -> None:
             "Who decides, and how",
             RULE_NAMES,
             format_func=lambda name: f"{RULE_NAMES[name]}: {report.rules[name]:.1%} {words.right}",
-            captions=[MEANINGS[name] for name in RULE_NAMES],
-            help=GLOSSARY["rule"],
+            captions=[GLOSSARY[name] for name in RULE_NAMES],
+            help=GLOSSARY["NBDT"],
             **view.bind("rule"),
         )
         if view.rule.startswith("nbdt") and view.model.usual_rule == "exact":
@@ -87,8 +83,9 @@ def _show_node(view: View, report: Report | None, rule: str, route: Route | None
         labels = sorted(model.card.labels[leaf] for leaf in tree.leaves(node))
         with st.container(height=70 if len(labels) > LISTED_LEAVES else "content", border=False):
             st.text(", ".join(labels))
-    if report:
-        _show_figures(view, report, rule, node)
+    if report and (bars := fork_bars(model.card, report, node)):
+        blocks.question("Which parts matter more here than usual?", "Over the test photos.")
+        st.html(bars)
     if route and (node in route.taken or node == route.leaf):
         path.at_node(route, node)
     if not tree.is_leaf(node):
@@ -97,25 +94,25 @@ def _show_node(view: View, report: Report | None, rule: str, route: Route | None
         blocks.note("A user gave this name." if renamed else f"This name is {model.card.node_naming}.")
         name_editor.rename_node(view, node)
     if report:
-        to_photos(view, node)
+        if st.button("See its test photos", icon=":material/photo_library:", type="tertiary"):
+            open_photos(view, **{"label" if tree.is_leaf(node) else "group": node})
         blocks.note(
             "Gallery shows them with the model's verdicts, and not with this rule's answers." * (rule != "exact")
         )
-        crops.of_node(view, report, node)
+        if data_notice.have_data(view):
+            _show_sides(view, report, node)
 
 
-def _show_figures(view: View, report: Report, rule: str, node: int) -> None:
-    tree = view.model.tree
-    if (accuracy := report.node_accuracy(node, rule)) is None:
-        st.markdown("The model's report has no figure for this.")
-    elif tree.is_leaf(node):
-        st.markdown(f"Under this rule, **{accuracy:.1%}** of this class's test photos end here.")
-    else:
-        images = report.forks[node - tree.classes].images
-        side = wording(report).true_class
-        st.markdown(f"It turns towards the {side} for **{accuracy:.1%}** of the {images:,} test photos under it.")
-        if bars := fork_bars(view.model.card, report, node):
-            blocks.question(
-                "Which parts matter more here than usual?", "Over the test photos, in the verdict's own split."
-            )
-            st.html(bars)
+def _show_sides(view: View, report: Report, node: int) -> None:
+    """The concept that matters more at the fork than elsewhere, or else most, in a test photo from each side."""
+    card, tree, images, cards = view.model.card, view.model.tree, examples.test_images(view.key), []
+    fork = tree.parents[node] if tree.is_leaf(node) else node
+    shares = report.forks[fork - tree.classes].concept_shares or [c.mean_weight for c in report.concepts]
+    concept = (telling_concepts(report).get(fork) or [shares.index(max(shares))])[0]
+    for child in tree.children(fork):
+        key = next((key for key, sample in images.items() if tree.members[child, sample.label]), None)
+        if key and (photo := examples.photo(view.key, key)).subjects:
+            cutout = answer.cutout(pickers.explained(view, photo), concept)
+            cards.append(blocks.Card(cutout, card.labels[images[key].label], colour=concept_colour(concept)))
+    blocks.question(f"What does the {card.concepts[concept]} look like on each side?")
+    blocks.cards(cards)

@@ -48,14 +48,13 @@ def add_style() -> None:
     st.html(f"<style>{drawing.STYLE}</style>")
 
 
-def _pick(view: View, event: dict[str, Any]) -> None:
-    if isinstance(node := event.get("node"), int) and node in range(view.model.tree.root + 1):
-        view.node = node
+def _pick(view: View, node: str) -> None:
+    if node.isdecimal() and int(node) <= view.model.tree.root:
+        view.node = int(node)
 
 
 def questions(view: View, route: Route, selected: int | None) -> None:
-    data = {"html": question_list(route), "selected": selected}
-    components.mount(Path(__file__).with_name("path.js"), "path", data, partial(_pick, view))
+    components.clickable("path", question_list(route), "path", "node", partial(_pick, view), str(selected))
     if route.recovery:
         st.info(plain(route.recovery), icon=":material/alt_route:")
     if route.explanation.additive:
@@ -72,7 +71,9 @@ def at_node(route: Route, node: int) -> None:
     contest = route.contest(tree.parents[node] if tree.is_leaf(node) else node)
     blocks.question("Which parts pushed this photo to which side?")
     st.html(charts.contest(explanation, contest))
-    downloads.under_contest(explanation, contest)
+    margins = dict(zip(explanation.card.concepts, contest.margins, strict=True)) | {"no one part": contest.remainder}
+    title = f"{route.names[contest.first]} against {route.names[contest.second]}"
+    downloads.under_bars(title, [{"concept": name, "log-odds": margin} for name, margin in margins.items()])
     blocks.note(sentences.total(explanation, contest), GLOSSARY["remainder"] if contest.remainder else None)
 
 
@@ -85,7 +86,7 @@ def draw(view: View, route: Route | None, rule: str = "exact") -> None:
     }
     add_style()
     script = Path(__file__).with_name("drawn.js")
-    components.mount(script, "tree", data, partial(_pick, view), library=drawing.SCRIPT)
+    components.mount(script, "tree", data, lambda event: _pick(view, str(event.get("node"))), library=drawing.SCRIPT)
 
 
 def contact_sheet(view: View) -> dict[str, Any] | None:

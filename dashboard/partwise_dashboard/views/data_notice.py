@@ -1,9 +1,10 @@
-"""The button that fetches CUB, for the server's owner."""
+"""What a page says when a model has no photos: how to give some, or for CUB, a button that fetches them."""
 
 import streamlit as st
 
 from partwise.disk.downloads import ARCHIVES, BackgroundDownload, downloaded
 from partwise_dashboard.server import access, models
+from partwise_dashboard.session import examples
 from partwise_dashboard.session.state import View
 from partwise_dashboard.widgets import blocks
 from partwise_dashboard.widgets.text import plain
@@ -13,10 +14,22 @@ NAME = "cub"
 _download = BackgroundDownload(NAME)  # the server's one, which every tab follows
 
 
-def offer_cub(view: View) -> bool:
+def have_data(view: View) -> bool:
+    """If not, says how the owner can get some."""
+    if examples.test_images(view.key):
+        return True
+    if not access.is_owner():
+        blocks.note("This server has no test photos to show for this model.")
+    elif not _offer_cub(view):
+        st.caption("To see its training and test photos, start with `partwise dashboard --data DIR`.")
+    if cause := models.why_no_data(view.model):
+        blocks.note(f"The --data that was given does not fit this model. {cause}")
+    return False
+
+
+def _offer_cub(view: View) -> bool:
     """For a model of CUB that has none of its photos. Says whether anything was drawn."""
-    model = view.model
-    if model.card.dataset != NAME or not access.is_owner() or models.dataset(model) or downloaded(NAME):
+    if view.model.card.dataset != NAME or downloaded(NAME):
         return False
     archive = ARCHIVES[NAME]
     with st.container(border=True, width=640, key="download"):
