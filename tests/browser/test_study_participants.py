@@ -1,8 +1,13 @@
+"""These share a server of their own: the first test needs one that nobody has visited, and the second kills it."""
+
+from contextlib import closing
+
 import pytest
 from playwright.sync_api import expect
 
 from partwise.study.storage import records
 from partwise.study.storage.database import Database
+from support.server import Server
 from support.studies import open_study, synthetic_study
 from support.study_pages import answer_steps, at_step, fill_in, sign_in
 
@@ -10,20 +15,22 @@ TRICKY = "<b>x</b> *y* :red[z] $a$"
 STEPS = 9  # instructions, practice, two rankings and a check; instructions, two ratings and a check
 
 
+@pytest.fixture(scope="module")
+def server(browser, tmp_path_factory):
+    with Server(home=tmp_path_factory.mktemp("participants")) as running:
+        yield running
+
+
 @pytest.fixture
-def database(tmp_path):
-    return Database(tmp_path / "home" / "studies.sqlite")
+def database(server):
+    with closing(Database(server.home / "studies.sqlite")) as opened:
+        yield opened
 
 
 @pytest.fixture
 def study(database):
     concepts = ["head", TRICKY, "tail"]
     return open_study(database, synthetic_study(2, concepts, title=TRICKY, consent=TRICKY, completion="C0DE"))
-
-
-@pytest.fixture
-def server(study, serve):
-    return serve()
 
 
 @pytest.fixture

@@ -12,13 +12,13 @@ import sqlalchemy as sa
 from playwright.sync_api import expect
 
 from partwise.study.arms import ARMS
-from partwise.study.storage import backup, password, records, studies, visits
+from partwise.study.storage import backup, password, records, sign_ins, studies, visits
 from partwise.study.storage.database import Database
 from partwise.study.storage.studies import Status
 from support.pages import as_file, chart, choose, downloaded, expand, settle, upload
 from support.server import Server
 from support.studies import PASSWORD, careless, open_study, synthetic_study, take_part, traces
-from support.study_pages import agree, answer_steps, at_step, button, heading, sign_in
+from support.study_pages import agree, answer_steps, at_step, button, fill_in, heading, sign_in
 
 PARTS = ["head", "wing", "tail"]
 STEPS = 5  # instructions, practice and a ranking; instructions and a rating
@@ -26,15 +26,23 @@ STOP_TIMERS = """() => {
     for (let id = setInterval(() => {}); id > 0; id--) clearInterval(id);
     window.setInterval = () => 0;
 }"""
-ALL_BUT_THE_EXPLANATION = """form => {
-    const copy = form.cloneNode(true), top = form.getBoundingClientRect().top;
-    copy.querySelector("section")?.replaceChildren();
-    const boxes = [...form.querySelectorAll("figure, section, label")].map((node) => node.getBoundingClientRect());
-    return [copy.innerHTML, boxes.map((box) => [box.x, box.y - top, box.width, box.height].map(Math.round))];
+# The browser sets the pace at which a page looks for news. Waiting for that was a good part of these tests.
+QUICK_TIMERS = """const every = window.setInterval;
+window.setInterval = (action, ms, ...rest) => every(action, ms >= 3000 ? 1000 : ms, ...rest);"""
+DESCRIBE = """form => {
+    const rest = form.cloneNode(true), top = form.getBoundingClientRect().top, panel = form.querySelector("section");
+    const all = (selector) => [...form.querySelectorAll(selector)];
+    const place = (box) => [box.x, box.y - top, box.width, box.height].map(Math.round);
+    rest.querySelector("section")?.replaceChildren();
+    return {
+        address: location.href,
+        explanation: [panel?.innerText, all("section img").length],
+        rest: rest.innerHTML,
+        boxes: all("figure, section, label").map((node) => place(node.getBoundingClientRect())),
+        // Less the pictures themselves, and the bars' lengths and signs.
+        tags: all("*").map((node) => node.cloneNode().outerHTML.replace(/base64,[^"]*|width: [^"]*| against/g, "")),
+    };
 }"""
-# Each element's tag and attributes, less the pictures themselves and the bars' lengths and signs.
-MARKUP = """form => [...form.querySelectorAll("*")].map((node) => node.cloneNode().outerHTML)
-    .map((tag) => tag.replace(/base64,[^"]*|width: [^"]*| against/g, ""))"""
 
 
 @pytest.fixture(scope="module")
@@ -61,13 +69,20 @@ def begin(server, database):
 
 
 @pytest.fixture
-def manage(server, page):
-    def signed_in(study, tab="Run"):
+def manage(server, database, page):
+    """Opens a study's tab, signed in by the cookie alone, or else through the form."""
+    page.context.add_init_script(QUICK_TIMERS)
+
+    def signed_in(study, tab="Run", by_form=False):
+        if not by_form:
+            name = f"partwise-researcher-{server.port}"
+            page.context.add_cookies([{"name": name, "value": sign_ins.begin(database), "url": server.url}])
         page.goto(f"{server.url}/studies?study-number={study.id}&study-tab={tab}")
-        before = page.evaluate("document.cookie")
-        sign_in(page)
+        if by_form:
+            before = page.evaluate("document.cookie")
+            sign_in(page)
+            page.wait_for_function("before => document.cookie !== before", arg=before)  # a new tab needs it
         expect(heading(page, "Studies")).to_be_visible()
-        page.wait_for_function("before => document.cookie !== before", arg=before)  # a new tab needs it
 
     return signed_in
 
@@ -226,7 +241,7 @@ def test_an_open_export_tab_serves_only_what_is_true_now_to_someone_signed_in(be
 def test_a_reload_keeps_the_researcher_signed_in_and_signing_out_locks_every_tab(begin, manage, page):
     study, _ = begin()
     begin()
-    manage(study)
+    manage(study, by_form=True)
     expect(page.get_by_text("This link works only on this computer")).to_be_visible()
     page.get_by_role("tab", name="Export").click()
     expect(button(page, "answers.csv")).to_be_visible()
@@ -294,7 +309,7 @@ def test_a_copy_keeps_what_is_typed_and_two_clicks_delete_only_it(begin, databas
     page.get_by_label("Title").fill("A slip")
     page.get_by_label("Title").blur()
     button(page, "Discard changes").click()
-    expect(page.get_by_label("Title")).to_have_value("Second try")
+    expect(page.get_by_label("Title").first).to_have_value("Second try")
 
     page.get_by_role("button", name="Delete").click()
     delete = button(page, f"Delete study {draft.id}")
@@ -319,7 +334,7 @@ def test_a_copy_keeps_what_is_typed_and_two_clicks_delete_only_it(begin, databas
 
 def test_back_from_any_page_on_a_shared_computer_finds_the_researcher_signed_out(begin, database, manage, page):
     study, link = begin(shared_computer=True)
-    manage(study, "Preview")
+    manage(study, "Preview", by_form=True)
     other_tab = page.context.new_page()
     other_tab.goto(page.url)
     expect(heading(other_tab, "Studies")).to_be_visible()
@@ -351,20 +366,22 @@ def test_back_from_any_page_on_a_shared_computer_finds_the_researcher_signed_out
         expect(heading(page, "Researchers only")).to_be_visible()
 
 
-def test_a_phone_reads_margins_and_the_four_answers_in_order(begin, new_page):
-    _, link = begin(2, kind="usefulness", shown="margin", arms=["parts"])
+def test_a_phone_reads_margins_and_the_four_answers_in_a_study_from_before_arms(begin, new_page):
+    _, link = begin(2, kind="usefulness", shown="margin", arms=None)
     page = new_page(viewport={"width": 360, "height": 640}, is_mobile=True, has_touch=True)
     page.goto(link)
     agree(page)
+    expect(page.get_by_text("Some screens also show its explanation")).to_be_visible()
     answer_steps(page, range(1))
     expect(page.get_by_text("Why Mallard rather than Wigeon")).to_be_visible()
     places = [(box["y"], box["x"]) for box in (radio.bounding_box() for radio in page.get_by_role("radio").all())]
     assert (len(places), places) == (4, sorted(places))
 
 
-def test_every_kind_of_arm_is_taken_alike_and_none_gives_the_truth_away(database, server, manage, page, new_page):
-    password.set_password(database, PASSWORD)
-    draft = studies.save(database, synthetic_study(2, PARTS, kind="usefulness", arms=list(ARMS), attention_checks=0))
+def test_every_kind_of_arm_is_taken_alike_and_hides_the_truth(begin, database, server, manage, page, new_page):
+    begin()  # which sets the password
+    choices = {"kind": "usefulness", "arms": list(ARMS), "attention_checks": 1, "shared_computer": True}
+    draft = studies.save(database, synthetic_study(2, PARTS, **choices))
     manage(draft, "Edit")
     expand(page, "Add an arm of your own pictures")
     with zipfile.ZipFile(downloaded(page, "Download the photos")) as photos:
@@ -374,28 +391,33 @@ def test_every_kind_of_arm_is_taken_alike_and_none_gives_the_truth_away(database
     upload(page, *files)
     button(page, "Add the arm").click()
     expect(page.get_by_text("The arm is added.")).to_be_visible()
-    page.get_by_role("tab", name="Run").click()
-    button(page, "Open the study").click()
-    expect(button(page, "Close the study")).to_be_visible()
+    page.get_by_role("tab", name="Preview").click()
+    button(page, "Judging").click()
+    choose(page, "Arm", "*Mine*")
+    answer_steps(page, range(1))
+    expect(page.get_by_text("<b>Green</b> is for.")).to_be_visible()
+    page.evaluate(STOP_TIMERS)
+    studies.set_status(database, draft, Status.OPEN)
 
     study = studies.by_token(database, draft.token)
     tab, received, screens, panels = new_page(owner=False), [], [], []
     tab.on("websocket", lambda socket: socket.on("framereceived", lambda frame: received.append(frame)))
-    for person in range(5):
-        tab.goto(f"{server.url}/?study={draft.token}&PROLIFIC_PID=simulated-{person}")
+    tab.goto(f"{server.url}/?study={study.token}")
+    for _ in range(5):
         agree(tab)
-        screens.append([])
-        for position in range(4):
+        seen = []
+        for position in range(5):
             at_step(tab, position)
-            screens[-1].append(tab.locator("form").evaluate(ALL_BUT_THE_EXPLANATION))
-            if position == 2:
-                address, source = tab.url, tab.locator("form").evaluate(MARKUP)
-                panels.append((tab.locator("form section").inner_text(), tab.locator("form section img").count()))
-            if position == 3:  # one of the two verdicts is right, and the other is wrong
-                assert (tab.url, tab.locator("form").evaluate(MARKUP)) == (address, source)
-            answer_steps(tab, [position])
-        expect(heading(tab, "Thank you")).to_be_visible()
+            seen.append(tab.locator("form").evaluate(DESCRIBE))
+            fill_in(tab)
+            button(tab, "Next").click()
+        button(tab, "Next participant").click()
+        first, second = (each for each in seen[2:] if "Attention check" not in each["rest"])  # one of them is wrong
+        assert (first["address"], first["tags"]) == (second["address"], second["tags"])
+        screens.append([(each["rest"], each["boxes"]) for each in seen])
+        panels.append(first["explanation"])
     assert screens == [screens[0]] * 5
+    assert [(person.completed, person.failed_checks) for person in records.people(database, study)] == [(True, 0)] * 5
     shown = dict(zip((person.arm for person in records.people(database, study)), panels, strict=True))
     expected = {
         "none": ("None is shown", 0),

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import partwise
 from partwise.cli import main
 from partwise.data import open_dataset
 from partwise.errors import PartwiseError
@@ -61,6 +62,13 @@ def test_a_study_of_usefulness_needs_labels_and_mistakes(toy_model, source):
         freeze(toy_model, with_mistakes(toy_model, source, 0), USEFULNESS)
     with pytest.raises(PartwiseError, match="labelled photos"):
         freeze(toy_model, own_photos([Candidate(name, bytes) for name in "abc"]), USEFULNESS)
+
+
+def test_a_wrapped_classifier_is_refused_in_plain_words(toy_model, source):
+    classes = toy_model.card.labels
+    wrapped = partwise.wrap(lambda photos: np.tile(np.arange(len(classes)) - 1.5, (len(photos), 1)), classes, toy_model)
+    with pytest.raises(PartwiseError, match="needs a model that Partwise trained"):
+        freeze(wrapped, source, Design())
 
 
 def test_the_command_freezes_a_draft_and_says_what_to_expect(toy_folder, toys, local, capsys):

@@ -45,7 +45,7 @@ def test_unanimous_answers_give_no_interval_rather_than_a_point():
 
 
 def test_no_answers_give_no_estimate():
-    assert crossed(3, 3)[2].difference([1] * 9, [np.nan] * 9, WIDE) == Estimate()
+    assert crossed(3, 3)[2].contrast([(1, [1] * 9), (-1, [np.nan] * 9)], WIDE) == Estimate()
 
 
 def test_an_interval_stays_on_the_scale():
@@ -68,6 +68,6 @@ def test_intervals_cover_the_truth_95_times_in_100(people, images, person_spread
         values = 4 + level - control * (1 + effect) + rng.normal(size=len(person))
         real, shuffled = np.where(control, np.nan, values), np.where(control, values, np.nan)
         means.append(sample.mean(real, WIDE).interval)
-        gaps.append(sample.difference(real, shuffled, WIDE).interval)
+        gaps.append(sample.contrast([(1, real), (-1, shuffled)], WIDE).interval)
     assert 0.92 <= np.mean([low <= 4 <= high for low, high in means]) <= 0.99
     assert 0.92 <= np.mean([low <= 1 <= high for low, high in gaps]) <= 0.99

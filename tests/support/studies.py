@@ -144,7 +144,7 @@ def simulated_responses(rng: np.random.Generator, people: int, images: int, per_
 def simulated_judgements(
     rng: np.random.Generator, people: int, images: int, per_person: int, insight: float = 0.4, persuasion: float = 0.5
 ) -> list[Judgement]:
-    """A study without arms. An explanation adds `persuasion` to any verdict's appeal, and `insight` to a person's skill."""
+    """Without arms. An explanation adds `persuasion` to any verdict's appeal, and `insight` to a person's skill."""
     looks, explanations = rng.normal(0, [[SPREADS["image"]], [SPREADS["explanation"]]], (2, images))
     means = {"bias": BIAS, "skill": SKILL, "insight": insight, "persuasion": persuasion}
     judgements = []

@@ -6,6 +6,12 @@ from playwright.sync_api import Locator, Page, expect
 
 from support.studies import PASSWORD
 
+ASKED = """form => [
+    form.querySelector("h2").innerText,
+    [...form.querySelectorAll("button.part")].map((part) => part.innerText),
+    form.querySelector("[role=radiogroup]") !== null,
+]"""
+
 
 def button(page: Page, name: str) -> Locator:
     return page.get_by_role("button", name=re.compile(rf"(^|\s){re.escape(name)}(,|$)"))
@@ -25,12 +31,11 @@ def agree(page: Page) -> None:
 
 def fill_in(page: Page) -> None:
     """Follows an attention check. Otherwise ranks as shown, gives a 4, or accepts the verdict."""
-    question = page.locator("form h2").inner_text()
-    shown = page.locator("button.part").all_inner_texts()
+    question, shown, has_scale = page.locator("form").evaluate(ASKED)
     dictated = re.search(r"in this order: (.*)\.", question)
     for name in dictated[1].split(", ") if dictated else shown:
         page.get_by_role("button", name=name.strip(), exact=True).click()
-    if page.get_by_role("radiogroup").count():
+    if has_scale:
         asked = re.search(r"(?:give this one a |choose “)(\d|[^”]+)", question)
         (page.get_by_role("radio", name=asked[1]) if asked else page.get_by_role("radio").nth(3)).check()
 

@@ -222,7 +222,7 @@ def backup(args: argparse.Namespace) -> int:
     file = args.file / default_name() if args.file.is_dir() else args.file
     write_private(file, back_up(connect()))
     print(file)
-    print(f"Studies in it: {count}. Keep it private: it holds links, Prolific IDs and every answer.", file=sys.stderr)
+    print(f"Studies in it: {count}. Only you can read it, since it holds links and Prolific IDs.", file=sys.stderr)
     return 0
 
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from PIL import Image
 
@@ -101,7 +101,7 @@ def arm_named(name: str) -> Arm:
 def part_bars(design: Design, item: Item, pictures: Pictures, names: Sequence[str], weights: Sequence[float]) -> Panel:
     guesses = item.guesses or {}
     parts = [{"name": name, "picture": inline(pictures.cutouts[name]), "guess": guesses.get(name)} for name in names]
-    panel: dict[str, Any] = {"parts": parts, "weights": weights}
+    panel: Panel = {"parts": parts, "weights": weights}
     if weights and design.shown == BarKind.MARGIN:
         panel["contrast"] = f"Why {item.label} rather than {item.rival}:"
     return panel

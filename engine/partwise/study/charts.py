@@ -76,7 +76,7 @@ def _dot_plot(
     """Each series has an estimate in each row."""
     figure = go.Figure(layout={"xaxis": {"zeroline": True, "zerolinecolor": MUTED, **axis}, "yaxis": listing(rows)})
     for index, (name, estimates) in enumerate(series.items()):
-        shift = 0.7 * ((index + 0.5) / len(series) - 0.5)
+        shift = 0.14 * (index - (len(series) - 1) / 2)
         figure.add_scatter(
             x=[estimate.value for estimate in estimates],
             y=[row + shift for row in range(len(rows))],

@@ -139,10 +139,6 @@ class Design(BaseModel):
         """The fields that mean nothing in this kind of study."""
         return {name for kind, names in ONLY_FOR.items() if kind != self.kind for name in names}
 
-    @property
-    def completion_is_url(self) -> bool:
-        return self.completion.lower().startswith(("https://", "http://"))
-
 
 class Protocol(BaseModel):
     """All that is needed to describe the study in a paper, or to run it again."""

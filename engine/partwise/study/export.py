@@ -122,10 +122,7 @@ def _csv(columns: Sequence[str], rows: Sequence[Row]) -> bytes:
 
 def _answers_json(study: Study, records: Records) -> bytes:
     """Defused like the CSV, since it too may end up in a spreadsheet."""
-    rows = [
-        {name: defuse(value) if isinstance(value, str) else value for name, value in row.items()}
-        for row in records.rows
-    ]
+    rows = [{key: defuse(cell) if isinstance(cell, str) else cell for key, cell in row.items()} for row in records.rows]
     return _json({"version": EXPORT_VERSION, "answers": rows})
 
 

@@ -33,10 +33,6 @@ class Sample:
     def mean(self, values: ArrayLike, bounds: Bounds) -> Estimate:
         return self.contrast([(1, values)], bounds)
 
-    def difference(self, first: ArrayLike, second: ArrayLike, bounds: Bounds) -> Estimate:
-        """The mean of `first` less the mean of `second`."""
-        return self.contrast([(1, first), (-1, second)], bounds)
-
     def contrast(self, means: Sequence[tuple[float, ArrayLike]], bounds: Bounds, constant: float = 0) -> Estimate:
         """The constant, plus each factor times the mean of its values."""
         terms = [(factor, np.asarray(values, dtype=float)) for factor, values in means]

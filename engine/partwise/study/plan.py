@@ -71,17 +71,15 @@ def arm_of(design: Design, arrival: int) -> str | None:
 
 def make_plan(design: Design, items: Sequence[Item], arrival: int, load: Load) -> list[Step]:
     """The people of one round get the same images in the same order, unless somebody before them left early."""
-    practice, *trials = items
     random = Random(f"{design.seed}/{(arrival - 1) // len(design.arms) if design.arms else arrival}")
     if design.kind == Kind.USEFULNESS:
-        return _judging(design, trials, arm_of(design, arrival), load, random)
-    return _ranking_then_rating(design, practice, trials, load, random)
+        return _judging(design, items[PRACTICE + 1 :], arm_of(design, arrival), load, random)
+    return _ranking_then_rating(design, items, load, random)
 
 
-def _ranking_then_rating(
-    design: Design, practice: Item, trials: Sequence[Item], load: Load, random: Random
-) -> list[Step]:
+def _ranking_then_rating(design: Design, items: Sequence[Item], load: Load, random: Random) -> list[Step]:
     """Every ranking comes before the first weight is shown."""
+    practice, *trials = items
     chosen = _least_seen(trials, design.images_per_person, None, load, random)
     return [
         Step(Task.RANK, Role.INSTRUCTIONS),
@@ -169,17 +167,15 @@ def _ratings(items: Sequence[Item], design: Design, random: Random) -> list[Step
     # Rounded at random, so that the share is right on average even when each person sees few images.
     controls = int(design.shuffled_share * len(items) + random.random())
     order = _shuffled(items, random)
-    return _shuffled(
-        [_rating(item, design.shown, index < controls, random) for index, item in enumerate(order)], random
-    )
+    steps = [_rating(item, design.shown, index < controls, random) for index, item in enumerate(order)]
+    return _shuffled(steps, random)
 
 
 def _rating(item: Item, shown: BarKind, shuffled: bool, random: Random) -> Step:
     """Heaviest first in both conditions, so that only the pairing of parts and weights tells them apart."""
     concepts, weights = item.sorted_bars(shown)
-    return Step(
-        Task.RATE, Role.TRIAL, item.number, _deranged(concepts, random) if shuffled else concepts, weights, shuffled
-    )
+    concepts = _deranged(concepts, random) if shuffled else concepts
+    return Step(Task.RATE, Role.TRIAL, item.number, concepts, weights, shuffled)
 
 
 def _rating_check(item: Item, shown: BarKind, random: Random) -> Step:

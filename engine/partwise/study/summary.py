@@ -19,7 +19,7 @@ MEASURE_TITLES = {
     "wrong_caught": "Wrong verdicts caught",
     "right_kept": "Right verdicts kept",
     "accuracy": "Accuracy",
-    "trust": "Trust",
+    "trust": "Trust (any verdict kept)",
 }
 
 
@@ -92,7 +92,8 @@ def headlines(report: Agreement | Usefulness) -> list[tuple[Line, str]]:
     """Each with what to compare it with."""
     if isinstance(report, Usefulness):
         accuracies = {arm_titles(arm): each["accuracy"] for arm, each in report.arms.items()}
-        return [(line(f"{title}: accuracy", each, ".1%"), "Chance: 50%") for title, each in accuracies.items()]
+        meaning = "The mean of wrong verdicts caught and right ones kept; chance is 50%"
+        return [(line(f"{title}: accuracy", each, ".1%"), meaning) for title, each in accuracies.items()]
     top, ceiling = report.gate.top, f"Among people: {line('', report.people_tau).value}"
     taus = {PREDICTOR_NAMES[kind]: each.kendall_tau for kind, each in report.predictors.items()}
     return [

@@ -12,6 +12,7 @@ from partwise.study.storage.database import connect
 from partwise.study.storage.studies import Study
 from partwise_dashboard.server import access
 
+ICON = ":material/download:"
 CONTENTS = {
     "answers.csv": "Every answer, under pseudonyms. `partwise study report` reads it.",
     "answers.json": "The same rows.",
@@ -36,15 +37,7 @@ def offer_private(study: Study) -> None:
 
 def _offer(label: str, name: str, build: Callable[[], bytes], contents: str) -> None:
     button, text = st.columns([1, 4], vertical_alignment="center")
-    button.download_button(
-        label,
-        access.owner_only(build),
-        name,
-        icon=":material/download:",
-        on_click="ignore",
-        width="stretch",
-        key=f"download-{label}",
-    )
+    button.download_button(label, access.owner_only(build), name, icon=ICON, on_click="ignore", width="stretch")
     text.markdown(contents)
 
 

@@ -31,7 +31,7 @@ def show_declined(from_prolific: bool) -> None:
 def show_thanks(design: Design) -> None:
     st.header("Thank you", anchor=False)
     st.write("You have answered everything.")
-    if design.completion_is_url:
+    if design.completion.lower().startswith(("https://", "http://")):
         st.link_button("Confirm that you have finished", design.completion, type="primary")
     elif design.completion:
         st.write("Your completion code is:")

@@ -23,7 +23,7 @@ def choose_study(known: Sequence[Study]) -> Study | None:
     # Without a number, this tab stays on its study when somebody else creates one.
     candidates = (wanted, st.session_state.get(CHOSEN) if not wanted else None, *names)
     st.session_state[CHOSEN] = next(each for each in candidates if each in names)
-    on_change = when_changed(CHOSEN, _note_choice)
+    on_change = when_changed(CHOSEN, lambda number: st.query_params.update({PARAMETER: number}))
     chosen = st.selectbox("Study", names, format_func=names.__getitem__, key=CHOSEN, on_change=on_change)
     return by_number.get(chosen)
 
@@ -45,7 +45,3 @@ def show_news() -> None:
             st.success(news)
         if notes:
             st.warning("\n".join(f"- {plain(sentence)}" for sentence in notes))
-
-
-def _note_choice(number: str) -> None:
-    st.query_params[PARAMETER] = number

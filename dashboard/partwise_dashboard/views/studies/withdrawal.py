@@ -11,7 +11,6 @@ from partwise_dashboard.views.studies.screens import RETURN_SUBMISSION, show_not
 from partwise_dashboard.visitor import link_to
 
 WARNING = "Withdrawing deletes all your answers, and cannot be undone."
-DELETED = "Your answers have been deleted."
 
 
 def offer(visit: Visit) -> None:
@@ -22,7 +21,8 @@ def offer(visit: Visit) -> None:
 
 
 def show_withdrawn(visit: Visit) -> None:
-    show_notice("You have withdrawn", f"{DELETED} {RETURN_SUBMISSION if visit.from_prolific else ''}")
+    what_next = RETURN_SUBMISSION if visit.from_prolific else ""
+    show_notice("You have withdrawn", f"Your answers have been deleted. {what_next}")
 
 
 def tell_of_code(study: Study, visit: Visit) -> None:
@@ -42,7 +42,7 @@ def offer_by_code(study: Study) -> None:
             return
         if visit := visits.find_by_code(connect(), study, typed):
             visits.withdraw(connect(), visit)
-            st.success(f"You have withdrawn. {DELETED} {RETURN_SUBMISSION if visit.from_prolific else ''}")
+            show_withdrawn(visit)
         else:
             st.error("No answers have that code. It may be mistyped, or they may have been deleted already.")
 

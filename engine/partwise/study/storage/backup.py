@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -48,18 +47,13 @@ def restore(database: Database, file: Path) -> tuple[list[Study], list[Study]]:
 def _add_study(source: sa.Connection, study: Study, target: sa.Connection) -> None:
     """Under the next free numbers, since its own may be taken. Links and pseudonyms do not depend on them."""
     row = source.execute(schema.studies.select().where(schema.studies.c.id == study.id)).one()
-    study_id = _insert_anew(target, schema.studies, row)
+    study_id = inserted(target, schema.studies, **row._asdict()).id
     for table in schema.FROZEN:
         copy_rows(source, table.select().where(table.c.study_id == study.id), target, table, study_id=study_id)
     for person in source.execute(schema.participants.select().where(schema.participants.c.study_id == study.id)).all():
-        person_id = _insert_anew(target, schema.participants, person, study_id=study_id)
+        person_id = inserted(target, schema.participants, **person._asdict() | {"study_id": study_id}).id
         steps = schema.steps.select().where(schema.steps.c.participant_id == person.id)
         copy_rows(source, steps, target, schema.steps, participant_id=person_id)
-
-
-def _insert_anew(target: sa.Connection, table: sa.Table, row: sa.Row[Any], **changes: object) -> int:
-    values = {name: value for name, value in row._asdict().items() if name != "id"} | changes
-    return inserted(target, table, **values).id
 
 
 @contextmanager

@@ -136,7 +136,8 @@ _shared = lru_cache(maxsize=4)(Database)
 
 
 def inserted(connection: sa.Connection, table: sa.Table, **values: object) -> sa.Row[Any]:
-    """Adds a row, and reads it back by its new id. SQLite has RETURNING only from 3.35, which RHEL 9 lacks."""
+    """Adds a row under a new id, and reads it back. SQLite has RETURNING only from 3.35, which RHEL 9 lacks."""
+    values.pop("id", None)
     key = connection.execute(table.insert().values(values)).inserted_primary_key
     assert key is not None
     return connection.execute(table.select().where(table.c.id == key.id)).one()

@@ -168,9 +168,8 @@ def _current_step(connection: sa.Connection, person: sa.Row[Any]) -> Step | None
     row = connection.execute(steps.select().where(_is_current(person))).first()
     if row is None or person.handed_over:
         return None
-    return Step(
-        Task(row.task), Role(row.role), row.item, row.concepts, row.weights, row.shuffled, row.expected, row.arm
-    )
+    task, role = Task(row.task), Role(row.role)
+    return Step(task, role, row.item, row.concepts, row.weights, row.shuffled, row.expected, row.arm)
 
 
 def _load(connection: sa.Connection, study: Study) -> Load:
