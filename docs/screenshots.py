@@ -8,6 +8,8 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
+from partwise_dashboard.navigation import TITLES
+
 DOCS = Path(__file__).parent
 sys.path.insert(0, str(DOCS.parent / "tests"))
 
@@ -55,12 +57,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as home, Server(home=Path(home)) as server, sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium()).new_page()
         page.set_default_timeout(120_000)
-        explain(page, server.url)
-        save(page, "explain", 1130)
+        explain(page, server.owner_url)
+        save(page, "explain", 1190)
         top = round(page.get_by_alt_text("The deciding spot").bounding_box()["y"]) - 70
         save(page, "what-if", 1400, top)
-        for title, height in (("Hierarchy", 1000), ("Concepts", 780), ("Evaluation", 720)):
-            go_to(page, title)
+        for name, height in (("Hierarchy", 1000), ("Concepts", 860), ("Evaluation", 620)):
+            go_to(page, name)
+            page.get_by_role("heading", name=(title := TITLES.get(name, name)), exact=True).wait_for()
             save(page, title.lower(), height)
         page.goto(f"{server.url}/?tool=repaint")
         page.get_by_role("radio", name="Erase").check()

@@ -415,7 +415,7 @@ def test_a_switch_reaches_the_table_and_the_report_and_clearing_the_uploads_asks
     expect(page.get_by_text(f"Switched off: the {part}. Before")).to_be_visible()
     for name, row in zip(names, table_of(page), strict=True):
         without = toy_model.explain(tiny.toy(name, 99), hide=[part])
-        assert (row["why"], row["changed by hand"]) == (without.story.summary, f"Switched off: the {part}.")
+        assert (row["why"].lstrip("'"), row["changed by hand"]) == (without.story.summary, f"Switched off: the {part}.")
         assert float(row[f"{part} weight"]) == 0
     report = downloaded(page, "Download one report").read_text("utf-8")
     assert report.count(f"Switched off: the {part}.") == 2
