@@ -23,6 +23,7 @@ WIDTH, SLIDES = 1280, 6
 def shot(page: Page, height: int, top: int = 0) -> Image.Image:
     page.set_viewport_size({"width": WIDTH, "height": top + height})
     page.mouse.move(0, 0)
+    page.get_by_test_id("stMain").evaluate("main => main.scrollTo(0, 0)")
     page.get_by_test_id("stSkeleton").first.wait_for(state="hidden")
     page.wait_for_timeout(2000)  # for the charts to be drawn
     picture = page.screenshot(clip={"x": 0, "y": top, "width": WIDTH, "height": height})
@@ -68,9 +69,9 @@ def main() -> None:
         page.goto(f"{server.url}/?tool=repaint")
         page.get_by_role("radio", name="Erase").check()
         page.get_by_role("slider", name="Brush size").fill("4")
-        drag(page.locator(".brush canvas"), (0.33, 0.38), (0.52, 0.42), (0.3, 0.52), (0.52, 0.56))
+        drag(page.locator(".brush canvas"), (0.45, 0.28), (0.6, 0.28), (0.36, 0.42), (0.58, 0.42), (0.36, 0.5))
         page.get_by_text("repainted by hand").first.wait_for()
-        save(page, "repaint", 800)
+        save(page, "repaint", 860)
         save_story(page, server.url)
         explain(page, f"{server.url}/?model=faces&sample=two-portraits&face=2")
         save(page, "faces", 960)

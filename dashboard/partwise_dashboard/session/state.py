@@ -100,7 +100,7 @@ class View(BaseModel):
         """Opens a subject, as the visitor last corrected it."""
         self.reset("rival", "node", "step")
         self.photo, self.face, self.hidden = photo, face, hidden
-        self.framed = len(self.shelf.framed_faces(photo or ""))
+        self.framed = len(self.shelf.framed_faces(photo or "")) * (models.card(self.key).recipe.finder == "faces")
         self.box, self.paint = self.shelf.corrections.get(Subject(photo or "", face), Correction())
         self.tool = "photo" if self.tool == "photo" else "parts"
 

@@ -177,8 +177,9 @@ def _tidy_frames(view: View, photo: Photo) -> None:
         del corrections[later]
     if view.box and (known := photo.face_in(view.box)) is not None:
         corrections.pop(Subject(photo.key, view.face), None)
-        view.face, view.box, view.tool = known, None, "parts"
-        view.framed = len(view.shelf.framed_faces(photo.key))
+        paint = view.paint
+        view.show(photo.key, known, view.hidden)
+        view.paint = paint or view.paint
         state.notify(f"That face had been found already. It is face {known + 1}.")
     elif view.box and view.face < len(photo.subjects):
         view.face = len(photo.subjects)

@@ -59,13 +59,18 @@ def spot(evidence: Evidence, marked: np.ndarray, side: int = 560) -> Image.Image
     return Image.composite(photo, picture, inside)
 
 
-def lit_part(evidence: Evidence, concept: int, side: int = 300) -> Image.Image:
-    """The whole subject, so that it can be recognised, with one part outlined and the rest dimmed."""
+def lit_part(evidence: Evidence, concept: int, side: int = 400) -> Image.Image:
+    """The whole subject, so that it can be recognised, with one part outlined and the rest faded."""
     window, box = _window(evidence), evidence.box
     reach = min(max(box.right - box.left, box.bottom - box.top), window.right - window.left, window.bottom - window.top)
     left, top = np.clip(np.subtract(evidence.middle, reach / 2), window[:2], np.subtract(window[2:], reach)).tolist()
-    square, others = Box(left, top, left + reach, top + reach), set(range(len(evidence.present))) - {concept}
-    return painted(evidence, cut_region(evidence.photo, square, None).resize((side, side)), square, others, ())
+    square, concepts = Box(left, top, left + reach, top + reach), set(range(len(evidence.present)))
+    photo = cut_region(evidence.photo, square, None).resize((side, side))
+    lit, unlit = (
+        np.asarray(painted(evidence, photo, square, hidden, ())) for hidden in (concepts - {concept}, concepts)
+    )
+    faded = np.asarray(photo.point(lambda value: 140 + 0.45 * value))  # a dark part would be lost on a dimmed photo
+    return Image.fromarray(np.where((lit != unlit).any(axis=-1, keepdims=True), lit, faded))
 
 
 def cutout(explanation: Explanation, concept: int, side: int = 224) -> Image.Image:

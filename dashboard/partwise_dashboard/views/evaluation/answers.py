@@ -54,6 +54,7 @@ def where_it_fails(view: View, report: Report) -> None:
             if st.button(plain(text), icon=":material/photo_library:", type="tertiary"):
                 open_photos(view, **filters)
     st.markdown(plain(f"{sentences.scope(card)} Anything else gets one of those names, and not always a warning."))
+    blocks.note(card.recipe.about.notice)
 
 
 def whether_it_cheats(view: View, report: Report) -> None:
