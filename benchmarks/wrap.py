@@ -1,6 +1,6 @@
 """Which part decides for a ResNet-50: `partwise.wrap` beside captum's Grad-CAM, occlusion, LIME and KernelSHAP.
 
-python benchmarks/wrap.py --cats DIR --birds DIR [--photos 30]
+python benchmarks/wrap.py --data DIR [--parts birds] [--photos 30]
 
 Each method ranks the same parts of a test photo, the background among them, by what they do for the verdict's lead
 over the runner-up. Whatever a method takes out becomes flat grey. A map is summed over each part, or averaged.
@@ -129,29 +129,27 @@ def measure(network, model, photo):
 
 def main():
     options = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    options.add_argument(
-        "--cats", type=Path, required=True, help="class folders, in whose training photos parts are found"
-    )
-    options.add_argument("--birds", type=Path, required=True, help="a folder that holds CUB-200-2011")
+    options.add_argument("--data", type=Path, required=True, help="class folders, or CUB-200-2011")
+    options.add_argument("--parts", help="a model that lends them; or else they are found in the training photos")
     options.add_argument("--photos", type=int, default=30)
     args, network = options.parse_args(), Counted()
-    cats, birds = open_dataset(args.cats), open_dataset(args.birds, "cub")
-    for title, dataset, parts in (("Cats", cats, [each.source for each in cats.train]), ("Birds", birds, "birds")):
-        model = partwise.wrap(network, network.network.config.id2label, parts, prepare)
-        photos = [each.image() for each in random.Random(0).sample(dataset.test, args.photos)]
-        model.explain(photos[0])  # which warms it up
-        torch.manual_seed(0)
-        results = defaultdict(list)
-        for photo in photos:
-            for name, row in measure(network, model, ImageOps.fit(photo, (2 * SIDE, 2 * SIDE))).items():
-                results[name].append(row)
-        ours = np.array(results["partwise.wrap"])
-        print(f"\n{title}, {len(ours)} photos{'':18}first  by area  correlation  less ours (±2 s.e.)  passes  seconds")
-        for name, rows in results.items():
-            first, by_area, correlation, passes, seconds = np.mean(rows, axis=0)
-            gaps = np.array(rows)[:, 2] - ours[:, 2]
-            figures = f"{first:4.0%} {by_area:8.0%} {correlation:12.2f} {gaps.mean():+13.2f} ± {2 * sem(gaps):.2f}"
-            print(f"{name:34}{figures} {passes:7.0f} {seconds:8.2f}", flush=True)
+    dataset = open_dataset(args.data)
+    parts = args.parts or [each.source for each in dataset.train]
+    model = partwise.wrap(network, network.network.config.id2label, parts, prepare)
+    photos = [each.image() for each in random.Random(0).sample(dataset.test, args.photos)]
+    model.explain(photos[0])  # which warms it up
+    torch.manual_seed(0)
+    results = defaultdict(list)
+    for photo in photos:
+        for name, row in measure(network, model, ImageOps.fit(photo, (2 * SIDE, 2 * SIDE))).items():
+            results[name].append(row)
+    ours = np.array(results["partwise.wrap"])
+    print(f"{len(ours):3} photos{'':23}first  by area  correlation  less ours (±2 s.e.)  passes  seconds")
+    for name, rows in results.items():
+        first, by_area, correlation, passes, seconds = np.mean(rows, axis=0)
+        gaps = np.array(rows)[:, 2] - ours[:, 2]
+        figures = f"{first:4.0%} {by_area:8.0%} {correlation:12.2f} {gaps.mean():+13.2f} ± {2 * sem(gaps):.2f}"
+        print(f"{name:34}{figures} {passes:7.0f} {seconds:8.2f}", flush=True)
 
 
 if __name__ == "__main__":
