@@ -75,12 +75,15 @@ def test_every_arm_judges_every_photo_equally_often_and_the_export_says_which(da
     ]
 
 
-def test_an_arm_is_read_in_any_letter_case_and_must_agree_with_explained(tmp_path):
+def test_an_arm_is_read_in_any_letter_case_and_a_slip_makes_no_new_one(tmp_path):
     header, file = "participant,image,verdict_right,explained,judgement,Arm", tmp_path / "answers.csv"
     file.write_text(f"{header}\n1,a,yes,no,4,NONE\n2,a,yes,yes,4,Lime\n3,a,yes,yes,4,LIME")
     assert [each.arm for each in read_responses(file)] == ["none", "Lime", "Lime"]
     file.write_text(f"{header}\n1,a,yes,no,4,tree")
     with pytest.raises(PartwiseError, match="row 2: explained is 'no', but arm is 'tree'"):
+        read_responses(file)
+    file.write_text(f"{header}\n1,a,yes,yes,4,tree\n1,b,yes,yes,4,tree.")
+    with pytest.raises(PartwiseError, match="row 3: arm differs from row 2, for one participant"):
         read_responses(file)
 
 

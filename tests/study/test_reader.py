@@ -58,7 +58,7 @@ BROKEN = [
     ("Title\n\n" + PLAIN.replace("P2,a,head", ",a,head"), "row 6: participant is empty"),
     (PLAIN + "P1,a,head,1,0.75,4\n", "row 6: concept 'head' repeats row 2"),
     (PLAIN.replace("P2,a,head,2,0.75,\n", ""), "row 4: participant 'P2' on image 'a' has no row for 'head'"),
-    (PLAIN + "P3,b,head,1,1,3\n", "row 6: participant 'P3' on image 'b' has one concept"),
+    (PLAIN + "P3,b,head,1,1,3\n", "row 6: participant 'P3' on image 'b' has one part"),
     (PLAIN[:-3], "row 5: it has 5 cells"),
     (f"version,{HEADER}\n2,P1,a,head,1,0.75,4", "row 2: it was exported by a newer Partwise"),
     (f"excluded,{HEADER}\nmaybe,P1,a,head,1,0.75,4", "row 2: excluded is 'maybe'"),

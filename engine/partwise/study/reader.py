@@ -111,7 +111,7 @@ def _common(cells: Cells) -> Row:
 def _judgement_rows(sheet: Sequence[Cells]) -> list[Row]:
     rows = []
     answers: dict[tuple[str, str], Row] = {}
-    verdicts: dict[str, Row] = {}
+    firsts: dict[tuple[str, str], Row] = {}
     for cells in sheet:
         row = _common(cells)
         row |= {column: cells.choice(column, YES) for column in ("verdict_right", "explained")}
@@ -122,8 +122,9 @@ def _judgement_rows(sheet: Sequence[Cells]) -> list[Row]:
                 raise RowError(cells.row, f"explained is {cells.texts['explained']!r}, but arm is {arm!r}")
         if (earlier := answers.setdefault((row["participant"], row["image"]), row)) is not row:
             raise RowError(cells.row, f"{_who(row)} repeats row {earlier['row']}")
-        if (earlier := verdicts.setdefault(row["image"], row))["verdict_right"] != row["verdict_right"]:
-            raise RowError(cells.row, f"verdict_right differs from row {earlier['row']}, for one image")
+        for column, key in (("verdict_right", "image"), ("arm", "participant")):
+            if (earlier := firsts.setdefault((key, row[key]), row)).get(column) != row.get(column):
+                raise RowError(cells.row, f"{column} differs from row {earlier['row']}, for one {key}")
         rows.append(row)
     return rows
 
@@ -167,7 +168,7 @@ def _check_ranking(rows: list[Row], concepts: set[str]) -> None:
     if last["rank"] > len(rows):
         raise RowError(last["row"], f"rank is {last['rank']}, but {who} has {len(rows)} rows")
     if len(rows) < 2:
-        raise RowError(last["row"], f"{who} has one concept, and a ranking needs two")
+        raise RowError(last["row"], f"{who} has one part, and a ranking needs two")
 
 
 def _who(row: Row) -> str:
