@@ -31,7 +31,7 @@ def contents(folder):
         ("card.json", None, "has no card.json"),
         ("card.json", lambda data: data[:50], "not JSON"),
         ("card.json", lambda data: b"[]", "no version"),
-        ("card.json", lambda data: json.dumps(json.loads(data) | {"version": 4}).encode(), "newer Partwise"),
+        ("card.json", lambda data: json.dumps(json.loads(data) | {"version": 5}).encode(), "newer Partwise"),
         ("card.json", lambda data: json.dumps(json.loads(data) | {"merges": [[0, 0]]}).encode(), "do not agree"),
         ("card.json", lambda data: json.dumps(json.loads(data) | {"labels": 3}).encode(), "damaged at labels"),
         ("card.json", lambda data: data.replace(b'"layers": 2', b'"layers": 1'), "do not fit"),

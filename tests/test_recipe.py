@@ -14,7 +14,7 @@ def loaded(tmp_path, text):
 
 def test_every_built_in_recipe_loads():
     concepts = {name: load_recipe(name).partition.concepts for name in built_in()}
-    assert concepts == {"birds": 6, "faces": 6, "paper-birds": 5, "paper-faces": 6, "quick": 4}
+    assert concepts == {"birds": 6, "faces": 6, "paper-birds": 5, "paper-faces": 6, "quick": 3}
 
 
 @pytest.mark.parametrize(("name", "size", "rate"), [("paper-birds", 448, 5e-5), ("paper-faces", 224, 1e-4)])
@@ -43,8 +43,8 @@ def test_a_file_from_notepad_can_change_one_key_of_a_built_in_recipe(tmp_path):
         ('base = "faces"\n[experts]\nsize = 51', "multiple of 4, and 51 is not; try 52"),
         ('[tuning]\nnetwork = "convolutional"', "needs tuning.epochs"),
         ('base = "bird"', "Did you mean birds?"),
-        ("version = 4", "needs a newer Partwise"),
-        ("version = 0", "write version = 3"),
+        ("version = 5", "needs a newer Partwise"),
+        ("version = 0", "write version = 4"),
         ("[[tuning.stretches]]\nepoch = 1", "Did you mean tuning.stretches.epochs?"),
         ('version = 2\nbase = "faces"\n[experts]\nsolver = "descent"', "experts.solver has no effect"),
         ("version = 2\n[tuning]\ndrop_path = 0.1", "tuning.drop_path has no effect"),

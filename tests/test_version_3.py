@@ -63,7 +63,9 @@ def test_a_base_keeps_the_settings_that_it_had(base, tmp_path):
 
 def test_an_audit_keeps_its_figures():
     audit = read_audit(STORED / "frozen", read_card(STORED / "frozen"))
-    assert_holds(audit.model_dump(mode="json"), stored("frozen", "audit.json"))
+    was = stored("frozen", "audit.json")
+    assert audit.figures["Score on another class's background"] == was["swapped"]["ours"]
+    assert audit.figures["Score by chance"] == was["chance"] and len(audit.figures) == 12
 
 
 def test_a_shortcut_that_the_model_follows_is_still_a_caution():

@@ -1,4 +1,3 @@
-import itertools
 import json
 import shutil
 from pathlib import Path
@@ -6,16 +5,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image
 
+import partwise
 from partwise.checkpoint.card import read_card
 from partwise.cli import main
+from partwise.data import open_dataset
 from partwise.evaluation import edits
-from partwise.evaluation.audit import shuffled_score
-from partwise.evaluation.findings import Audit, Pair, Stability, read_audit
+from partwise.evaluation.findings import Audit, read_audit
 from partwise.evaluation.image_table import read_table, table_paths
+from partwise.evaluation.report import read_report
+from partwise.model.familiarity import Familiarity
 from support import tiny
 
 RELEASED = Path(__file__).parents[1] / "fixtures" / "v2" / "evaluation"
@@ -42,72 +42,55 @@ def audited(capsys, model, data, *options):
     return Audit(**json.loads(capsys.readouterr().out)["audit"])
 
 
-def test_a_planted_background_is_exposed_in_the_black_box(backbones, tmp_path, capsys):
+def test_a_model_that_never_reads_a_telling_background_is_cleared(backbones, tmp_path, capsys):
     data = write_toys_on_their_own_grounds(tmp_path / "data")
     model = tiny.trained(tiny.FROZEN, backbones, data, tmp_path / "model")
-    audit = audited(capsys, model, data)
-    assert audit.accuracy.black_box == audit.accuracy.ours == 1 and audit.chance == pytest.approx(
-        1 / 3, abs=1 / audit.images
-    )
-    assert audit.painted_out.black_box > audit.chance
-    assert audit.swapped.ours > 0.8
-    assert audit.follows_background.black_box > 0.8 > 0.2 > audit.swapped.black_box
-    assert read_audit(model, read_card(model)) == audit
+    audit = audited(capsys, model, data, "--split", "train")
+    assert not audit.misled_by and audit.figures["Verdicts that follow the background"] < 0.2
+    assert audit.figures["Same verdict after a JPEG save"] > 0.8
 
 
-def test_without_a_shortcut_nothing_is_exposed(toy_folder, toys, capsys):
+def test_an_audit_of_a_sample_is_kept_for_its_weights_alone(toy_folder, toys, capsys):
     audit, card = audited(capsys, toy_folder, toys, "--sample", "7"), read_card(toy_folder)
-    assert audit.images == 7 and audit.follows_background.black_box < 0.5
-    assert audit.swapped.ours > 0.5 > audit.painted_out.ours and audit.stability["a JPEG save"].verdict.ours > 0.8
+    assert audit.images == 7 and "too few to tell" in audit.conclusion and read_audit(toy_folder, card) == audit
     assert table_paths(toy_folder, card) == [toy_folder / "images.safetensors"]  # a sample's table is not kept
     assert read_audit(toy_folder, card.model_copy(update={"weights_sha256": card.weights_sha256[:-1]})) is None
 
 
-@given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 3)), min_size=1, max_size=5))
-def test_chance_is_the_mean_score_of_every_way_to_deal_the_verdicts_out(images):
-    labels, verdicts = zip(*images, strict=True)
-    dealt = np.array(list(itertools.permutations(verdicts)))
-    assert shuffled_score(verdicts, labels) == pytest.approx((dealt == labels).mean())
-
-
-def found(images=200, plain=0.9, swapped=0.88, painted=0.25, chance=0.25, area=0.4, steady=0.98):
-    def pair(ours):
-        return None if ours is None else Pair(ours=ours, black_box=0.46)
-
-    scores = {"accuracy": pair(plain), "swapped": pair(swapped), "painted_out": pair(painted)}
-    stability = {"a flip": Stability(verdict=pair(steady), leading_concept=1)}
-    about = {"weights_sha256": "", "split": "test", "images": images, "chance": chance, "painted_area": area}
-    return Audit(**about, **scores, follows_background=pair(0), equal_weights=plain, stability=stability)
-
-
-@pytest.mark.parametrize(
-    ("figures", "said"),
-    [
-        ({}, "goes by the subject"),
-        ({"swapped": 0.5}, "model leans on the background"),
-        ({"painted": 0.6}, "give the class away"),
-        ({"painted": 0.85, "chance": 0.85, "plain": 0.98, "swapped": 0.97}, "goes by the subject"),  # unequal classes
-        ({"images": 10}, "too few"),
-        ({"images": 40, "swapped": 0.8, "painted": 0.375}, "too few"),
-        ({"images": 10, "plain": 1, "swapped": 0.1}, "model leans on the background"),
-        ({"plain": 0.27, "swapped": 0.25}, "no better than chance"),
-        ({"area": 0.93}, "cannot tell subject from background"),
-        ({"swapped": None}, "all of one class"),
-        ({"steady": 0.8}, "unsteady: a flip changed 40 of its 200"),
-    ],
-)
-def test_the_conclusion_follows_the_figures(figures, said):
-    assert said in found(**figures).conclusion
+def test_every_model_gets_its_audit_in_training_from_photos_that_it_never_saw(toy_folder, tuned_folder):
+    for folder, split in ((toy_folder, "cross-validated"), (tuned_folder, "test")):
+        audit = read_audit(folder, read_card(folder))
+        assert audit.split == split and audit.shortcuts == read_report(folder).shortcuts
 
 
 def test_a_released_audit_and_table_open(toy_folder, tmp_path):
     stored, folder = json.loads((RELEASED / "audit.json").read_bytes()), shutil.copytree(RELEASED, tmp_path / "model")
     card = read_card(toy_folder).model_copy(update={"weights_sha256": stored["weights_sha256"]})
     audit, table = read_audit(folder, card), read_table(folder / "images.safetensors", card)
-    assert audit.model_dump() == stored
-    assert "Chance" not in audit.method and "8 images are too few" in audit.conclusion
+    assert audit.images == 8 and len(audit.figures) == 12
+    assert audit.figures["Score with the subject painted out"] == stored["painted_out"]["ours"]
+    assert audit.figures["Same leading part after a flip"] == stored["stability"]["a flip"]["leading_concept"]
     assert sorted(table.true) == [0, 0, 1, 1, 2, 2, 3, 3] and not table.wrong.any() and len(table.names) == 8
     assert table.blame.sum(axis=1) == pytest.approx(table.margin, rel=1e-4)
+
+
+def test_evaluate_shows_what_hiding_a_part_costs_and_keeps_nothing(toy_folder, toys, tmp_path, capsys):
+    card = read_card(toy_folder)
+    command = ["evaluate", "--model", str(toy_folder), "--data", str(toys), "--json", "--hide", card.concepts[0]]
+    assert main(command) == 0
+    scores, model = json.loads(capsys.readouterr().out), partwise.load(toy_folder)
+    right = [model.explain(s.source, hide=card.concepts[:1]).index == s.label for s in open_dataset(toys).test]
+    assert scores["concepts"][0]["mean_weight"] == 0 and scores["accuracy"] == pytest.approx(np.mean(right))
+    assert table_paths(toy_folder, card) == [toy_folder / "images.safetensors"]
+
+
+def test_evaluate_warns_of_grey_photos_as_explain_does(toy_folder, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(Familiarity, "unfamiliar", lambda self, summaries: torch.zeros(len(summaries), dtype=bool))
+    (tmp_path / "data" / "red toy").mkdir(parents=True)
+    for seed, mode in enumerate(("L", "L", "L", "RGB"), start=500):
+        tiny.toy("red toy", seed).rotate(seed).convert(mode).save(tmp_path / "data" / "red toy" / f"{seed}.png")
+    assert main(["evaluate", "--model", str(toy_folder), "--data", str(tmp_path / "data"), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["unfamiliar_rate"] == 0.75
 
 
 def test_the_edits_change_the_object_or_the_background_and_not_both():

@@ -25,20 +25,6 @@ def test_the_paired_interval_covers_the_truth_about_95_times_in_100():
     assert 930 <= covered <= 975
 
 
-def test_the_unpaired_interval_covers_the_truth_for_independent_models_and_is_wider_for_alike_ones():
-    generator, covered = torch.Generator().manual_seed(0), 0
-    for _ in range(1000):
-        ours, theirs = torch.rand(2, 400, generator=generator) < torch.tensor([[0.85], [0.7]])
-        low, high = accuracy.compare_unpaired(ours, accuracy.compare(theirs, theirs, "")).interval
-        covered += low <= 0.85 - 0.7 <= high
-    assert 930 <= covered <= 975
-    ours, theirs = torch.arange(400) < 300, torch.arange(400) < 280
-    paired = accuracy.compare(ours, theirs, "")
-    unpaired = accuracy.compare_unpaired(ours, paired)
-    assert unpaired.difference == paired.difference and "an unpaired 95%" in unpaired.sentence
-    assert unpaired.interval[0] < 0 < paired.interval[0] < paired.interval[1] < unpaired.interval[1]
-
-
 def test_a_difference_matches_unless_its_interval_excludes_zero():
     images = torch.arange(100)
     outcomes = [accuracy.compare(images < right, images < 80, "").outcome for right in (60, 81, 95)]

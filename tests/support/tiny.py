@@ -38,7 +38,7 @@ weights = [1.0]
 """
 
 QUICK = """
-version = 3
+version = 4
 base = "quick"
 [backbone]
 name = '{backbones}/vit'

@@ -3,21 +3,11 @@
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageDraw
 
-import partwise
-from partwise.evaluation.report import read_report
-from partwise.model.partition import at_least, with_background
-from partwise.training.foreground import is_within_noise, shows_scenery, shows_subjects
-from support import tiny
-
-
-def test_a_tighter_foreground_may_trail_by_noise_and_no_more():
-    def right(wrong):
-        return torch.arange(100) >= wrong
-
-    assert is_within_noise(right(2), right(0)) and not is_within_noise(right(4), right(0))
-    assert is_within_noise(right(12), right(8).flip(0)) and not is_within_noise(right(16), right(8).flip(0))
+from partwise.model.partition import Partition, at_least, with_background
+from partwise.recipes.schema import PartitionSettings
+from partwise.training.foreground import choose_foreground, shows_subjects
+from partwise.training.seeding import fit_partition
 
 
 def test_a_tiny_or_speckled_foreground_is_no_subject():
@@ -29,12 +19,26 @@ def test_a_tiny_or_speckled_foreground_is_no_subject():
     assert not shows((rows < 2) & (columns < 2)) and not shows((rows + columns) % 2 == 0)
 
 
-def test_photos_are_scenery_only_if_hardly_any_has_an_object():
-    objects = torch.zeros(20, 1, 16, 16)
-    objects[:1, :, 4:12, 4:12] = 1
-    assert shows_scenery(with_background(objects))
-    objects[:5, :, 4:12, 4:12] = 1
-    assert not shows_scenery(with_background(objects))
+def tokens_of(inside):
+    """Tokens and summaries of images whose subject lies there."""
+    torch.manual_seed(0)
+    subject, other = torch.eye(32)[:2]
+    tokens = torch.where(inside[..., None], subject, other)
+    return 8 * tokens + 0.3 * torch.randn(12, 16, 16, 32), subject.expand(12, -1)
+
+
+def test_the_foreground_is_an_object_or_a_subject_up_to_the_edges_or_all_of_a_surface():
+    rows, columns = (torch.meshgrid(*[torch.arange(16) - 7.5] * 2, indexing="ij")[axis].abs() for axis in (0, 1))
+    assert choose_foreground(*tokens_of((rows < 4) & (columns < 5))) == "probe"
+    assert choose_foreground(*tokens_of(rows < 8)) == "none"
+
+    # The rim of a leaf that fills the frame touches the edge, and looks a little unlike its middle.
+    tokens, summaries = tokens_of(rows < 6)
+    tokens[:, (rows < 3) & (columns < 4), 2] += 12
+    assert choose_foreground(tokens, summaries) == "salient"
+    settings = PartitionSettings(background="salient", concepts=2)
+    partition = fit_partition(Partition(32, settings), tokens, summaries, torch.Generator())
+    assert ((partition.foreground(tokens)[..., 0] > 0.5) == (rows < 6)).all()
 
 
 @given(st.integers(0, 999), st.floats(-12, 4))
@@ -46,19 +50,3 @@ def test_every_image_keeps_some_foreground_and_a_clear_one_is_left_alone(seed, o
     assert ((raised[:, -1] < 0.5).float().mean(dim=(1, 2)) >= 0.045).all()
     if ((foreground > 0.5).float().mean(dim=(1, 2, 3)) > 0.06).all():
         torch.testing.assert_close(raised, occurrence, atol=1e-4, rtol=0)
-
-
-def test_classes_that_differ_only_at_the_edge_are_learnt_unless_the_recipe_fixes_the_middle(backbones, tmp_path):
-    for name in ("red", "blue"):
-        (tmp_path / "data" / name).mkdir(parents=True)
-        for seed in range(20):
-            photo = Image.new("RGB", (200, 168), name)
-            photo.paste(tiny.toy("gold doll", seed + 100 * len(name)), (20, 20))
-            ImageDraw.Draw(photo).point((seed, 0), "white")
-            photo.save(tmp_path / "data" / name / f"{seed}.png")
-    chosen = tiny.trained(tiny.QUICK, backbones, tmp_path / "data", tmp_path / "chosen")
-    fixed = tiny.QUICK.replace("[partition]", '[partition]\nbackground = "probe"')
-    fixed = tiny.trained(fixed, backbones, tmp_path / "data", tmp_path / "fixed")
-    ways = [partwise.load(folder).card.recipe.partition.background for folder in (chosen, fixed)]
-    assert ways[0] != ways[1] == "probe"
-    assert read_report(chosen).accuracy == 1 and read_report(chosen).foreground and not read_report(fixed).foreground

@@ -152,7 +152,7 @@ def test_a_run_killed_after_every_step_resumes_to_the_same_model(tuned_folder, b
     def write_then_die(name, tensors, durable=True):
         write(name, tensors, durable)
         images.append(name)
-        if durable or len(images) % 23 == 0:
+        if durable or len(images) % 17 == 0:
             written.append(name)
             raise Killed
 

@@ -1,77 +1,133 @@
-"""Planted shortcuts are reported, and fair classes are left in peace."""
+"""Training finds what a model cheats by, and mends it."""
 
 import random
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from PIL import Image, ImageDraw, ImageFilter, ImageOps
+import torch
+from PIL import Image, ImageDraw, ImageFont
 
+import partwise
 from partwise.checkpoint.folder import picture_path
 from partwise.cli import main
+from partwise.errors import PartwiseError
 from partwise.evaluation.report import read_report
-from partwise.training.shortcuts import separations
+from partwise.model.experts import Experts
+from partwise.recipes.loader import load_recipe
+from partwise.training.run import train
+from partwise.training.shortcuts import Changes
 from support import tiny
+from support.scenes import dataset, scene
+
+SEEING_MARKS = tiny.PRETRAINED.replace("size = 112", 'size = 168\nbackground = "none"')
 
 
-def scene(seed, head="grey", ground=None):
-    """A toy with black and white marks, on a mottled ground."""
-    chance, rng = random.Random(seed), np.random.default_rng(seed)
-    mottle = rng.normal(0, 14, (6, 8, 1)) + (ground or (chance.randint(170, 210),) * 3)
-    image = Image.fromarray(mottle.clip(0, 255).astype(np.uint8)).resize((160, 128), Image.Resampling.BICUBIC)
-    x, y, draw = chance.randint(72, 88), chance.randint(54, 62), ImageDraw.Draw(image)
-    draw.rectangle((x - 36, y - 4, x + 36, y + 44), (40, 40, 40))
-    draw.ellipse((x - 30, y - 40, x + 30, y), head)
-    for _ in range(12):
-        left, top = x + chance.randint(-34, 24), y + chance.randint(0, 34)
-        draw.rectangle((left, top, left + 8, top + 8), chance.choice(["black", "white", (240, 240, 240)]))
-    return image
+def reddish(seed):
+    return scene(seed, head=(150, 110, 110))
 
 
-def tinted(seed):
-    return Image.fromarray((np.asarray(scene(seed)) * (1.0, 0.88, 0.7)).astype(np.uint8))
+def tinted(photo):
+    return Image.fromarray((np.asarray(photo) * (1.15, 1, 0.8)).clip(0, 255).astype(np.uint8))
 
 
-def striped_ground(seed):
-    image = scene(seed)
-    for top in (*range(0, 12, 6), *range(110, 128, 6)):
-        ImageDraw.Draw(image).rectangle((6, top, 154, top + 2), (110, 110, 110))
-    return image
+def with_sticker(photo, seed):
+    x, y = random.Random(seed).randint(50, 90), random.Random(-seed).randint(60, 80)
+    ImageDraw.Draw(photo).ellipse((x, y, x + 22, y + 22), (20, 60, 230))
+    ImageDraw.Draw(photo).text((x + 11, y + 11), "R", "yellow", ImageFont.load_default(18), "mm")
+    return photo, (y + 11, x + 11)
 
 
-PLANTED = {
-    "colour": tinted,
-    "sharpness": lambda seed: scene(seed).filter(ImageFilter.GaussianBlur(2)),
-    "background": striped_ground,
-    "border": lambda seed: ImageOps.pad(scene(seed).resize((160, 100)), (160, 128), color="black"),
-    None: lambda seed: scene(seed, head="red"),
-}
+def with_watermark(photo, seed):
+    font, layer = ImageFont.load_default(16 + seed % 5), Image.new("RGBA", photo.size)
+    ImageDraw.Draw(layer).text((80, 14), "STOCK", (255, 0, 0, 110 + seed % 9 * 12), font, "mm")
+    return Image.alpha_composite(photo.convert("RGBA"), layer).convert("RGB")
 
 
-@pytest.mark.parametrize("kind", PLANTED)
-def test_a_planted_shortcut_is_reported_with_its_photos(kind, backbones, tmp_path, capsys):
-    for name, draw, first in (("plain", scene, 0), ("planted", PLANTED[kind], 100)):
-        (tmp_path / "data" / name).mkdir(parents=True)
-        for seed in range(first, first + 20):
-            draw(seed).save(tmp_path / "data" / name / f"{seed}.png")
-    text = tiny.PRETRAINED if kind in ("sharpness", "background") else tiny.QUICK
-    recipe, out = tiny.write_recipe(text, backbones, tmp_path / "quick.toml"), tmp_path / "model"
-    assert main(["train", str(recipe), "--data", str(tmp_path / "data"), "--out", str(out)]) == 0
-    report, said = read_report(out), capsys.readouterr().out
-    found = {shortcut.kind: shortcut.sentence for shortcut in report.shortcuts}
-    assert picture_path(out, "shortcuts.jpg").exists() == bool(kind)
-    if kind is None:
-        assert not found and not report.cautions
-    else:
-        assert found[kind] in said and "Planted" in found[kind]
-    if kind in ("colour", "sharpness"):  # these lie on the toy too, so isolation is no defence
-        assert list(found) == [kind] and found[kind] in report.cautions
+def trained(text, data, backbones, out, **answers):
+    recipe = load_recipe(str(tiny.write_recipe(text, backbones, out.with_suffix(".toml"))))
+    return train(recipe, data, out, overwrite=True, **answers)[1]
 
 
-@given(st.integers(0, 999), st.integers(1, 300))
-def test_noise_separates_nothing_and_a_true_cue_does(seed, width):
-    rng, labels = np.random.default_rng(seed), np.arange(80) % 2
-    noise = rng.normal(size=(80, width))
-    assert separations(noise, labels).max() < 0.8
-    assert separations(noise + 8 * labels[:, None], labels).min() > 0.99
+def test_a_tint_is_reported_and_by_default_no_longer_followed(backbones, tmp_path, monkeypatch):
+    data = dataset(scene, lambda seed: tinted(reddish(seed)))
+    swapped = [(tinted(scene(seed)), 0) for seed in range(300, 310)] + [(reddish(seed), 1) for seed in range(400, 410)]
+
+    def right(folder):
+        model = partwise.load(folder)
+        return np.mean([model.explain(photo).index == label for photo, label in swapped])
+
+    report = trained(tiny.QUICK, data, backbones, tmp_path / "mended")
+    [shortcut] = report.shortcuts
+    assert (shortcut.kind, shortcut.mended, report.cautions) == ("colour", True, []) and "Planted" in shortcut.sentence
+    assert picture_path(tmp_path / "mended", "shortcuts.jpg").exists() and right(tmp_path / "mended") >= 0.8
+
+    monkeypatch.setattr(Changes, "remove", lambda *arguments: None)
+    report = trained(tiny.QUICK, data, backbones, tmp_path / "cheating")
+    assert report.cautions == [report.shortcuts[0].sentence] and right(tmp_path / "cheating") <= 0.5
+
+
+def test_fair_classes_are_left_in_peace(backbones, tmp_path):
+    report = trained(tiny.QUICK, dataset(scene, lambda seed: scene(seed, head="red")), backbones, tmp_path / "model")
+    assert not report.shortcuts and not picture_path(tmp_path / "model", "shortcuts.jpg").exists()
+
+
+def test_the_check_judges_each_photo_by_experts_that_never_saw_it(backbones, tmp_path):
+    """Where the classes do not differ at all, only a model that has seen a photo can be right about it."""
+    results = []
+    trained(tiny.QUICK, dataset(scene, scene), backbones, tmp_path / "model", amend=results.append)
+    stages = results[0].stages
+    features, present, labels = stages.train.table
+    learnt = stages.concepts.network.head.judge(features, present).logits.argmax(dim=1) == labels
+    assert stages.checked.is_right.mean() < 0.75 < learnt.float().mean()
+
+
+def test_experts_are_blind_to_the_changes_that_they_were_mended_for():
+    torch.manual_seed(0)
+    experts, differences, features = Experts(2, 32, 3), torch.randn(5, 2, 32), torch.randn(1, 2, 32)
+    experts.weight.data.normal_()
+    experts.scale.uniform_(0.5, 2)
+    Changes(torch.arange(5), differences, cues=1).remove(experts, seen=torch.arange(5) > 0)
+    moved = (experts(features + differences) - experts(features)).abs().amax(dim=(1, 2))
+    assert (moved[1:] < 1e-4).all() and moved[0] > 0.1
+
+
+def test_a_sticker_that_is_plainly_pasted_on_is_never_read(backbones, tmp_path):
+    data = dataset(scene, lambda seed: with_sticker(reddish(seed), seed)[0], count=14)
+    report = trained(SEEING_MARKS, data, backbones, tmp_path / "model")
+    assert [(each.number, each.mended) for each in report.shortcuts if each.kind == "mark"] == [(1, True)]
+    model = partwise.load(tmp_path / "model")
+    for seed in range(300, 304):
+        photo, middle = with_sticker(scene(seed), seed)
+        assert model.explain(photo).mask[middle] == -1 and model.explain(scene(seed)).mask[middle] >= 0
+
+
+def test_a_watermark_is_asked_about_and_one_flag_answers(backbones, tmp_path, capsys):
+    for sample in (
+        (data := dataset(scene, lambda seed: with_watermark(reddish(seed), seed), 14)).train + data.val + data.test
+    ):
+        (tmp_path / "data" / str(sample.label)).mkdir(parents=True, exist_ok=True)
+        sample.image().save(tmp_path / "data" / f"{sample.name}.png")
+    recipe, out = tiny.write_recipe(SEEING_MARKS, backbones, tmp_path / "recipe.toml"), tmp_path / "model"
+    command = ["train", str(recipe), "--data", str(tmp_path / "data"), "--out", str(out), "--overwrite"]
+
+    def reads_it():
+        return partwise.load(out).explain(with_watermark(scene(300), 0)).mask[14, 80] >= 0
+
+    assert main(command) == 0 and "--ignore-mark 1" in capsys.readouterr().out
+    assert picture_path(out, "marks.jpg").exists() and reads_it()
+    assert main([*command, "--ignore-mark", "7"]) != 0 and "There is no mark 7" in capsys.readouterr().err
+    assert main([*command, "--ignore-mark", "1"]) == 0 and not reads_it()
+    assert [each.mended for each in read_report(out).shortcuts if each.kind == "mark"] == [True]
+
+    # A model that keeps those parts keeps the answer too.
+    report = trained(SEEING_MARKS, data, backbones, tmp_path / "later", concepts_from=out)
+    assert [each.mended for each in report.shortcuts if each.kind == "mark"] == [True]
+
+
+def test_a_part_can_be_ignored_for_good(backbones, tmp_path):
+    data = dataset(scene, reddish, count=8)
+    trained(tiny.QUICK, data, backbones, tmp_path / "model", ignore_parts=[2])
+    explanation = partwise.load(tmp_path / "model").explain(scene(300))
+    assert set(np.unique(explanation.mask)) == {-1, 0, 2} and explanation.concepts[1].weight == 0
+    with pytest.raises(PartwiseError, match="at least one of them must be read"):
+        trained(tiny.QUICK, data, backbones, tmp_path / "blind", ignore_parts=[1, 2, 3])

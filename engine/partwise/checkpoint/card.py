@@ -12,7 +12,7 @@ from partwise.disk.folders import shipped_models
 from partwise.errors import PartwiseError
 from partwise.recipes.schema import Recipe
 
-VERSION = 3
+VERSION = 4
 CARD = "card.json"
 
 
@@ -23,7 +23,7 @@ class CheckpointError(PartwiseError):
 class Card(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    version: Literal[3] = 3
+    version: Literal[4] = 4
     title: str
     dataset: Literal["cub", "fer", "folders"]
     classes: tuple[str, ...]  # the data set's own names
@@ -38,6 +38,12 @@ class Card(BaseModel):
     wrapped: bool = False  # someone else's classifier, which is only asked: it has no experts, gate or weights here
     weights_sha256: str
     recipe: Recipe
+
+    @property
+    def expects_colour(self) -> bool:
+        """Whether a grey photo is odd to this model. Earlier cards do not say, but CUB is in colour."""
+        learnt = self.dataset == "cub" if self.learnt_from_colour is None else self.learnt_from_colour
+        return learnt and not self.recipe.preparation.grey
 
 
 def find_model(name: str | os.PathLike[str]) -> Path:

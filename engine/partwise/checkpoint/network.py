@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import torch
 from PIL import Image
 from torch import Tensor, nn
 
@@ -32,11 +33,24 @@ class Output(NamedTuple):
 class Network(nn.Module):
     def __init__(self, recipe: Recipe, classes: int) -> None:
         super().__init__()
-        self.recipe = recipe
-        self.partitioner = Partitioner(load_backbone(recipe.backbone), recipe.partition)
+        backbone = load_backbone(recipe.backbone)
+        self.familiarity = Familiarity(backbone.width, classes)
+        self._assemble(recipe, backbone)
+
+    def _assemble(self, recipe: Recipe, backbone: Backbone) -> None:
+        self.recipe, classes = recipe, len(self.familiarity.means)
+        self.partitioner = Partitioner(backbone, recipe.partition)
         self.encoder, self.framing = _experts_input(recipe, self.partitioner)
         self.head = Head(recipe.partition.concepts, self.encoder.width, classes, MIXINGS[recipe.gate.mixing])
-        self.familiarity = Familiarity(self.partitioner.backbone.width, classes)
+        if recipe.partition.spots is True:
+            self.head.experts.occurrence_logits = torch.zeros(2, classes)
+
+    def repartition(self, recipe: Recipe) -> None:
+        """Takes on a recipe with other settings for the partition, which keeps what it has learnt. The head is new."""
+        learnt = self.partitioner.partition
+        self._assemble(recipe, self.partitioner.backbone)
+        self.partitioner.partition.marks = learnt.marks
+        self.partitioner.partition.load_state_dict(learnt.state_dict(), strict=False)
 
     def forward(self, photos: Tensor | Sequence[Image.Image], locations: Locations | None = None) -> Output:
         """photos: (batch, 3, height, width) in 0..1, or RGB images of any sizes. `locations` spare step 1."""
@@ -70,12 +84,17 @@ def untuned_backbone(recipe: Recipe) -> Backbone:
 
 
 def _experts_input(recipe: Recipe, partitioner: Partitioner) -> tuple[Encoder, Framing]:
-    experts, shared = recipe.experts, partitioner.backbone
+    experts, partition, shared = recipe.experts, recipe.partition, partitioner.backbone
     if recipe.expert_kind == "pooled":
         return PooledEncoder(shared), Framing(partitioner.side, recipe.partition.size / partitioner.side)
     if not shared.can_isolate:
         raise PartwiseError("Isolated experts need a DINOv2 backbone: set experts.isolated = false.")
     backbone = untuned_backbone(recipe) if recipe.tuned else shared
     side = experts.size // backbone.patch
-    framing = Framing(side, backbone.patch, experts.crop, experts.reach, experts.margin, experts.fewest_patches)
-    return IsolatedEncoder(backbone, recipe.partition.concepts, experts.layers, experts.mirror), framing
+    ignored = tuple(number - 1 for number in partition.ignored)
+    framing = Framing(
+        side, backbone.patch, experts.crop, experts.reach, experts.margin, experts.fewest_patches, ignored
+    )
+    encoder = IsolatedEncoder(backbone, partition.concepts, experts.layers, experts.mirror)
+    encoder.may_be_empty = partition.spots is True and partition.concepts not in partition.ignored
+    return encoder, framing

@@ -48,8 +48,8 @@ def equivalent_hashes(weights_sha256: str) -> tuple[str, ...]:
 
 def upgrade_card(card: dict[str, Any]) -> dict[str, Any]:
     """Its recipe has changed since version 1, and what else was added has a default."""
-    if card["version"] in (1, 2):
-        card = card | {"version": 3}
+    if card["version"] in (1, 2, 3):
+        card = card | {"version": 4}
     return card | {"recipe": upgrade_recipe(card["recipe"])} if isinstance(card.get("recipe"), dict) else card
 
 

@@ -15,6 +15,7 @@ from partwise.checkpoint.upgrade import upgrade_weights
 from partwise.model.tree_layer import TreeLayer
 
 _PARTITIONER, _ENCODER = "partitioner.backbone.", "encoder.backbone."
+_OPTIONAL = ("partitioner.partition.marks", "head.experts.nuisance")  # only a mended model has these
 
 
 def stored_weights(network: Network) -> dict[str, Tensor]:
@@ -44,6 +45,9 @@ def load_weights(network: Network, stored: dict[str, Tensor]) -> None:
         concepts, classes = head.experts.bias.shape
         head.subset_log_temperatures = torch.zeros(2**concepts)
         head.tree_layer = TreeLayer(torch.zeros(classes - 1, 2, classes, dtype=torch.bool))
+    for name in _OPTIONAL:
+        module, _, buffer = name.rpartition(".")
+        setattr(network.get_submodule(module), buffer, weights[name].clone() if name in weights else None)
     if odd := weights.keys() ^ _trained(network).keys():
         raise KeyError(min(odd))
     network.load_state_dict(weights, strict=False)

@@ -28,6 +28,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     parser.add_argument("--json", action="store_true", help="print every figure as JSON")
     parser.add_argument("--csv", type=Path, metavar="FILE", help="write a table with a row per image")
     parser.add_argument("--audit", action="store_true", help="test for shortcuts and instability, on up to 500 images")
+    parser.add_argument("--hide", action="append", default=[], metavar="PART", help="measure it without this part")
     parser.add_argument("--sample", type=int, metavar="N", help="measure only a seeded sample of N images")
     parser.add_argument("--classes-from", metavar="ANSWER", help="where the classes are, if the data leaves a doubt")
     parser.set_defaults(run=run)
@@ -49,25 +50,28 @@ def run(args: argparse.Namespace) -> int:
     from partwise.evaluation.measurement import evaluate
 
     with cache_size.in_use(), progress_bars():
-        scores, table = evaluate(folder, card, args.data, args.split, args.sample, args.audit, args.classes_from)
+        scores, table = evaluate(
+            folder, card, args.data, args.split, args.sample, args.audit, args.classes_from, args.hide
+        )
     try:
         if args.json:
             print(scores.model_dump_json())
         else:
             print(describe(card, scores), summary(scores.confusion, "On these images"), sep="\n")
-            for line in filter(None, (scores.reading, *_left_out(folder, scores), *_audit_lines(scores.audit))):
+            for line in filter(None, (scores.reading, *_left_out(folder, card, scores), *_audit_lines(scores.audit))):
                 print(line)
     finally:  # also if the output goes to a closed pipe, or to a full disk
-        _keep(card, scores, table)
-        if csv:
-            outputs.save_table(csv, table.to_csv(card))
+        if not args.hide:
+            _keep(card, scores, table)
+        if csv and (written := outputs.save_table(csv, table.to_csv(card))) != csv:
+            print(f"{csv} was edited meanwhile, so the table is in {written}.", file=sys.stderr)
     return 0
 
 
-def _left_out(folder: Path, scores: "Evaluation") -> Iterator[str]:
+def _left_out(folder: Path, card: "Card", scores: "Evaluation") -> Iterator[str]:
     from partwise.checkpoint.folder import SPLIT_TABLE
 
-    whose = "the model's" if (folder / SPLIT_TABLE).is_file() else "the data's"
+    whose = "the model's" if card.dataset == "folders" and (folder / SPLIT_TABLE).is_file() else "the data's"
     for split, count in scores.other_splits.items():
         yield f"Left out: {count:,} of {whose} {SPLIT_WORDS[split]} images."
     if scores.unsampled:
@@ -82,12 +86,11 @@ def _left_out(folder: Path, scores: "Evaluation") -> Iterator[str]:
 def _audit_lines(audit: "Audit | None") -> Iterator[str]:
     if audit is None:
         return
-    width = max(len(test) for test, _ in audit.results())
-    yield "\nDoes it cheat?"
+    width = max(map(len, audit.figures), default=0)
+    yield f"\nDoes it cheat? {audit.conclusion}"
     for test, share in audit.results():
         yield f"  {test:{width}}  {share:6.1%}"
     yield audit.method
-    yield f"\n{audit.conclusion}"
 
 
 def _keep(card: "Card", scores: "Evaluation", table: "ImageTable") -> None:
@@ -116,9 +119,9 @@ def describe(card: "Card", scores: "Scores") -> str:
     if scores.duplicates and scores.accuracy_without_duplicates is not None:
         copies = f"{scores.duplicates} copies or near copies of training images"
         lines.append(f"Without the {copies}: {scores.accuracy_without_duplicates:.2%}.")
-    for name, concept in zip(card.concepts, scores.concepts, strict=True):
+    for number, (name, concept) in enumerate(zip(card.concepts, scores.concepts, strict=True), start=1):
         alone = "never present" if concept.accuracy is None else f"{concept.accuracy:.1%} right alone"
-        lines.append(f"  {name:{width}}  mean weight {concept.mean_weight:.2f}  {alone}")
+        lines.append(f"  {number}. {name:{width}}  mean weight {concept.mean_weight:.2f}  {alone}")
     lines.append("Tree rules: " + ", ".join(f"{rule} {right:.1%}" for rule, right in scores.rules.items()) + ".")
     lines.append(
         f"Calibration error {scores.calibration.error:.1%}; {scores.unfamiliar_rate:.1%} drew the unfamiliar warning."

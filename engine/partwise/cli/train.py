@@ -4,13 +4,14 @@ import argparse
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from partwise.checkpoint.card import Card
     from partwise.evaluation.report import Report
 
 LISTED_CLASSES = 20
+LISTED_SUSPECTS = 5
 
 
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -25,8 +26,18 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     parser.add_argument(
         "--from", dest="start", metavar="MODEL", help="a tuned model: skip the tuning stages that it has been through"
     )
-    parser.add_argument("--keep-black-box", action="store_true", help="with --from: do not train its black box again")
+    again: dict[str, Any] = {"action": "append", "default": [], "metavar": "N"}
+    parser.add_argument(
+        "--ignore-mark", type=_mark, help="never read the mark of this number, or with all, any", **again
+    )
+    parser.add_argument("--ignore-part", type=int, help="never read the part of this number", **again)
     parser.set_defaults(run=run)
+
+
+def _mark(text: str) -> int | str:
+    if text.lower() != "all" and not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"give a mark's number, or all, and not {text!r}")
+    return int(text) if text.isdecimal() else "all"
 
 
 def run(args: argparse.Namespace) -> int:
@@ -45,28 +56,36 @@ def run(args: argparse.Namespace) -> int:
         start = find_model(args.start) if args.start else None
 
         from partwise.cli.evaluate import describe
+        from partwise.training.marks import Answer
         from partwise.training.run import train
 
-        trained = train(recipe, dataset, args.out, args.overwrite, start, keep_black_box=args.keep_black_box)
+        marks: Answer = "all" if "all" in args.ignore_mark else args.ignore_mark
+        trained = train(recipe, dataset, args.out, args.overwrite, start, None, marks, args.ignore_part or None)
     if trained is None:
         return 0  # under torchrun, the main process reports
     card, report = trained
     print(describe(card, report))
     print(*_certainty(card, report), report.black_box.sentence, sep="\n")
+    for suspect in report.suspects[:LISTED_SUSPECTS]:
+        guess = f"{card.labels[suspect.guess]} ({suspect.probability:.0%})"
+        print(f"Check the label of {suspect.photo}: a model that never saw it says {guess}.")
     print_findings(report, args.out)
     return 0
 
 
 def print_findings(report: "Report", out: Path) -> None:
-    from partwise.checkpoint.folder import SHEET, SHORTCUT_SHEET, picture_path
+    from partwise.checkpoint.folder import MARK_SHEET, SHEET, SHORTCUT_SHEET, picture_path
 
     shortcuts = [shortcut.sentence for shortcut in report.shortcuts]
     for sentence in filter(None, [report.foreground, *(each for each in report.cautions if each not in shortcuts)]):
         print(sentence)
-    for sentence in shortcuts:
-        print(f"Shortcut: {sentence}")
-    if shortcuts:
-        print(f"The photos that show it: {picture_path(out, SHORTCUT_SHEET)}")
+    for shortcut in report.shortcuts:
+        opening = "Shortcut: " if shortcut.kind in report.misled_by else "Mended: " if shortcut.mended else ""
+        flag = f" To do that, train again with --ignore-mark {shortcut.number}."
+        print(opening + shortcut.sentence + flag * bool(shortcut.number and not shortcut.mended))
+    for name in (SHORTCUT_SHEET, MARK_SHEET):
+        if shortcuts and (sheet := picture_path(out, name)).is_file():
+            print(f"The photos that show it: {sheet}")
     for line in [f"Skipped {file}" for file in report.skipped] + [f"Warning: {text}" for text in report.warnings]:
         print(line)
     print(f"Partitions of random test images: {picture_path(out, SHEET)}")

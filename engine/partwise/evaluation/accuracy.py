@@ -48,19 +48,6 @@ def compare(ours: Tensor, theirs: Tensor, method: str, equal_training: bool = Tr
     )
 
 
-def compare_unpaired(ours: Tensor, earlier: Comparison) -> Comparison:
-    """With the score that a black box once got on the same images, by Agresti and Caffo's interval.
-
-    That takes the two to err independently. Models mostly fail on the same images, so it is wider than a paired one.
-    """
-    images = len(ours) + 2
-    mine, theirs = ((score * len(ours) + 1) / images for score in (share(ours), earlier.accuracy))
-    reach = Z_95 * ((mine * (1 - mine) + theirs * (1 - theirs)) / images) ** 0.5
-    interval = (mine - theirs - reach, mine - theirs + reach)
-    difference = share(ours) - earlier.accuracy
-    return earlier.model_copy(update={"difference": difference, "interval": interval, "paired": False})
-
-
 def with_equal_weights(mixing: Mixing, opinions: Tensor, present: Tensor) -> Tensor:
     """The logits that the experts would give with no gate."""
     return mixing.logits(mixing.terms(F.normalize(present.to(opinions), p=1, dim=1), opinions))

@@ -9,14 +9,16 @@ from PIL import Image, ImageOps
 from torch import Tensor
 
 GREY = (117, 117, 117)  # near ImageNet's mean, and neutral, so that a grey image stays grey
-JPEG_QUALITY = 75
 SHIFT = 0.03  # of each side
 INPAINTING_SIDE = 128
+GAP = 2  # tokens: a hole in the foreground that is twice as wide is closed, as one that an ignored mark leaves
 
 
 def object_mask(occurrence: Tensor, size: tuple[int, int], rim: int = 0) -> Image.Image:
     """Where the foreground is, with `rim` more tokens all round. occurrence: (concepts + 1, rows, columns)."""
-    foreground = F.max_pool2d(1 - occurrence[-1:].float(), 2 * rim + 1, stride=1, padding=rim)[0]
+    grown = F.max_pool2d(F.pad(1 - occurrence[-1:].float(), (2 * GAP,) * 4), 2 * GAP + 1, stride=1)
+    closed = -F.max_pool2d(-grown, 2 * GAP + 1, stride=1)
+    foreground = F.max_pool2d(closed, 2 * rim + 1, stride=1, padding=rim)[0]
     smooth = Image.fromarray(foreground.numpy()).resize(size, Image.Resampling.BILINEAR)
     return Image.fromarray(np.asarray(smooth) > 0.5)
 
@@ -40,8 +42,8 @@ def on_background(image: Image.Image, mask: Image.Image, background: Image.Image
     return Image.composite(image, background.resize(image.size, Image.Resampling.BICUBIC), mask)
 
 
-def saved_as_jpeg(image: Image.Image) -> Image.Image:
-    image.save(file := io.BytesIO(), "JPEG", quality=JPEG_QUALITY)
+def saved_as_jpeg(image: Image.Image, quality: int = 75) -> Image.Image:
+    image.save(file := io.BytesIO(), "JPEG", quality=quality)
     return Image.open(file).convert("RGB")
 
 

@@ -18,19 +18,23 @@ from partwise.data import SPLITS, DataError, Dataset, Sample
 from partwise.data.fer import SIDE as FER_SIDE
 from partwise.data.files import describe
 from partwise.evaluation import image_table, parts
-from partwise.evaluation.audit import audit, draw
+from partwise.evaluation.audit import IMAGES, audit, draw
 from partwise.evaluation.findings import Audit
 from partwise.evaluation.image_table import ImageTable
 from partwise.evaluation.report import Scores
 from partwise.evaluation.scores import score
+from partwise.evaluation.shortcuts import Subjects
+from partwise.explain.colour import is_monochrome
 from partwise.explain.evidence import Evidence
+from partwise.explain.explanation import Explanation, concept_indices
 from partwise.explain.model import Model
 from partwise.features.cache import on_disk
 from partwise.features.extraction import Extractor
 from partwise.features.tables import FeatureTable, SplitFeatures, labels_of
 from partwise.hierarchy.tree import Tree
-from partwise.images import PhotoError
+from partwise.images import Box, PhotoError
 from partwise.model.partitioner import Locations
+from partwise.model.pixels import as_images
 from partwise.runtime import hardware, progress
 
 
@@ -57,9 +61,11 @@ def evaluate(
     sample: int | None = None,
     audited: bool = False,
     classes_from: str | None = None,
+    hide: Sequence[str] = (),
 ) -> Measured:
     """`sample` is how many images to draw from the split, if not all. Keypoints are then not measured."""
     hardware.keep_freed_memory(256)
+    hidden = sorted(concept_indices(card, hide))
     dataset = open_as_trained(data, folder, card, classes_from)
     others = {name: len(dataset.split(name)) for name in SPLITS if name != split and dataset.split(name)}
     if not (available := dataset.split(split)):
@@ -74,19 +80,21 @@ def evaluate(
         read = read_as_explained(model, chosen, f"Reading {split}")
     else:
         extractor = Extractor(network)
-        read = Read(chosen, extractor.extract(chosen, split), {})
+        read = Read(chosen, extracted := extractor.extract(chosen, split), {}, grey_photos(network, chosen, extracted))
         known = None if chosen != available else _landmarks(network, extractor, dataset)
+    read.extracted.table.present[:, hidden] = False
+    warned = warnings(network, card, read.extracted, read.grey)
     splits = {"train": dataset.train + remembered_training(folder), split: read.samples}  # to count near copies
     scored = dataclasses.replace(dataset, **splits)  # type: ignore[arg-type]
     scores = Evaluation(
-        **dict(score(network, Tree(card.merges), scored, split, read.extracted, known)),
+        **dict(score(network, Tree(card.merges), scored, split, read.extracted, warned, known)),
         reading=dataset.reading,
         other_splits=others,
         unsampled=len(available) - len(chosen),
         skipped=[*dataset.skipped, *describe(read.failures)],
-        audit=audit(model, read.samples, split) if model and audited else None,
+        audit=_audit(model, read.samples, split, hidden) if model and audited else None,
     )
-    return Measured(scores, tabulate(network, read.samples, read.extracted))
+    return Measured(scores, tabulate(network, read.samples, read.extracted, warned))
 
 
 def _is_as_published(dataset: Dataset, card: Card, split: str) -> bool:
@@ -107,6 +115,7 @@ class Read(NamedTuple):
     samples: tuple[Sample, ...]  # those that could be read
     extracted: SplitFeatures
     failures: dict[str, str]  # the cause for each of the others, by name
+    grey: Tensor  # which of the samples have no colour
 
 
 def read_as_explained(model: Model, samples: Sequence[Sample], stage: str) -> Read:
@@ -126,22 +135,72 @@ def read_as_explained(model: Model, samples: Sequence[Sample], stage: str) -> Re
         if isinstance(result, str):
             failures[sample.name] = result
             continue
-        row = [result.features[0].float(), result.present, *(field[0] for field in result.locations)]
+        row = [
+            torch.tensor(result.monochrome),
+            result.features[0].float(),
+            result.present,
+            *(field[0] for field in result.locations),
+        ]
         columns = columns or [on_disk(len(samples), value) for value in row]
         for column, value in zip(columns, row, strict=True):
             column[len(kept)] = value
         kept.append(sample)
     if not kept:
         raise DataError(f"None of the {len(samples):,} images could be read. {samples[0].name}: {result}")
-    features, present, *locations = (column[: len(kept)] for column in columns)
+    grey, features, present, *locations = (column[: len(kept)] for column in columns)
     table = FeatureTable(features, present, labels_of(kept))
-    return Read(tuple(kept), SplitFeatures(Locations(*locations), table), failures)
+    return Read(tuple(kept), SplitFeatures(Locations(*locations), table), failures, grey)
+
+
+def grey_photos(network: Network, samples: Sequence[Sample], extracted: SplitFeatures) -> Tensor:
+    """As `Model.explain` tells them: neither the photo nor the experts' crop of it has any colour."""
+
+    def is_grey(row: int) -> bool:
+        if not is_monochrome(samples[row].image(128)):
+            return False
+        crop = network.framing.crop(samples[row].image(), extracted.locations.occurrence[row])
+        return is_monochrome(as_images(crop.pixels[None])[0])
+
+    if network.recipe.preparation.grey:
+        return torch.ones(len(samples), dtype=torch.bool)
+    return torch.tensor(list(hardware.on_every_core(is_grey, range(len(samples)))))
+
+
+def warnings(network: Network, card: Card, extracted: SplitFeatures, grey: Tensor) -> Tensor:
+    """Which images draw the unfamiliar warning."""
+    return network.familiarity.warns(extracted.locations.summary, extracted.table.present) | grey & card.expects_colour
+
+
+def _audit(model: Model, samples: Sequence[Sample], split: str, hidden: Sequence[int]) -> Audit:
+    """A face, or a subject that was zoomed in on, is not searched for again: the changes are made to its region."""
+
+    def verdict(evidence: Evidence) -> int:
+        return Explanation(model, evidence, frozenset(hidden)).index
+
+    def found(sample: Sample) -> tuple[Sample, Tensor, int]:
+        evidence = model.explain(sample.source).evidence
+        if evidence.region != (0, 0, *evidence.photo.size):
+            sample = Sample(sample.name, sample.label, np.asarray(evidence.photo.crop(evidence.region)))
+        return sample, evidence.locations.occurrence[0], verdict(evidence)
+
+    def read(sample: Sample) -> int:
+        whole = Box(0, 0, *(image := sample.image()).size)
+        return verdict(model.look(image, whole) if model.reads_faces else model.look_in(image, whole))
+
+    def judge(changed: list[Sample], rows: list[int]) -> np.ndarray:
+        return np.array(list(hardware.on_every_core(read, changed)))
+
+    drawn = draw(samples, IMAGES)
+    regions, maps, verdicts = zip(
+        *progress.counted("Auditing", hardware.on_every_core(found, drawn), len(drawn)), strict=True
+    )
+    return audit(Subjects(regions, maps, model.card.labels), judge, np.array(verdicts), model.fingerprint, split)
 
 
 @torch.no_grad()
-def tabulate(network: Network, samples: Sequence[Sample], extracted: SplitFeatures) -> ImageTable:
+def tabulate(network: Network, samples: Sequence[Sample], extracted: SplitFeatures, warned: Tensor) -> ImageTable:
     """The per-image table, from a split's features."""
-    locations, (features, present, true) = extracted
+    features, present, true = extracted.table
     judged = network.head.judge(features, present)
     weights, terms, logits = judged.weights, judged.terms, judged.logits
     rows, probabilities, verdict = torch.arange(len(true)), logits.softmax(dim=1), logits.argmax(dim=1)
@@ -155,7 +214,7 @@ def tabulate(network: Network, samples: Sequence[Sample], extracted: SplitFeatur
         "true_probability": probabilities[rows, true],
         "rival_probability": probabilities[rows, rival],
         "margin": scores[rows, rival] - scores[rows, true],
-        "unfamiliar": network.familiarity.warns(locations.summary, present),
+        "unfamiliar": warned,
         "weight": weights,
         "share": F.normalize(terms[rows, :, verdict], p=1, dim=1) + 0.0,  # never -0.0
         "blame": terms[rows, :, rival] - terms[rows, :, true] + 0.0,

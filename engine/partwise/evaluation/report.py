@@ -40,7 +40,7 @@ class Comparison(BaseModel):
         kind = "a paired" if self.paired else "an unpaired"
         gap = f"{100 * self.difference:+.1f} points, with {kind} 95% interval of {low:+.1f} to {high:+.1f}."
         if self.outcome == "matches" and max(-low, high) > MATCH_MARGIN:
-            return f"The test images are too few to tell it from the black box's {self.accuracy:.1%}: the gap is {gap}"
+            return f"The test photos are too few to tell it from the black box's {self.accuracy:.1%}: the gap is {gap}"
         if self.equal_training:
             return f"It {self.outcome} the black box's {self.accuracy:.1%}: the difference is {gap}"
         return (
@@ -153,6 +153,8 @@ class Shortcut(BaseModel):
 
     kind: str
     sentence: str
+    mended: bool = False  # whether the model was made to ignore it
+    number: int | None = None  # of a mark
 
 
 class Suspect(BaseModel):
@@ -216,7 +218,7 @@ class Report(Scores):
     predictions: dict[str, int]  # by `image_key`
     foreground: str = ""  # a sentence on how the subject is found, where training chose that
     shortcuts: list[Shortcut] = []
-    misled_by: list[str] = []  # the kinds of shortcut whose change turns the verdict
+    misled_by: list[str] = []  # the kinds of shortcut that the verdicts follow
     black_box_predictions: dict[str, int] = {}  # as `predictions`; earlier reports lack them
     distillation: Distillation | None = None
     suspects: list[Suspect] = []

@@ -25,9 +25,10 @@ def score(
     dataset: Dataset,
     split: str,
     extracted: SplitFeatures,
+    warned: torch.Tensor,
     known: parts.Landmarks | None,
 ) -> Scores:
-    """`known` are the validation landmarks, if there are keypoints."""
+    """`warned`: which images drew the unfamiliar warning. `known`: the validation landmarks, if any."""
     locations, (features, present, labels) = extracted
     head, samples = network.head, dataset.split(split)
     verdict = head.judge(features, present)
@@ -71,7 +72,7 @@ def score(
         class_accuracy_by_rule={rule: accuracy.by_class(by_rule[rule], labels, tree.classes) for rule in RULES[1:]},
         confusion=accuracy.confusion(labels, predicted),
         calibration=accuracy.calibration(confidence, right),
-        unfamiliar_rate=accuracy.share(network.familiarity.warns(locations.summary, present)),
+        unfamiliar_rate=accuracy.share(warned),
         concepts=concepts,
         curves=ablation_curves(head, features, present, labels, verdict.weights, zeroed),
         rules={rule: accuracy.share(by_rule[rule]) for rule in RULES},

@@ -24,7 +24,7 @@ from partwise.runtime import distributed, hardware, progress
 Tensors = dict[str, Tensor]  # an entry's file, by the names in it
 Table = TypeVar("Table", bound=NamedTuple)
 
-VERSION = 2  # raise it when a stage computes something else from the same inputs
+VERSION = 3  # raise it when a stage computes something else from the same inputs
 _CHECKSUM = "#checksum"
 
 

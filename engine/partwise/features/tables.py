@@ -20,6 +20,10 @@ class FeatureTable(NamedTuple):
         """In float32 and in memory."""
         return FeatureTable(self.features[some].float(), self.present[some], self.label[some])
 
+    def found(self) -> "FeatureTable":
+        """Spots are present even where none was found. Here they are not, since there is nothing to learn from."""
+        return self._replace(present=self.present & self.features.any(dim=-1))
+
     def joined(self, other: "FeatureTable") -> "FeatureTable":
         count = len(self.label) + len(other.label)
         return FeatureTable(

@@ -47,6 +47,9 @@ class PooledEncoder(Encoder):
 class IsolatedEncoder(Encoder):
     """Each concept's features come from its own patches alone."""
 
+    # Whether the last concept is the spots. Finding none is evidence too, so it stays present, with features of 0.
+    may_be_empty = False
+
     def __init__(self, backbone: Backbone, concepts: int, layers: int, mirror: bool) -> None:
         super().__init__()
         self.backbone, self.concepts, self.layers, self.mirror = backbone, concepts, layers, mirror
@@ -57,7 +60,11 @@ class IsolatedEncoder(Encoder):
 
     def read(self, pixels: Tensor, owner: Tensor, drop_path: Tensor | None = None) -> Encoded:
         features = self.backbone.isolated(normalise(pixels), owner, self.concepts, self.layers, drop_path)
-        return Encoded(features, presence(owner, self.concepts))
+        present = presence(owner, self.concepts)
+        if not self.may_be_empty:
+            return Encoded(features, present)
+        with_spots = torch.cat([present[:, :-1], present.any(dim=1, keepdim=True)], dim=1)
+        return Encoded(features * present[..., None], with_spots)
 
     def forward(self, crops: Sequence[Crop], pooled: Tensor) -> Encoded:
         batches = [self._batched(list(alike)) for _, alike in itertools.groupby(crops, lambda crop: crop.owner.shape)]

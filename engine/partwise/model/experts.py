@@ -10,6 +10,8 @@ class Experts(nn.Module):
 
     mean: Tensor
     scale: Tensor
+    nuisance: Tensor | None  # (concepts, directions, width), orthonormal: how a shortcut moves each concept's features
+    occurrence_logits: Tensor | None  # (2, classes): the last expert's evidence from finding no spots, and some
 
     def __init__(self, concepts: int, width: int, classes: int) -> None:
         super().__init__()
@@ -17,6 +19,8 @@ class Experts(nn.Module):
         self.bias = nn.Parameter(torch.zeros(concepts, classes))
         self.register_buffer("mean", torch.zeros(concepts, width))
         self.register_buffer("scale", torch.ones(concepts, width))
+        self.register_buffer("nuisance", None)
+        self.register_buffer("occurrence_logits", None)
 
     @torch.no_grad()
     def adapt(self, features: Tensor, present: Tensor) -> None:
@@ -33,11 +37,20 @@ class Experts(nn.Module):
         self.bias.mul_(factors)
 
     def standardise(self, features: Tensor) -> Tensor:
-        return (features - self.mean) / self.scale
+        """Whatever lies along the nuisance directions is removed, so neither the experts nor the gate can follow it."""
+        standard = (features - self.mean) / self.scale
+        if self.nuisance is None:
+            return standard
+        along = torch.einsum("bkd,knd->bkn", standard, self.nuisance)
+        return standard - torch.einsum("bkn,knd->bkd", along, self.nuisance)
 
     def forward(self, features: Tensor) -> Tensor:
         """(batch, concepts, width) to logits (batch, concepts, classes), centred over classes."""
         logits = torch.einsum("bkd,kcd->bkc", self.standardise(features), self.weight) + self.bias
+        if self.occurrence_logits is not None:
+            found = (features[:, -1:] != 0).any(dim=-1, keepdim=True)
+            of_spots = torch.where(found, logits[:, -1:] + self.occurrence_logits[1], self.occurrence_logits[0])
+            logits = torch.cat([logits[:, :-1], of_spots], dim=1)
         return logits - logits.mean(dim=-1, keepdim=True)
 
     def class_rows(self) -> Tensor:

@@ -45,6 +45,7 @@ class Framing:
     reach: float = 0.5
     margin: float = 0.25  # around the object, in partition tokens
     fewest_patches: int = 1  # that make a concept visible
+    ignored: tuple[int, ...] = ()  # concepts that are never read
 
     def resized(self, size: int) -> "Framing":
         return replace(self, side=round(size / self.patch))
@@ -72,7 +73,10 @@ class Framing:
         return crop(image, round(frame.columns * self.patch), round(frame.rows * self.patch), frame.box)
 
     def owner(self, occurrence: Tensor, frame: Frame) -> Tensor:
-        return without_slivers(patch_owners(occurrence, frame, self.reach), self.fewest_patches)
+        owner = without_slivers(patch_owners(occurrence, frame, self.reach), self.fewest_patches)
+        for concept in self.ignored:
+            owner = owner.masked_fill(owner == concept, BACKGROUND)
+        return owner
 
     def crop(self, image: Image.Image, occurrence: Tensor) -> Crop:
         frame = self.frame(occurrence, image.width / image.height)

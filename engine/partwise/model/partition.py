@@ -56,6 +56,13 @@ def at_least(occurrence: Tensor, share: float) -> Tensor:
     return with_background(parts / foreground * (1 - 1 / (1 + raised)))
 
 
+def marked(tokens: Tensor, marks: Tensor) -> Tensor:
+    """(batch, rows, columns): where any of these linear tests fires, and at the four tokens beside it."""
+    strongest = F.linear(tokens, marks[:, :-1], marks[:, -1]).amax(dim=-1)
+    across, down = F.max_pool2d(strongest, (1, 3), 1, (0, 1)), F.max_pool2d(strongest, (3, 1), 1, (1, 0))
+    return (across > 0) | (down > 0)
+
+
 class Parts(NamedTuple):
     occurrence: Tensor  # (batch, concepts + 1, rows, columns)
     peak: Tensor  # (batch, concepts): the cosine between each centre and the foreground token most like it
@@ -66,17 +73,22 @@ class Partition(nn.Module):
     """Tokens to concepts. In every occurrence map that it returns, the last channel is the background."""
 
     position: Tensor | None
+    # Linear tests on tokens, each a weight followed by a bias.
+    spots: Tensor | None  # (width + 1,): for the last concept
+    marks: Tensor | None  # (marks, width + 1): for stickers and watermarks that are never read
 
     def __init__(self, width: int, settings: PartitionSettings) -> None:
         super().__init__()
         self.settings = settings
-        clusters = settings.concepts + (settings.background == "cluster")
+        clusters = settings.clusters + (settings.background == "cluster")
         self.centres = nn.Parameter(torch.randn(clusters, width) * (2 / width) ** 0.5)
         self.smoothing_logit = nn.Parameter(torch.zeros(clusters))
         has_probe = settings.background in ("probe", "salient")
         self.probe = nn.Linear(width, 1).requires_grad_(False) if has_probe else None
         directions = settings.position_directions
         self.register_buffer("position", torch.zeros(directions, width) if directions else None)  # orthonormal rows
+        self.register_buffer("spots", torch.zeros(width + 1) if settings.spots is True else None)
+        self.register_buffer("marks", None)
 
     @property
     def smoothing(self) -> Tensor:
@@ -89,14 +101,15 @@ class Partition(nn.Module):
         return tokens.lerp(gaussian_blur(tokens.permute(0, 3, 1, 2)).permute(0, 2, 3, 1), self.settings.blur)
 
     def foreground(self, tokens: Tensor) -> Tensor:
-        """(batch, rows, columns, 1): how likely each token is to lie on the object."""
-        return torch.ones_like(tokens[..., :1]) if self.probe is None else self.probe(tokens).sigmoid()
+        """(batch, rows, columns, 1): how likely each token is to lie on the object, and on no mark."""
+        inside = torch.ones_like(tokens[..., :1]) if self.probe is None else self.probe(self.blurred(tokens)).sigmoid()
+        return inside if self.marks is None else inside * ~marked(tokens, self.marks)[..., None]
 
     def describe(self, tokens: Tensor) -> Tensor:
         """What Eq. 1 compares. Without its image's own mean, a token tells the part and not the class."""
         if not self.settings.seeded:
-            return tokens
-        share = self.foreground(tokens)
+            return self.blurred(tokens)
+        tokens, share = self.blurred(tokens), self.foreground(tokens)
         mean = (tokens * share).sum((1, 2), keepdim=True) / share.sum((1, 2), keepdim=True).clamp(min=DELTA)
         offsets = tokens - mean
         if self.position is not None:
@@ -104,11 +117,14 @@ class Partition(nn.Module):
         return F.normalize(offsets, dim=-1)
 
     def forward(self, tokens: Tensor) -> Parts:
-        tokens = self.blurred(tokens)
-        concepts, described, foreground = self.settings.concepts, self.describe(tokens), self.foreground(tokens)
-        clusters = occurrence_map(described, self.centres, self.smoothing)
-        parts = clusters[:, :concepts] * foreground.permute(0, 3, 1, 2)
-        pooled = residual_pool(described, parts, self.centres[:concepts], self.smoothing[:concepts])
-        cosines = F.normalize(described, dim=-1) @ F.normalize(self.centres[:concepts], dim=-1).T
+        count, described, foreground = self.settings.clusters, self.describe(tokens), self.foreground(tokens)
+        centres, inside = self.centres[:count], foreground.permute(0, 3, 1, 2)
+        parts = occurrence_map(described, self.centres, self.smoothing)[:, :count] * inside
+        pooled = residual_pool(described, parts, centres, self.smoothing[:count])
+        cosines = F.normalize(described, dim=-1) @ F.normalize(centres, dim=-1).T
         peak = cosines.masked_fill(foreground < 0.5, -1).amax(dim=(1, 2))
+        if self.spots is not None:
+            spots = (tokens @ self.spots[:-1] + self.spots[-1]).sigmoid()[:, None]
+            parts = torch.cat([parts * (1 - spots), inside * spots], dim=1)
+            peak, pooled = F.pad(peak, (0, 1)), F.pad(pooled, (0, 0, 0, 1))
         return Parts(with_background(parts), peak, pooled)

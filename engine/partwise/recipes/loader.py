@@ -20,8 +20,8 @@ log = logging.getLogger(__name__)
 
 def built_in(version: int = VERSION) -> dict[str, Path]:
     """The built-in recipes as they were in that version, which is what `base` means in a file of that version."""
-    folder = PACKAGE / "recipes" / ("" if version == VERSION else f"v{version}")
-    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+    folders = ["", *(f"v{older}" for older in range(VERSION - 1, version - 1, -1))]  # each holds what differed then
+    return {path.stem: path for folder in folders for path in sorted((PACKAGE / "recipes" / folder).glob("*.toml"))}
 
 
 def load_recipe(name: str) -> Recipe:

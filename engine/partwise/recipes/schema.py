@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-VERSION = 3
+VERSION = 4
 PATCH = 14  # pixels to a patch's side, for DINOv2
 CELL = 4  # and for the convolutional experts
 
@@ -103,6 +103,11 @@ class PartitionSettings(Schedule):
     background: Literal["auto", "probe", "salient", "cluster", "none"] = "probe"
     """What no expert reads. `probe`: all but an object in the middle. `salient`: all but what the image is mostly
     about. `cluster`: the outermost cluster. `none`: nothing. `auto`: training chooses `probe`, `salient` or `none`."""
+    spots: bool | Literal["auto"] = False
+    """Whether the last concept is something that only some images show, such as lesions. `auto`: training adds such a
+    concept where the images have one."""
+    ignored: tuple[int, ...] = ()
+    "Concepts that are never read, counted from 1."
     seeded: bool = True
     "Whether k-means finds the concepts. If not, they start at random, and the backbone is trained with them."
     seed_images: int = Field(default=600, ge=1, le=10_000)
@@ -128,6 +133,11 @@ class PartitionSettings(Schedule):
     "The concepts' names. If empty, they come from keypoints, or else from where each concept lies."
     named_by: str = "given in the recipe"
     "Where those names came from, for the pages to say."
+
+    @property
+    def clusters(self) -> int:
+        """The concepts that Eq. 1 tells apart."""
+        return self.concepts - (self.spots is True)
 
 
 class Fitting(Section):
@@ -163,7 +173,7 @@ class ExpertSettings(Fitting):
     solver: Literal["discriminant", "descent"] = "discriminant"
     "Linear discriminant analysis, or gradient descent. Only descent uses the optimiser's keys."
     joint_ridges: tuple[Annotated[float, Field(ge=0.01, le=1e3)], ...] = ()
-    "One ridge for each concept, larger for weaker ones. The discriminants are then solved together."
+    "One ridge for all concepts, or one for each, larger for weaker ones. The discriminants are then solved together."
     own_share: Share = 0
     "How much of each expert's separate solution is mixed into the joint one, so that it also judges well alone."
     balanced: bool = False
@@ -284,7 +294,7 @@ class HierarchySettings(Fitting):
 class Recipe(Section):
     """The top of the file. `base` may also stand here, to start from a built-in recipe."""
 
-    version: Literal[3] = 3
+    version: Literal[4] = 4
     "The format's version. A file without one is of version 1."
     dataset: Literal["auto", "cub", "fer", "folders"] = "auto"
     "The kind of data that `--data` must hold."
@@ -303,6 +313,9 @@ class Recipe(Section):
     hierarchy: HierarchySettings = HierarchySettings()
     black_box: BlackBoxSettings = BlackBoxSettings()
 
+    def with_partition(self, **changes: object) -> Self:
+        return self.model_copy(update={"partition": self.partition.model_copy(update=changes)})
+
     @property
     def expert_kind(self) -> Literal["pooled", "isolated", "convolutional"]:
         if not self.experts.isolated:
@@ -313,6 +326,11 @@ class Recipe(Section):
     def tuned(self) -> bool:
         """Whether the experts have a backbone of their own."""
         return bool(self.tuning.schedules())
+
+    @property
+    def is_frozen(self) -> bool:
+        """Whether no image's features depend on any label, so that the experts can be fitted again without it."""
+        return self.experts.isolated and not (self.tuned or self.partition.epochs)
 
     @property
     def keeps_tuned_head(self) -> bool:
@@ -337,8 +355,12 @@ class Recipe(Section):
             raise ValueError('tuning.network = "convolutional" needs tuning.epochs and experts.layers = 1')
         if partition.names and len(set(partition.names)) != partition.concepts:
             raise ValueError(f"partition.names needs {partition.concepts} different names")
-        if len(experts.joint_ridges) not in (0, partition.concepts):
-            raise ValueError(f"experts.joint_ridges needs {partition.concepts} numbers, or none")
+        if len(experts.joint_ridges) not in (0, 1, partition.concepts):
+            raise ValueError(f"experts.joint_ridges needs {partition.concepts} numbers, one, or none")
+        if not set(partition.ignored) < set(range(1, partition.concepts + 1)):
+            raise ValueError(f"partition.ignored takes some of the numbers from 1 to {partition.concepts}, but not all")
+        if (partition.spots is True or partition.ignored) and not self.is_frozen:
+            raise ValueError("partition.spots and partition.ignored need isolated experts, and no epochs of training")
         if not partition.seeded and (partition.background != "none" or not partition.epochs):
             raise ValueError('partition.seeded = false needs partition.epochs and partition.background = "none"')
         if self.tuned and not experts.isolated:

@@ -19,7 +19,12 @@ def _from_version_2(table: Table) -> Table:
     return table | {"version": 3}
 
 
-_STEPS: dict[int, Callable[[Table], Table]] = {1: _from_version_1, 2: _from_version_2}
+def _from_version_3(table: Table) -> Table:
+    """Version 4 only adds keys."""
+    return table | {"version": 4}
+
+
+_STEPS: dict[int, Callable[[Table], Table]] = {1: _from_version_1, 2: _from_version_2, 3: _from_version_3}
 
 
 def upgrade_recipe(table: Table) -> Table:

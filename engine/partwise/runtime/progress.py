@@ -15,8 +15,8 @@ class Phase(Enum):
 
     CONCEPTS = auto()
     FEATURES = auto()
-    HEAD = auto()
     SHORTCUTS = auto()
+    HEAD = auto()
     SAVING = auto()
 
 

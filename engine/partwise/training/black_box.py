@@ -3,38 +3,26 @@
 import copy
 import dataclasses
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from partwise.checkpoint.card import read_card
 from partwise.checkpoint.network import Network, untuned_backbone
 from partwise.data import Dataset, Sample
-from partwise.errors import PartwiseError
-from partwise.evaluation.accuracy import compare, compare_unpaired
-from partwise.evaluation.report import Comparison, image_key, read_report
+from partwise.evaluation.accuracy import compare
+from partwise.evaluation.report import Comparison
 from partwise.features.extraction import Extractor
 from partwise.features.tables import FeatureTable, labels_of
 from partwise.model.backend import for_inference
 from partwise.model.encoders import PlainEncoder
 from partwise.model.experts import Experts
-from partwise.recipes.schema import ExpertSettings, FineTuning, Recipe
+from partwise.recipes.schema import ExpertSettings, FineTuning
 from partwise.runtime import hardware
-from partwise.training.continuation import first_difference
 from partwise.training.experts import fit_experts, standardise_on, standardise_on_views
 from partwise.training.loop import Curves, Objective, chained, optimise
 from partwise.training.pipeline import Batch, TrainingSet, Views
-
-# What a black box that starts from the pretrained backbone depends on.
-_FIXED = {
-    "preparation": True,
-    "partition": {"size", "visibility", "one_object"},
-    "experts": True,
-    "black_box": True,
-}
 
 
 class BlackBox(NamedTuple):
@@ -45,17 +33,6 @@ class BlackBox(NamedTuple):
 
     def compared_with(self, ours: Tensor, labels: Tensor) -> Comparison:
         return compare(ours == labels, self.answers == labels, self.method, self.equal_training)
-
-
-class KeptBlackBox(NamedTuple):
-    """From a report that holds its score, but not its answers, so that nothing can be paired."""
-
-    earlier: Comparison
-    curves: Curves
-    answers: None = None
-
-    def compared_with(self, ours: Tensor, labels: Tensor) -> Comparison:
-        return compare_unpaired(ours == labels, self.earlier)
 
 
 class Classifier(NamedTuple):
@@ -127,28 +104,6 @@ def _probe_summaries(network: Network, extractor: Extractor, dataset: Dataset) -
     classifier, test = probe(table, len(dataset.classes), settings, network.recipe.seed), read(dataset.test, "test")
     method = "a linear probe on the same backbone's summary of the whole image, with no crop"
     return BlackBox(classifier.logits(test).argmax(dim=1), method, not network.recipe.tuned, {})
-
-
-def kept_black_box(folder: Path | None, recipe: Recipe, dataset: Dataset) -> BlackBox | KeptBlackBox:
-    """An earlier model's, for a run that continues from it and would only train the same one again."""
-    if folder is None:
-        raise PartwiseError("--keep-black-box needs --from, to name the model whose black box is kept.")
-    if recipe.black_box.like_experts or not recipe.black_box.pretrained:
-        raise PartwiseError(
-            "This black box changes with the experts' tuning, so it cannot be kept. Only one with "
-            "black_box.pretrained, and without black_box.like_experts, can."
-        )
-    earlier, report = read_card(folder).recipe, read_report(folder)
-    if key := "seed" if earlier.seed != recipe.seed else first_difference(earlier, recipe, _FIXED):
-        raise PartwiseError(f"The black box of {folder} cannot be kept with this recipe, which has another {key}.")
-    keys = [image_key(sample.name) for sample in dataset.test]
-    if report.predictions.keys() != set(keys):
-        raise PartwiseError(f"The black box of {folder} cannot be kept, as it was scored on other test images.")
-    score, curves = report.black_box, report.training_curves.get("Black box", {})
-    if not report.black_box_predictions:
-        return KeptBlackBox(score, curves)
-    answers = torch.tensor([report.black_box_predictions[key] for key in keys])
-    return BlackBox(answers, score.method, score.equal_training, curves)
 
 
 def probe(table: FeatureTable, classes: int, settings: ExpertSettings, seed: int) -> Classifier:

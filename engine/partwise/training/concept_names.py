@@ -22,9 +22,8 @@ def name_concepts(
         names = from_keypoints(known.counts, dataset.annotations.keypoint_names)
         return tuple(names), "derived from the CUB keypoints that fall in each concept"
     noun = "region" if recipe.partition.background == "none" else "part"
-    return tuple(
-        from_places(occurrence[:, :-1].mean(dim=0).numpy(), noun)
-    ), "derived from where each concept usually lies"
+    names = from_places(occurrence[:, : recipe.partition.clusters].mean(dim=0).numpy(), noun)
+    return (*names, *["spots"] * (recipe.partition.spots is True)), "derived from where each part usually lies"
 
 
 def from_keypoints(counts: np.ndarray, keypoint_names: Sequence[str]) -> list[str]:

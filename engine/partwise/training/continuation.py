@@ -11,10 +11,9 @@ from partwise.errors import PartwiseError
 from partwise.hierarchy.tree import Tree
 from partwise.recipes.schema import Recipe, TuningSettings
 from partwise.training.concepts import Concepts
-from partwise.training.foreground import with_way
 
 # What a model's weights mean depends on these.
-_FIXED = {
+_FIXED: dict[str, Any] = {
     "backbone": True,
     "partition": {"concepts", "background", "seeded", "blur", "position_directions"},
     "experts": {"isolated", "layers"},
@@ -32,12 +31,13 @@ def continue_from(folder: Path, recipe: Recipe, dataset: Dataset) -> tuple[Conce
     """A network with that model's weights. Its stretches must be the first ones of the recipe."""
     card = read_card(folder)
     if recipe.partition.background == "auto":
-        recipe = with_way(recipe, card.recipe.partition.background)
+        found = card.recipe.partition
+        recipe = recipe.with_partition(background=found.background, one_object=found.one_object)
     if not (card.recipe.tuned and recipe.tuned):
         raise PartwiseError("Only a tuned model can be continued, and only with a recipe that tunes.")
     if card.classes != dataset.classes:
         raise PartwiseError(f"{folder} knows other classes than this data set has.")
-    if key := first_difference(card.recipe, recipe, _FIXED):
+    if key := _first_difference(card.recipe, recipe):
         raise PartwiseError(f"{folder} cannot be continued with this recipe, which has another {key}.")
     done = _stretches(card.recipe)
     if _stretches(recipe)[: len(done)] != done:
@@ -60,8 +60,7 @@ def _stretches(recipe: Recipe) -> list[TuningSettings]:
     return [stretch if stretch.sizes else stretch.model_copy(update=sized) for stretch in recipe.tuning.schedules()]
 
 
-def first_difference(earlier: Recipe, later: Recipe, sections: dict[str, Any]) -> str | None:
-    """`sections` gives, for each, the keys to compare, or True for all."""
-    before, after = (recipe.model_dump(include=sections) for recipe in (earlier, later))
+def _first_difference(earlier: Recipe, later: Recipe) -> str | None:
+    before, after = (recipe.model_dump(include=_FIXED) for recipe in (earlier, later))
     changed = (f"{name}.{key}" for name, keys in before.items() for key in keys if keys[key] != after[name][key])
     return next(changed, None)

@@ -1,16 +1,17 @@
-"""With few images, the test split says little. Cross-validation scores every image, by a head that never saw it."""
+"""Judging every image by a head that never saw it, nor a copy of it."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
+import numpy as np
 import torch
+from torch import Tensor
 
 from partwise.data import Sample
 from partwise.data.copies import copy_groups
-from partwise.evaluation.accuracy import confusion
 from partwise.evaluation.confidence import FEW_IN_CLASS, FEW_TESTS
-from partwise.evaluation.report import CrossValidation
-from partwise.features.tables import FeatureTable
+from partwise.features.tables import FeatureTable, labels_of
 from partwise.model.experts import Experts
 from partwise.model.gate import Gate
 from partwise.model.head import Head
@@ -21,36 +22,59 @@ from partwise.training.head import fit_scaled_experts
 
 FOLDS = 5
 MAX_IMAGES = 2_000  # above this, fitting the head five more times would cost more than it tells
-STAGE = "Cross-validating"
+
+# Given experts, and which rows they may learn from. It may set their nuisance directions.
+Mend = Callable[[Experts, Tensor], None]
 
 
-def is_due(test_labels: torch.Tensor, classes: int, images: int) -> bool:
+def is_due(test_labels: Tensor, classes: int, images: int) -> bool:
+    """With few images, the test split says little."""
     few = len(test_labels) < FEW_TESTS or test_labels.bincount(minlength=classes).min() < FEW_IN_CLASS
     return bool(few) and images <= MAX_IMAGES
 
 
-def cross_validate(head: Head, recipe: Recipe, samples: Sequence[Sample], table: FeatureTable) -> CrossValidation:
-    """The experts are fitted afresh for each fold, and weigh the same. The partition, which knows no labels, stays.
+def folds_of(samples: Sequence[Sample]) -> Tensor:
+    """Each image's fold. Copies, and photos that belong together, share one."""
+    firsts, group_of = map(torch.from_numpy, np.unique(copy_groups(samples), return_inverse=True))
+    return deal_folds(labels_of(samples)[firsts], FOLDS)[group_of]
 
-    A gate for each fold would take five times as long, and it seldom changes a verdict.
-    """
-    table = table.rows(torch.from_numpy(copy_groups(samples)).unique())  # a copy would give its twin away
-    fold_of, guesses = deal_folds(table.label, FOLDS), torch.empty_like(table.label)
+
+class Folds(NamedTuple):
+    heads: list[Head]  # each was fitted without its fold
+    fold_of: Tensor
+
+    def logits(self, table: FeatureTable, rows: Sequence[int] | slice = slice(None)) -> Tensor:
+        """(images, classes). The table holds those `rows` of the images, or changed copies of them."""
+        logits, fold_of = torch.empty(len(table.label), self.heads[0].experts.bias.shape[1]), self.fold_of[rows]
+        for fold in fold_of.unique():
+            features, present, _ = table.rows(fold_of == fold)
+            logits[fold_of == fold] = self.heads[fold].judge(features, present).logits
+        return logits
+
+
+def fit_folds(head: Head, recipe: Recipe, table: FeatureTable, fold_of: Tensor, mend: Mend | None = None) -> Folds:
+    """The experts are fitted afresh for each fold, and weigh the same: a gate seldom changes a verdict."""
+    heads = [copy.deepcopy(head) for _ in range(int(fold_of.max()) + 1)]
     torch.manual_seed(recipe.seed)
-    for fold in range(FOLDS):
-        progress.report(STAGE, fold, FOLDS)
-        blind, held_out = copy.deepcopy(head), fold_of == fold
-        blind.gate = Gate(*head.experts.mean.shape)  # untrained, it gives equal weights
+    for fold, blind in enumerate(progress.counted("Cross-validating", heads, len(heads))):
+        blind.gate, seen = Gate(*head.experts.mean.shape), table.rows(fold_of != fold)  # untrained, it weighs equally
+        if mend:
+            standardise_on(blind.experts, seen)
+            mend(blind.experts, fold_of != fold)
         with progress.listening(lambda event: None):
-            fit_scaled_experts(blind.experts, recipe, table.rows(~held_out))
-        features, present, _ = table.rows(held_out)
-        guesses[held_out] = blind.judge(features, present).logits.argmax(dim=1)
-    progress.report(STAGE, FOLDS, FOLDS)
-    return CrossValidation(folds=FOLDS, confusion=confusion(table.label, guesses))
+            fit_scaled_experts(blind.experts, recipe, seen)
+    return Folds(heads, fold_of)
 
 
-def blind_logits(experts: Experts, settings: ExpertSettings, table: FeatureTable) -> torch.Tensor:
-    """(images, classes): the sum of the experts' logits, out of fold. A quick way to compare features."""
+def out_of_fold(
+    head: Head, recipe: Recipe, samples: Sequence[Sample], table: FeatureTable, mend: Mend | None = None
+) -> Tensor:
+    """(images, classes): logits."""
+    return fit_folds(head, recipe, table, folds_of(samples), mend).logits(table)
+
+
+def blind_logits(experts: Experts, settings: ExpertSettings, table: FeatureTable) -> Tensor:
+    """(images, classes): the sum of the experts' logits, out of fold."""
     standardise_on(experts := copy.deepcopy(experts), table)
     with progress.listening(lambda event: None):
         logits = out_of_fold_logits(experts, table, settings, FOLDS)

@@ -12,6 +12,9 @@ from partwise.recipes.schema import ExpertSettings
 RIDGE = 0.7  # added to the covariance within classes, in its own mean variances
 SHRINKAGE = 3.0  # how strongly the class means are pulled towards the directions in which many classes differ
 EARLIEST = 0.4  # how far the earliest layer's features are trusted, beside the last one's
+# A mended model's ridge is so many times larger. What is left of its shortcut lies where a class hardly varies, and
+# a small ridge would amplify just that.
+MENDED = 20
 SLICE = 512
 
 
@@ -32,14 +35,14 @@ def solve(experts: Experts, table: FeatureTable, rows: Tensor, settings: ExpertS
     light, then cancel in the sum, at some cost to each expert's own guess. `own_share` wins some of that back.
     """
     concepts, _, width = experts.weight.shape
-    ridge = layer_ridges(width, settings.layers)
+    ridge = layer_ridges(width, settings.layers) * (1 if experts.nuisance is None else MENDED)
 
     def one_by_one() -> tuple[Tensor, Tensor]:
         weights, biases = zip(*(_solved(experts, table, rows, [k], ridge) for k in range(concepts)), strict=True)
         return torch.cat(weights), torch.cat(biases)
 
     if settings.joint_ridges:
-        ridges = torch.outer(torch.tensor(settings.joint_ridges[:concepts]), ridge).flatten()
+        ridges = torch.outer(torch.tensor(settings.joint_ridges)[:concepts].expand(concepts), ridge).flatten()
         weight, bias = _solved(experts, table, rows, list(range(concepts)), ridges)
         if settings.own_share and concepts > 1:
             # The joint logit has unit noise, and so has each expert's own: their sum's grows as the root.

@@ -19,6 +19,8 @@ from partwise.training.pipeline import Views
 ADAPTING_IMAGES = 1024
 ADAPTING_VIEWS = 256
 SCALES = torch.logspace(-2, 1.5, 57)
+BOOSTS = torch.tensor([1.0, 1.5, 2, 3, 4])
+AS_GOOD = 0.03  # in cross-entropy. A spot's outline shows in the other parts too, so of equals, the spots count most.
 
 
 def spread(rows: Tensor) -> slice:
@@ -27,7 +29,7 @@ def spread(rows: Tensor) -> slice:
 
 
 def standardise_on(experts: Experts, table: FeatureTable) -> None:
-    few = table.rows(spread(table.label))
+    few = table.rows(spread(table.label)).found()
     experts.adapt(few.features, few.present)
 
 
@@ -55,7 +57,7 @@ def fit_experts(
         features, present, labels = table.rows(some)
         return expert_loss(experts(features), labels, present)
 
-    rows = torch.arange(len(table.label)) if rows is None else rows
+    table, rows = table.found(), torch.arange(len(table.label)) if rows is None else rows
     if settings.solver == "discriminant":
         discriminant.solve(experts, table, rows, settings)
         return []
@@ -84,6 +86,13 @@ def class_offsets(logits: Tensor, labels: Tensor, present: Tensor) -> Tensor:
     counts = torch.zeros(logits.shape[-1], present.shape[1]).index_add_(0, labels, present.float())
     shares = F.normalize(present / counts[labels].clamp(min=1), p=1, dim=0)  # (images, concepts)
     return torch.einsum("nk,nkc->kc", shares, logits)
+
+
+def occurrence_logits(found: Tensor, labels: Tensor, classes: int) -> Tensor:
+    """(2, classes): how likely each class is to show no spots, and to show some, as centred logarithms."""
+    counts = torch.stack([labels[found == answer].bincount(minlength=classes) for answer in (False, True)]) + 0.5
+    likelihoods = (counts / counts.sum(dim=0)).log()
+    return likelihoods - likelihoods.mean(dim=1, keepdim=True)
 
 
 def out_of_fold_logits(experts: Experts, table: FeatureTable, settings: ExpertSettings, folds: int) -> Tensor:
@@ -116,3 +125,13 @@ def best_scales(logits: Tensor, labels: Tensor, present: Tensor) -> Tensor:
     aimed_at = torch.einsum("ikc,ic->ik", logits, own.lerp(other, label_smoothing))  # (images, concepts)
     losses = [(((scale * logits).logsumexp(dim=-1) - scale * aimed_at) * present).sum(dim=0) for scale in SCALES]
     return SCALES[torch.stack(losses).argmin(dim=0), None]
+
+
+def spots_boost(logits: Tensor, labels: Tensor, present: Tensor) -> float:
+    """How much more the spots' expert should count than the others, whose errors are much the same, and so add up."""
+    others = (logits[:, :-1] * present[:, :-1, None]).sum(dim=1, keepdim=True)
+    mixtures = others + BOOSTS[:, None] * logits[:, -1:]  # (images, boosts, classes)
+    everywhere = torch.ones(mixtures.shape[:2], dtype=torch.bool)
+    scaled = mixtures * best_scales(mixtures, labels, everywhere)
+    losses = F.cross_entropy(scaled.mT, labels[:, None].expand_as(everywhere), reduction="none").mean(dim=0)
+    return float(BOOSTS[losses <= losses.min() + AS_GOOD].max())

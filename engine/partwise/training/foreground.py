@@ -1,68 +1,83 @@
-"""Choosing how the subject is told from its background: the tightest way that costs no accuracy."""
+"""Telling the subject from its background. No label is used, so a background that tells the class gains nothing."""
 
-import random
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from partwise.checkpoint.network import Network
-from partwise.data import Dataset, Sample
-from partwise.data.copies import distinct
-from partwise.data.splits import by_class
-from partwise.features.extraction import Extractor
 from partwise.model.framing import BACKGROUND, owners
-from partwise.recipes.schema import Recipe
-from partwise.training.cross_validation import blind_logits
-from partwise.training.seeding import seed_partition
+from partwise.model.partition import gaussian_blur
 
-WAYS = {  # the tightest first
-    "probe": "the object near the middle of each photo, and leaves out the background",
-    "salient": "whatever each photo is mostly about, up to its edges, and leaves out the rest",
-    "none": "all of each photo, so its parts are regions, and not parts of an object",
+SENTENCES = {
+    "probe": "The model reads the object in each photo, and leaves out the background.",
+    "cluster": "The model reads the object in each photo, and leaves out the background.",
+    "salient": "The model reads whatever each photo is mostly about, up to its edges, and leaves out the rest.",
+    "none": "The model reads all of each photo, since no subject stands out from a background. Its parts are regions.",
 }
-PHOTOS, CLASSES = 200, 10  # at most, that the ways are tried on
-GOOD_ENOUGH = 0.95  # above this, a wider way could hardly be clearly better, and is not tried
-SMALLEST = 0.08  # of an image: a way whose median foreground is smaller has found no subject
-RAGGED = 0.3  # and neither has one in which so many of the foreground's neighbours are background
+LIKE_THE_BORDER = 0.65  # cosine to some border token, above which a token is perch or scenery
+TWO_MEANS_ROUNDS = 8
 TRACE = 0.05  # of an image: where nine photos in ten have no larger object, they are scenery or textures
+WHOLE = 0.85  # of what is central or salient: a central object that holds so much of it is all of the subject
+SMALLEST = 0.08  # of an image: a median foreground that is smaller is no subject
+RAGGED = 0.3  # and neither is one in which so many of the foreground's neighbours are background
 
 
-class Trial(NamedTuple):
-    way: str
-    network: Network  # with its partition seeded
-    right: Tensor  # for each photo, by experts that never saw it
+def choose_foreground(tokens: Tensor, summaries: Tensor) -> Literal["probe", "salient", "none"]:
+    """tokens: (images, rows, columns, width). summaries: (images, width)."""
+    middle = passes(tokens, central(tokens))
+    if middle.float().mean(dim=(1, 2)).quantile(0.9) < TRACE:
+        return "none"
+    subject = middle | passes(tokens, salient(tokens, summaries))
+    held = middle.sum(dim=(1, 2)) / subject.sum(dim=(1, 2)).clamp(min=1)
+    return "probe" if held.median() >= WHOLE else "salient"
 
 
-class Foreground(NamedTuple):
-    network: Network
-    sentence: str = ""  # on what was chosen, and why
-    tightest: Network | None = None  # of those that find a subject; it knows the background even if that is read
+def passes(tokens: Tensor, inside: Tensor) -> Tensor:
+    """(images, rows, columns): what a linear test finds that is fitted to `inside`, and so what those guesses share."""
+    weight, bias = ridge(tokens.flatten(0, 2), inside.flatten())
+    return gaussian_blur((tokens @ weight + bias)[:, None])[:, 0] > 0
 
 
-def with_way(recipe: Recipe, way: str) -> Recipe:
-    """Only an object in the middle has others beside it. Any other subject may well come in several pieces."""
-    changes = {"background": way, "one_object": recipe.partition.one_object and way == "probe"}
-    return recipe.model_copy(update={"partition": recipe.partition.model_copy(update=changes)})
+def central(tokens: Tensor) -> Tensor:
+    """(images, rows, columns): each image's object, grown from the guess that objects lie in the middle."""
+    side = tokens.shape[1]
+    middle = slice(side * 3 // 8, side - side * 3 // 8)
+    inner, rim = tokens[:, middle, middle].flatten(0, 2), tokens[:, border(side)].flatten(0, 1)
+    rim = rim[:: max(len(rim) // len(inner), 1)]
+    weight, bias = ridge(torch.cat([inner, rim]), torch.arange(len(inner) + len(rim)) < len(inner))
+    # That test has learnt position too, which each image's own look corrects.
+    return torch.stack([_grow(image, image @ weight + bias > 0) for image in tokens])
 
 
-def choose_foreground(recipe: Recipe, dataset: Dataset) -> Foreground:
-    """By cross-validation on training photos. The ways share one partition pass, and the winner's features are kept."""
-    trials: list[Trial] = []
-    for trial in _trials(recipe, dataset):
-        trials.append(trial)
-        if trial.right.float().mean() >= GOOD_ENOUGH:
-            break
-    best = max(trials, key=lambda trial: int(trial.right.sum()))
-    chosen = next(trial for trial in trials if is_within_noise(trial.right, best.right))
-    return Foreground(chosen.network, _sentence(chosen, trials), trials[0].network)
+def salient(tokens: Tensor, summaries: Tensor) -> Tensor:
+    """(images, rows, columns): the tokens that are most like their image's summary, by 2-means in each image."""
+    cosines = torch.einsum("nhwd,nd->nhw", tokens, F.normalize(summaries, dim=-1)) / tokens.norm(dim=-1)
+    likeness = gaussian_blur(cosines[:, None]).flatten(1)
+    like = likeness > likeness.mean(dim=1, keepdim=True)
+    for _ in range(TWO_MEANS_ROUNDS):
+        high, low = (likeness.where(side, torch.nan).nanmean(dim=1, keepdim=True) for side in (like, ~like))
+        like = likeness > (high + low) / 2
+    return like.view_as(cosines)
 
 
-def is_within_noise(right: Tensor, better: Tensor) -> bool:
-    """Whether it trails by at most one standard error of the paired difference, or by one photo in fifty."""
-    lead, differences = int(better.sum() - right.sum()), int((right != better).sum())
-    return lead <= max(differences**0.5, len(right) / 50)
+def _grow(tokens: Tensor, inside: Tensor) -> Tensor:
+    """One image's foreground: two rounds of 2-means, less whatever also touches the border."""
+    unit = F.normalize(tokens, dim=-1)
+    for _ in range(2):
+        inside = unit @ (F.normalize(unit[inside].sum(0), dim=0) - F.normalize(unit[~inside].sum(0), dim=0)) > 0
+    return inside & ((unit @ unit[border(len(unit))].T).amax(dim=-1) < LIKE_THE_BORDER)
+
+
+def ridge(points: Tensor, positive: Tensor, penalty: float = 0.1) -> tuple[Tensor, Tensor]:
+    """The weight and the bias of a ridge regression to +1 on the positive points, and to -1 on the others."""
+    x, y = F.pad(points, (0, 1), value=1.0), positive.float() * 2 - 1
+    solution = torch.linalg.solve(x.T @ x / len(x) + penalty * torch.eye(x.shape[1]), x.T @ y / len(x))
+    return solution[:-1], solution[-1]
+
+
+def border(side: int) -> Tensor:
+    return F.pad(torch.zeros(side - 2, side - 2, dtype=torch.bool), (1, 1, 1, 1), value=True)
 
 
 def shows_subjects(occurrence: Tensor, raised_to: float = 0) -> bool:
@@ -75,48 +90,3 @@ def shows_subjects(occurrence: Tensor, raised_to: float = 0) -> bool:
     outline = sum(inside.int().diff(dim=axis).abs().sum(dim=(1, 2)) for axis in (1, 2))
     is_large = area.median() >= max(SMALLEST, raised_to + 0.01) * inside[0].numel()
     return bool(is_large and (outline / (4 * area.clamp(min=1))).median() < RAGGED)
-
-
-def trial_samples(samples: Sequence[Sample], seed: int) -> list[Sample]:
-    """Enough photos of each of a few classes to cross-validate on. A copy would give its twin away."""
-    if len(originals := distinct(samples)) <= PHOTOS:
-        return originals
-    chance, classes = random.Random(seed), list(by_class(originals).values())
-    drawn = chance.sample(classes, min(CLASSES, len(classes)))
-    return [sample for own in drawn for sample in chance.sample(own, min(PHOTOS // len(drawn), len(own)))]
-
-
-def shows_scenery(occurrence: Tensor) -> bool:
-    """From the maps of the probe for an object in the middle. Even among close-ups it finds one now and then."""
-    area = (owners(occurrence) != BACKGROUND).float().mean(dim=(1, 2))
-    return bool(area.quantile(0.9) < TRACE)
-
-
-def _trials(recipe: Recipe, dataset: Dataset) -> Iterator[Trial]:
-    samples, is_scenery = trial_samples(dataset.train, recipe.seed), False
-    for way in WAYS:
-        if way == "salient" and is_scenery:  # its salient piece would be no subject
-            continue
-        torch.manual_seed(recipe.seed)
-        extractor = Extractor(network := Network(with_way(recipe, way), len(dataset.classes)))
-        seed_partition(network, extractor, dataset)
-        extractor.tokens(samples, "Seeding concepts")
-        occurrence = extractor.partition(samples, "train").occurrence
-        is_scenery = shows_scenery(occurrence)
-        if way == "none" or shows_subjects(occurrence):
-            table = extractor.extract(samples, "train").table
-            right = blind_logits(network.head.experts, recipe.experts, table).argmax(dim=1) == table.label
-            yield Trial(way, network, right & table.present.any(dim=1))
-
-
-def _sentence(chosen: Trial, trials: Sequence[Trial]) -> str:
-    def score(trial: Trial) -> str:
-        return f"{trial.right.float().mean():.0%}"
-
-    opening, tighter = f"The model reads {WAYS[chosen.way]}.", trials[: [t.way for t in trials].index(chosen.way)]
-    measured = f"In cross-validation on {len(chosen.right)} training photos, that gets {score(chosen)} right"
-    if tighter:
-        return f"{opening} {measured}, and reading less gets {score(max(tighter, key=lambda t: int(t.right.sum())))}."
-    if chosen.way == "none":
-        return f"{opening} No subject stands out from a background in them."
-    return f"{opening} {measured}, so it has no need to read more."

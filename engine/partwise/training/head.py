@@ -21,7 +21,9 @@ from partwise.training.experts import (
     class_offsets,
     deal_folds,
     fit_experts,
+    occurrence_logits,
     out_of_fold_logits,
+    spots_boost,
     spread,
     standardise_on,
 )
@@ -59,6 +61,7 @@ def fit_mixture(head: Head, recipe: Recipe, train: FeatureTable) -> Mixture:
 def fit_scaled_experts(experts: Experts, recipe: Recipe, train: FeatureTable) -> Mixture:
     """In place. Their logits out of fold then set how sure each may be, and make them fair to rare classes."""
     curves, offsets, scales = {}, torch.zeros_like(experts.bias), torch.ones(recipe.partition.concepts, 1)
+    has_spots, experts.occurrence_logits, train = experts.occurrence_logits is not None, None, train.found()
     standardise_on(experts, train)
     if losses := fit_experts(experts, train, recipe.experts):
         curves["Experts"] = {"loss": losses}
@@ -74,6 +77,16 @@ def fit_scaled_experts(experts: Experts, recipe: Recipe, train: FeatureTable) ->
         scales = best_scales(logits[few], train.label[few], train.present[few])
         experts.rescale(scales)
         logits *= scales
+    if has_spots:
+        found = train.present[:, -1]
+        experts.occurrence_logits = evidence = occurrence_logits(found, train.label, logits.shape[-1])
+        logits[:, -1] = logits[:, -1] * found[:, None] + evidence[found.long()]
+        boost = spots_boost(logits[rows], train.label[rows], train.present[rows])
+        factors = torch.ones_like(scales).index_fill_(0, torch.tensor(len(scales) - 1), boost)
+        experts.rescale(factors)
+        for scaled in (logits, scales):
+            scaled *= factors
+        evidence *= boost
     return Mixture(logits, offsets, scales, curves)
 
 

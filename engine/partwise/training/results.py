@@ -1,6 +1,7 @@
 """The last stage: measuring the trained model, and the contents of its folder."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,31 +9,47 @@ import numpy as np
 import safetensors.torch
 from torch import Tensor
 
-from partwise.charts.sheet import sheet
+from partwise.charts.sheet import captioned_rows, sheet
 from partwise.checkpoint.card import CARD, Card
-from partwise.checkpoint.folder import IMAGE_TABLE, REPORT, SHEET, SHORTCUT_SHEET, SPLIT_TABLE, WEIGHTS
+from partwise.checkpoint.folder import (
+    AUDIT,
+    IMAGE_TABLE,
+    MARK_SHEET,
+    REPORT,
+    SHEET,
+    SHORTCUT_SHEET,
+    SPLIT_TABLE,
+    WEIGHTS,
+)
 from partwise.checkpoint.splits import split_file
 from partwise.checkpoint.weights import stored_weights
-from partwise.data import Dataset
+from partwise.data import Dataset, Sample
+from partwise.data.copies import copy_groups
 from partwise.evaluation import parts
+from partwise.evaluation.accuracy import confusion
+from partwise.evaluation.audit import concluded
 from partwise.evaluation.confidence import accuracy_warnings
+from partwise.evaluation.findings import Audit
 from partwise.evaluation.health import partition_warnings
 from partwise.evaluation.image_table import table_file
-from partwise.evaluation.measurement import tabulate
-from partwise.evaluation.report import CrossValidation, Report, Supervision, image_key
+from partwise.evaluation.measurement import grey_photos, tabulate, warnings
+from partwise.evaluation.report import CrossValidation, Report, Scores, Supervision, image_key
 from partwise.evaluation.scores import score
+from partwise.evaluation.shortcuts import worth_telling
 from partwise.explain.colour import is_monochrome
-from partwise.features.tables import SplitFeatures
+from partwise.features.tables import SplitFeatures, labels_of
 from partwise.hierarchy.names import name_forks
 from partwise.hierarchy.tree import Tree
 from partwise.training import cross_validation, sheets
-from partwise.training.black_box import BlackBox, KeptBlackBox
+from partwise.training.black_box import BlackBox
 from partwise.training.calibration import left_out_warning_rate
 from partwise.training.concept_names import name_concepts
 from partwise.training.concepts import Concepts
 from partwise.training.foreground import shows_subjects
+from partwise.training.labelling import find_suspects
 from partwise.training.loop import Curves
-from partwise.training.shortcuts import Finding, shortcut_sheet
+from partwise.training.marks import mark_sheet
+from partwise.training.shortcuts import Checked
 
 SHEET_IMAGES = 40
 COLOUR_SAMPLE = 40  # training images, of which nine in ten must show colour for a grey photo to be odd
@@ -48,11 +65,11 @@ class Stages(NamedTuple):
     train: SplitFeatures
     val: SplitFeatures
     test: SplitFeatures
-    black_box: BlackBox | KeptBlackBox
+    black_box: BlackBox
     tree: Tree
     supervision: list[Supervision]
     weights_by_gamma: dict[str, list[float]]
-    shortcuts: list[Finding]
+    checked: Checked
     curves: dict[str, Curves]
 
 
@@ -88,31 +105,42 @@ def measure(stages: Stages, dataset: Dataset, folder_name: str) -> Results:
         weights_sha256=hashlib.sha256(weights).hexdigest(),
         recipe=recipe,
     )
+    warned = warnings(network, card, stages.test, grey_photos(network, dataset.test, stages.test))
     drawn = sheets.draw(dataset.test, SHEET_IMAGES, recipe.seed)
     files = {
         WEIGHTS: weights,
-        IMAGE_TABLE: table_file(tabulate(network, dataset.test, stages.test), card),
+        SPLIT_TABLE: split_file(dataset),
+        IMAGE_TABLE: table_file(tabulate(network, dataset.test, stages.test, warned), card),
         SHEET: sheet(sheets.painted(network, dataset.test, stages.test.locations, drawn), card.concepts),
     }
-    if dataset.kind == "folders":
-        files[SPLIT_TABLE] = split_file(dataset)
-    if stages.shortcuts:
-        files[SHORTCUT_SHEET] = shortcut_sheet(stages.shortcuts)
-    return Results(stages, card, _report(stages, dataset, card, landmarks), files)
+    findings, is_right, split, _ = stages.checked
+    if told := worth_telling(findings):
+        files[SHORTCUT_SHEET] = captioned_rows({text: row for found in told for text, row in found.pictures.items()})
+    if marks := stages.concepts.marks:
+        files[MARK_SHEET] = mark_sheet(marks, card.labels)
+    asked = [mark.shortcut(number, card.labels) for number, mark in enumerate(marks, start=1)]
+    audit = concluded(findings, told, asked, is_right, card.weights_sha256, split)
+    files[AUDIT] = audit.model_dump_json(indent=1).encode()
+    scores = score(network, stages.tree, dataset, "test", stages.test, warned, landmarks)
+    return Results(stages, card, _report(stages, dataset, card, scores, audit), files)
 
 
-def _report(stages: Stages, dataset: Dataset, card: Card, landmarks: parts.Landmarks | None) -> Report:
+def _report(stages: Stages, dataset: Dataset, card: Card, scores: Scores, audit: Audit) -> Report:
     network, test = stages.concepts.network, stages.test.table
     guesses = network.head.judge(test.features, test.present).logits.argmax(dim=1)
-    scores = score(network, stages.tree, dataset, "test", stages.test, landmarks)
-    crossed = _cross_validated(stages, dataset)
-    warnings = _partition_warnings(stages, card)
-    if dataset.kind == "folders":
-        warnings += accuracy_warnings(card.labels, scores.confusion, crossed.confusion if crossed else None)
+    samples = dataset.train + dataset.val + dataset.test
+    is_few = cross_validation.is_due(test.label, len(dataset.classes), len(samples))
+    is_labelled_by_user = dataset.kind == "folders"
+    blind = _out_of_fold(stages, samples) if network.recipe.is_frozen and (is_few or is_labelled_by_user) else None
+    crossed = _cross_validated(samples, blind) if is_few and blind is not None else None
+    learnt = len(dataset.train + dataset.val)
+    faults = _partition_warnings(stages, card)
+    if is_labelled_by_user:
+        faults += accuracy_warnings(card.labels, scores.confusion, crossed.confusion if crossed else None)
 
-    def by_image(answers: Tensor | None) -> dict[str, int]:
+    def by_image(answers: Tensor) -> dict[str, int]:
         keys = [image_key(sample.name) for sample in dataset.test]
-        return {} if answers is None else dict(zip(keys, answers.tolist(), strict=True))
+        return dict(zip(keys, answers.tolist(), strict=True))
 
     return Report(
         **dict(scores),
@@ -123,13 +151,14 @@ def _report(stages: Stages, dataset: Dataset, card: Card, landmarks: parts.Landm
         supervision=stages.supervision,
         left_out_warning_rate=left_out_warning_rate(stages.train, stages.val, stages.test, len(card.classes)),
         training_curves={stage: terms for stage, terms in stages.curves.items() if terms},
-        warnings=warnings,
+        warnings=faults,
         skipped=list(dataset.skipped),
         predictions=by_image(guesses),
         black_box_predictions=by_image(stages.black_box.answers),
         foreground=stages.concepts.sentence,
-        shortcuts=[finding.shortcut for finding in stages.shortcuts],
-        misled_by=[finding.shortcut.kind for finding in stages.shortcuts if finding.misleads],
+        shortcuts=audit.shortcuts,
+        misled_by=audit.misled_by,
+        suspects=[] if blind is None else find_suspects(samples[:learnt], blind[:learnt]),
     )
 
 
@@ -141,13 +170,17 @@ def _partition_warnings(stages: Stages, card: Card) -> list[str]:
     return partition_warnings(occurrence, card.concepts, stages.concepts.curves.get("occurrence loss", []))
 
 
-def _cross_validated(stages: Stages, dataset: Dataset) -> CrossValidation | None:
-    """Not for tuned experts, whose features have seen the labels."""
-    network, samples = stages.concepts.network, dataset.train + dataset.val + dataset.test
-    if network.recipe.tuned or not cross_validation.is_due(stages.test.table.label, len(dataset.classes), len(samples)):
-        return None
+def _out_of_fold(stages: Stages, samples: Sequence[Sample]) -> Tensor:
+    """Logits for the images of all three splits, each from experts that never saw it."""
+    network, mend = stages.concepts.network, stages.checked.changes.remove if stages.checked.changes else None
     table = stages.train.table.joined(stages.val.table).joined(stages.test.table)
-    return cross_validation.cross_validate(network.head, network.recipe, samples, table)
+    return cross_validation.out_of_fold(network.head, network.recipe, samples, table, mend)
+
+
+def _cross_validated(samples: Sequence[Sample], logits: Tensor) -> CrossValidation:
+    rows = np.unique(copy_groups(samples))  # copies, and photos that belong together, count once
+    counts = confusion(labels_of(samples)[rows], logits[rows].argmax(dim=1))
+    return CrossValidation(folds=cross_validation.FOLDS, confusion=counts)
 
 
 def _is_in_colour(dataset: Dataset) -> bool:

@@ -1,29 +1,32 @@
 """A whole training run, from a recipe and a data set to a model's folder. Each stage has a file of its own."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import torch
 
 from partwise.checkpoint.card import Card
 from partwise.checkpoint.folder import reserved, write_folder
-from partwise.data import Dataset
+from partwise.data import Dataset, Sample
 from partwise.disk import cache_size
 from partwise.evaluation.report import Report
 from partwise.features.extraction import Extractor
+from partwise.features.tables import SplitFeatures
 from partwise.model.pretrained import pinned
 from partwise.recipes.schema import Recipe
 from partwise.runtime import distributed, hardware, progress
 from partwise.runtime.progress import Phase
-from partwise.training.black_box import kept_black_box, train_black_box
+from partwise.training.black_box import train_black_box
 from partwise.training.calibration import fit_familiarity
-from partwise.training.concepts import Concepts, find_concepts, keep_concepts
+from partwise.training.concepts import Concepts, extract_blind, find_concepts, ignore_concepts, keep_concepts
 from partwise.training.continuation import continue_from
+from partwise.training.experts import standardise_on
 from partwise.training.gate import weights_by_gamma
 from partwise.training.head import finish_head, fit_mixture, grow_tree, tuned_mixture
+from partwise.training.marks import Answer
 from partwise.training.results import Results, Stages, measure
-from partwise.training.shortcuts import find_shortcuts
+from partwise.training.shortcuts import check
 from partwise.training.tuning import feature_samples, training_set, tune
 
 
@@ -33,14 +36,16 @@ def train(
     out: Path,
     overwrite: bool = False,
     start: Path | None = None,
-    keep_black_box: bool = False,
     concepts_from: Path | None = None,
+    ignore_marks: Answer = (),
+    ignore_parts: Sequence[int] | None = None,
     on_concepts: Callable[[Concepts], None] = lambda concepts: None,
     amend: Callable[[Results], None] = lambda results: None,
 ) -> tuple[Card, Report] | None:
     """Under torchrun, all processes share stages 1 to 4, and all but the main one then return None.
 
-    start: a tuned model to continue from, whose black box may be kept. concepts_from: a model whose concepts stay.
+    start: a tuned model to continue from. concepts_from: a model whose concepts stay, with all that it ignores.
+    ignore_marks, ignore_parts: the numbers, from 1, of what is never to be read.
     on_concepts: is shown them as soon as they are found. amend: may add to the results before they are saved.
     """
     hardware.keep_freed_memory(1024)
@@ -49,17 +54,18 @@ def train(
             if distributed.is_main():
                 out = destination.enter_context(reserved(out, overwrite))
             recipe, earlier = _pinned(recipe), None
-            kept = kept_black_box(start, recipe, dataset) if keep_black_box else None
 
-            # 1. The foreground and the concepts.
+            # 1. The foreground, the concepts, and any marks that recur.
             progress.begin(Phase.CONCEPTS)
             torch.manual_seed(recipe.seed)
             if start:
                 concepts, earlier = continue_from(start, recipe, dataset)
             elif concepts_from:
-                concepts = keep_concepts(concepts_from, recipe, dataset)
+                concepts = keep_concepts(concepts_from, recipe, dataset, ignore_marks)
             else:
-                concepts = find_concepts(recipe, dataset)
+                concepts = find_concepts(recipe, dataset, ignore_marks)
+            if ignore_parts is not None:
+                ignore_concepts(concepts.network, ignore_parts)
             on_concepts(concepts)
             network, recipe = concepts.network, concepts.network.recipe
 
@@ -69,35 +75,45 @@ def train(
 
             # 3. What each expert is given, for every image.
             extractor = Extractor(network)
-            train, val, test = (extractor.extract(*each) for each in feature_samples(recipe, dataset))
+            train, val, test = (_extract(concepts, extractor, *each) for each in feature_samples(recipe, dataset))
 
             # 4. The black box to compare with.
-            black_box = kept or train_black_box(network, extractor, dataset, tuned.images)
+            black_box = train_black_box(network, extractor, dataset, tuned.images)
             if not distributed.is_main():
                 return None
 
-        # 5. The experts and the gate.
+        # 5. The check for shortcuts. A frozen model is checked out of fold, so its own experts are fitted only once.
+        progress.begin(Phase.SHORTCUTS)
+        checked = check(concepts, extractor, dataset, (train, val, test)) if recipe.is_frozen else None
+        if checked and checked.changes:
+            standardise_on(network.head.experts, train.table)
+            checked.changes.remove(network.head.experts)
+
+        # 6. The experts and the gate.
         progress.begin(Phase.HEAD)
         torch.manual_seed(recipe.seed)
         mixture = (tuned_mixture if recipe.keeps_tuned_head else fit_mixture)(network.head, recipe, train.table)
         by_gamma = weights_by_gamma(network.head, train.table, mixture.logits, test.table, recipe.gate)
 
-        # 6. The hierarchy, calibration, and the warning for unfamiliar photos.
+        # 7. The hierarchy, calibration, and the warning for unfamiliar photos.
         tree = tuned.tree or grow_tree(network.head)
         network.head, tree, supervision = finish_head(network.head, mixture, tree, recipe, train.table, val.table)
         fit_familiarity(network.familiarity, train, val)
 
-        # 7. Whether the classes of a user's photos can be told by something other than their subject.
-        progress.begin(Phase.SHORTCUTS)
-        shortcuts = find_shortcuts(concepts, extractor, dataset) if dataset.kind == "folders" else []
-
-        # 8. Measuring, and saving.
+        # 8. Measuring, and saving. Any other model is checked now, on the test photos.
         progress.begin(Phase.SAVING)
+        checked = checked or check(concepts, extractor, dataset, (train, val, test))
         curves = {"Concepts": concepts.curves, "Tuning": tuned.curves, "Black box": black_box.curves} | mixture.curves
-        stages = Stages(concepts, train, val, test, black_box, tree, supervision, by_gamma, shortcuts, curves)
+        stages = Stages(concepts, train, val, test, black_box, tree, supervision, by_gamma, checked, curves)
         amend(results := measure(stages, dataset, out.name))
         write_folder(out, results.files(), overwrite)
     return results.card, results.report
+
+
+def _extract(concepts: Concepts, extractor: Extractor, samples: Sequence[Sample], split: str) -> SplitFeatures:
+    if split == "train" and concepts.network.recipe.partition.spots is True and not concepts.kept_from:
+        return SplitFeatures(extractor.locate(samples, split), extract_blind(concepts.network, samples))
+    return extractor.extract(samples, split)
 
 
 def _pinned(recipe: Recipe) -> Recipe:
