@@ -1,19 +1,25 @@
 """From photos to an explanation without a terminal, on the real backbone."""
 
 import io
+import random
+import re
 import shutil
 import zipfile
 
 import psutil
 import pytest
+from PIL import ImageDraw
 from playwright.sync_api import expect
 
+import partwise
 from partwise.checkpoint import library
 from partwise.checkpoint.card import read_card
 from partwise.checkpoint.folder import REPORT, SHORTCUT_SHEET
+from partwise.checkpoint.splits import recorded_photos
 from partwise.evaluation.report import Shortcut, read_report
-from partwise.images import encode
+from partwise.images import encode, load_photo
 from partwise.training.projects import project, runs
+from partwise_dashboard.views.train.sources import EXAMPLE
 from support import tiny
 from support.pages import as_file, downloaded, expand, go_to, settle, verdict
 from support.server import Server
@@ -144,6 +150,63 @@ def test_a_zip_becomes_an_explained_photo_through_a_reload_and_a_restart(server,
     expect(verdict(page)).to_have_text("Gold doll")
 
 
+def cheating_zip():
+    """The example's spotted and striped beetles. Each striped one has a sticker, never quite the same."""
+    chance, members = random.Random(0), {}
+    with zipfile.ZipFile(EXAMPLE) as archive:
+        unlabelled = [name for name in archive.namelist() if name.startswith("unlabelled")][:4]
+        for name in [*(name for name in archive.namelist() if name.startswith("s")), *unlabelled]:
+            picture = load_photo(archive.read(name))
+            if name.startswith("striped"):
+                place, blue = (chance.randint(150, 190), chance.randint(25, 200)), (20, chance.randint(40, 120), 230)
+                ImageDraw.Draw(picture).regular_polygon((*place, chance.randint(18, 24)), 4, chance.randrange(90), blue)
+            members[name] = encode(picture)
+    return zipped(members)
+
+
+def test_a_cheating_zip_becomes_a_mended_model_which_a_round_of_labels_keeps(server, page):
+    page.goto(f"{server.url}/train")
+    press(page, "Try an example set")
+    expect(page.locator(".train-classes b")).to_have_text(["Horned", "Spotted", "Striped"])
+    for _ in range(2):
+        settle(page)
+        give(page.locator(".st-key-train-photos"), cheating_zip())
+        expect(page.locator(".train-classes b")).to_have_count(2)
+    expect(page.get_by_text("the very photos that are in use already")).to_be_visible()
+    page.get_by_label("Number of parts").fill("2")
+    press(page, "Start training")
+    page.get_by_role("button", name="Use these parts").click(timeout=TRAINING_MS)
+    marks = page.locator(".st-key-train-marks")
+    expect(marks).to_contain_text("Mark 1 recurs in the photos of Striped", timeout=TRAINING_MS)
+    expect(marks.get_by_alt_text("Crops of each mark")).to_be_visible()
+    settle(page)
+    marks.get_by_role("button", name="Ignore this").first.click()
+    expect(page.get_by_text("Round 2: ")).to_be_visible(timeout=TRAINING_MS)
+
+    expect(page.get_by_text("The model's guess")).to_be_visible()
+    for key, answers in (("1", 1), ("x", 2), ("u", 1)):
+        settle(page)
+        page.keyboard.press(key)
+        expect(page.get_by_text(f"New answers: {answers}.")).to_be_visible()
+    page.get_by_role("radio", name="Ignore a part").click()
+    page.get_by_text("Never read the").first.click()
+    press(page, "Train with that choice")
+    expect(page.get_by_text(re.compile(r"Round 3: \d of the same 4 held-out"))).to_be_visible(timeout=TRAINING_MS)
+    first, last = (library.kept()[name] for name in ("toys", "toys-round-3"))
+    partition = read_card(last).recipe.partition
+    assert (partition.clusters, partition.ignored) == (2, (1,))
+    assert len(recorded_photos(last)) == len(recorded_photos(first)) + 1
+
+    def reads_the_sticker(folder):
+        picture = load_photo(zipfile.ZipFile(EXAMPLE).read(spotted))
+        ImageDraw.Draw(picture).regular_polygon((112, 130, 22), 4, 20, (20, 80, 230))
+        return partwise.load(folder).explain(picture).mask[130, 112] >= 0
+
+    spotted = next(name for name in zipfile.ZipFile(EXAMPLE).namelist() if name.startswith("spotted"))
+    assert reads_the_sticker(first) and not reads_the_sticker(library.kept()["toys-round-2"])
+    assert [mark.mended for mark in read_report(last).shortcuts if mark.number == 1] == [True]
+
+
 def test_a_shortcut_is_seen_before_explain_and_typed_names_are_the_originals(server, page, toy_folder, tmp_path):
     model = shutil.copytree(toy_folder, tmp_path / "toys")
     found = [Shortcut(kind="colour", sentence="A tint tells *all*."), Shortcut(kind="size", sentence="So may size.")]
@@ -166,9 +229,9 @@ def test_a_shortcut_is_seen_before_explain_and_typed_names_are_the_originals(ser
     expand(page, "Rename the parts")
     page.get_by_label("Part 1").fill("cap")
     press(page, "Save the names")
-    expect(page.locator(".cards b").first).to_have_text("cap")
+    expect(page.locator(".strip b").first).to_have_text("cap")
     press(page, "Restore the original names")
-    expect(page.locator(".cards b").first).to_have_text("hat")
+    expect(page.locator(".strip b").first).to_have_text("hat")
 
 
 def test_a_model_that_is_deleted_and_trained_again_with_fewer_parts_opens(
@@ -188,7 +251,7 @@ def test_a_model_that_is_deleted_and_trained_again_with_fewer_parts_opens(
     press(page, "Use these parts")
     expect(verdict(page)).to_have_text("toys")
     go_to(page, "Concepts")
-    expect(page.locator(".cards b")).to_have_text(read_card(fewer).concepts)
+    expect(page.locator(".strip b")).to_have_text(read_card(fewer).concepts)
     settle(page)
 
 

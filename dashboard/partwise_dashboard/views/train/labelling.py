@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
+from typing import Literal
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -14,37 +15,38 @@ from partwise.explain.story import percent
 from partwise.images import PhotoError, data_url
 from partwise.runtime import progress
 from partwise.training.projects import project, rounds, runs
-from partwise.training.projects.project import Project
+from partwise.training.projects.project import LastModel, Project
 from partwise_dashboard.server import access, models, turns
-from partwise_dashboard.views.train import actions, shelf, thumbnails
+from partwise_dashboard.views.train import actions, mending, shelf, thumbnails
 from partwise_dashboard.widgets import blocks
 from partwise_dashboard.widgets.text import plain
 
-LABEL, CHECK = "Label new photos", "Check old labels"
+LABEL, CHECK, PARTS = "Label new photos", "Check old labels", "Ignore a part"
 OFFERS = "train-offers"
 PER_ROUND = 10  # labels, after which training again is advised
 KEYS = 9  # classes that can have a button, and a digit, each
 SIDE = 640
 
 
-def show(gathered: Project, dataset: Dataset, folder: Path) -> None:
-    key = models.key_of(folder)
+def show(gathered: Project, dataset: Dataset, last: LastModel) -> None:
+    key, answers = models.key_of(last.folder), len(gathered.pending)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(plain(f"Improve {models.title(key)}"), anchor=False)
         if st.button("Try it", key="train-open-last"):
-            shelf.open_model(folder)
+            shelf.open_model(last.folder)
     if gathered.gains:
         st.info("  \n".join(map(plain, gathered.gains)))
-    if (
-        st.segmented_control("Task", [LABEL, CHECK], default=LABEL, required=True, label_visibility="collapsed")
-        == LABEL
-    ):
-        _label(gathered, dataset, key)
-    else:
-        _check(gathered, dataset, key)
+    mending.show_shortcuts(gathered, key, has_changed := bool(answers or last.added))
+    task = st.segmented_control(
+        "Task", [LABEL, CHECK, PARTS], default=LABEL, required=True, label_visibility="collapsed"
+    )
+    if task == PARTS:
+        mending.show_parts(key)
+        return
+    (_label if task == LABEL else _check)(gathered, dataset, key)
     with st.container(horizontal=True, vertical_alignment="center"):
-        answers, again = len(gathered.pending), actions.on_click(runs.start, len(models.card(key).concepts), True)
-        st.button("Train again", type="primary" if answers >= PER_ROUND else "secondary", disabled=not answers, **again)
+        kind: Literal["primary", "secondary"] = "primary" if answers >= PER_ROUND else "secondary"
+        st.button("Train again", type=kind, disabled=not has_changed, **actions.on_click(runs.start_round))
         st.button("Undo", type="tertiary", shortcut="U", disabled=not answers, **actions.on_click(rounds.undo))
         if gathered.labels:
             table = access.owner_only(rounds.labels_table)

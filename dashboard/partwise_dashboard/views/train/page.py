@@ -9,7 +9,7 @@ from partwise.training.projects import project, runs
 from partwise.training.projects.project import Project
 from partwise_dashboard.server import access, models
 from partwise_dashboard.views import shortcuts
-from partwise_dashboard.views.train import actions, labelling, progress, review, shelf, sources
+from partwise_dashboard.views.train import actions, labelling, mending, progress, review, shelf, sources
 from partwise_dashboard.widgets import blocks
 
 WATCHING = "train-watching"  # the run that this visitor has seen under way
@@ -28,17 +28,19 @@ def render() -> None:
         with st.container(key="train-run"):
             progress.show(asked)
     else:
-        _go_on(gathered := project.current(), st.session_state.pop(WATCHING, None))
+        understood = review.understand(gathered := project.current())
+        last = understood.last if isinstance(understood, review.Understood) else None
+        _go_on(gathered, st.session_state.pop(WATCHING, None), can_improve=bool(last))
         improving, bringing = st.container(key="train-improve"), st.container(key="train-photos")
         with bringing:
             sources.show()
-            if understood := review.understand(gathered):
+            if understood:
                 review.show(gathered, understood)
-        if isinstance(understood, review.Understood) and understood.last:
+        if isinstance(understood, review.Understood) and last:
             with top:
                 review.start_afresh("Start another model")
             with improving:
-                labelling.show(gathered, understood.dataset, understood.last.folder)
+                labelling.show(gathered, understood.dataset, last)
                 st.divider()
     st.divider()
     shelf.show()
@@ -46,15 +48,16 @@ def render() -> None:
         actions.show_problems()
 
 
-def _go_on(gathered: Project, watched: str | None) -> None:
-    """Whoever watched the run end sees what is wrong with its model, and then the model, unless they are labelling."""
+def _go_on(gathered: Project, watched: str | None, can_improve: bool) -> None:
+    """Whoever watched the run end goes on to its model, unless there is something to see or to do here first."""
     token, name = gathered.trained or ("", "")
     if token != watched or (folder := library.kept().get(name)) is None:
         return
     report = models.report(models.key_of(folder))
-    if report.cautions or report.shortcuts:
+    has_news = any(shortcut.mended for shortcut in report.shortcuts) or mending.open_marks(report, gathered)
+    if report.cautions:
         _warn(folder)
-    elif not (gathered.gains or gathered.photos(project.POOL)):
+    elif not (can_improve and (gathered.gains or has_news or gathered.listing().unlabelled)):
         shelf.open_model(folder)
 
 

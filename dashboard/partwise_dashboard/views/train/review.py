@@ -47,7 +47,7 @@ def show(gathered: Project, understood: Understood | DataError) -> None:
         concepts = load_recipe(runs.RECIPE).partition.concepts
         if understood.last:
             _tell_of(understood.last)
-            concepts = len(models.card(models.key_of(understood.last.folder)).concepts)
+            concepts = models.card(models.key_of(understood.last.folder)).recipe.partition.clusters
         with st.container(horizontal=True):
             title = actions.on_change("train-title", gathered.title, _set, "title")
             st.text_input("Name of the model", placeholder=project.UNTITLED, max_chars=60, width=400, **title)

@@ -18,9 +18,13 @@ ENOUGH = 6  # passes to time, before any time left is told
 class Estimator:
     def __init__(self, dataset: Dataset, seed_images: int) -> None:
         images, tried = len(dataset.train + dataset.val + dataset.test), min(len(dataset.train), seed_images)
-        # With an empty cache. A photo that is tried is partitioned once, and usually read with two foregrounds.
-        passes = (3 * tried, 2 * (images - tried), FITTING, tried, FITTING)
-        self.passes = dict(zip(Phase, passes, strict=True))
+        self.passes = {  # with an empty cache, and no cue that looks suspicious
+            Phase.CONCEPTS: tried,
+            Phase.FEATURES: round(2.2 * images) - tried,
+            Phase.SHORTCUTS: min(images, 80),
+            Phase.HEAD: FITTING,
+            Phase.SAVING: FITTING,
+        }
         self.last: tuple[Progress, float] | None = None
         self.done, self.timed, self.seconds = 0.0, 0, 0.0  # `done` is of the present phase
 

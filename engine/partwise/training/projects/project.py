@@ -50,6 +50,7 @@ class Project(Record):
     trained: tuple[str, str] | None = None  # the latest finished run, and its model's name in the library
     labels: dict[str, str] = Field(default_factory=dict)  # given on the page, by photo; empty for one that is left out
     pending: list[str] = Field(default_factory=list)  # those of these photos that no model has learnt from, in order
+    fair_marks: list[str] = Field(default_factory=list)  # questions on marks that proved to be part of the subject
     gains: list[str] = Field(default_factory=list)  # a sentence on each round
 
     def photos(self, slot: str) -> list[Path]:
@@ -58,6 +59,10 @@ class Project(Record):
     @property
     def source_is_a_copy(self) -> bool:
         return self.source is not None and self.source.parent == home() / "zips"
+
+    @property
+    def last_folder(self) -> Path | None:
+        return library.kept().get(self.trained[1]) if self.trained else None
 
     @property
     def is_empty(self) -> bool:
@@ -100,7 +105,7 @@ class Project(Record):
 
     def last_model(self, dataset: Dataset) -> LastModel | None:
         """If it is still in the library, and `dataset` holds every photo that it was made from, unless left out."""
-        if (folder := library.kept().get(self.trained[1]) if self.trained else None) is None:
+        if (folder := self.last_folder) is None:
             return None
         then = {photo.hash for photo in splits.recorded_photos(folder) if self.labels.get(photo.name) != LEFT_OUT}
         now = {splits.file_hash(sample) for split in SPLITS for sample in dataset.split(split)}
@@ -151,6 +156,7 @@ def _use(source: Path | None, name: str, title: str) -> None:
         if source != project.source:
             project.labels = {photo: label for photo, label in project.labels.items() if photo.startswith("added/")}
             project.pending, project.gains = [photo for photo in project.pending if photo in project.labels], []
+            project.fair_marks = []
         project.source, project.source_name, project.classes_from, project.title = source, name, None, title
     if former and former != source:
         shutil.rmtree(former, ignore_errors=True)

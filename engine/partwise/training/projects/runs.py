@@ -10,10 +10,10 @@ import shutil
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from filelock import FileLock, Timeout
 from pydantic import Field
@@ -46,6 +46,8 @@ class Request(Record):
     names: dict[int, str] = Field(default_factory=dict)  # what the user has typed, by concept
     accepted: bool = False  # the user is content with the parts, so the model goes to the library when it is ready
     round: int = 1  # a later one improves the project's last model, and keeps its parts
+    ignore_marks: list[int] = Field(default_factory=list)  # these two as for `train`
+    ignore_parts: list[int] | None = None
 
 
 class Status(Record):
@@ -95,9 +97,8 @@ def is_trained(asked: Request) -> bool:
 
 def earlier_model(asked: Request, dataset: Dataset) -> Path | None:
     """The model whose parts this run keeps: the project's last, if photos have only been added or labelled since."""
-    if (last := project.current().last_model(dataset)) is None or len(
-        read_card(last.folder).concepts
-    ) != asked.concepts:
+    last = project.current().last_model(dataset)
+    if last is None or read_card(last.folder).recipe.partition.clusters != asked.concepts:
         return None
     return last.folder if last.added or asked.round > 1 else None
 
@@ -106,15 +107,21 @@ def process_lock() -> FileLock:
     return lock_for(folder() / "process")
 
 
-def start(concepts: int, again: bool = False) -> None:
-    """`again` is for another round, which asks nothing."""
-    number = len(project.current().gains) + 2 if again else 1
+def start(concepts: int, **more: Any) -> None:
+    """`more` are other fields of the request."""
     with lock_for(folder()):
         if request() is None:  # else another tab was first
             _clear()
-            asked = Request(token=secrets.token_hex(8), concepts=concepts, accepted=again, round=number)
-            asked.write(folder() / "request.json")
+            Request(token=secrets.token_hex(8), concepts=concepts, **more).write(folder() / "request.json")
     carry_on()
+
+
+def start_round(ignore_marks: Sequence[int] = (), ignore_parts: Sequence[int] | None = None) -> None:
+    """Trains the project's last model again, and asks nothing."""
+    if (last := (gathered := project.current()).last_folder) is None:
+        raise PartwiseError("The last model has been deleted. Start training afresh.")
+    concepts, number = read_card(last).recipe.partition.clusters, len(gathered.gains) + 2
+    start(concepts, accepted=True, round=number, ignore_marks=ignore_marks, ignore_parts=ignore_parts)
 
 
 def ask_for(concepts: int) -> None:
@@ -169,8 +176,8 @@ def deliver() -> None:
         _christen(model(asked), _names(asked))
         kept = library.keep(model(asked))
         with project.editing(photos_change=False) as gathered:
-            earlier = library.kept().get(gathered.trained[1]) if gathered.trained and asked.round > 1 else None
-            gathered.gains = [*gathered.gains, f"Round {asked.round}: {gain(earlier, kept)}"] if earlier else []
+            earlier = gathered.last_folder if asked.round > 1 else None
+            gathered.gains = [*gathered.gains, _gain(asked, earlier, kept)] if earlier else []
             gathered.trained, gathered.pending = (asked.token, kept.name), []
         remove(folder() / "request.json")
         _clear()
@@ -189,6 +196,11 @@ def stop() -> None:
     if child := _child:
         with contextlib.suppress(subprocess.TimeoutExpired):
             child.wait(STOP_SECONDS)
+
+
+def _gain(asked: Request, earlier: Path, later: Path) -> str:
+    caveat = " They have the mark too, so they cannot show what ignoring it gains." * bool(asked.ignore_marks)
+    return f"Round {asked.round}: {gain(earlier, later)}{caveat}"
 
 
 def _clear() -> None:
@@ -235,7 +247,7 @@ def _names(asked: Request) -> tuple[str, ...]:
     if (found := parts(asked)) is None:
         raise PartwiseError("The parts have changed in another tab. Look at the new ones first.")
     typed = [asked.names.get(concept, "").strip() or name for concept, name in enumerate(found.names)]
-    return checked_names("part", typed, asked.concepts)
+    return checked_names("part", typed, len(typed))
 
 
 def _is_running() -> bool:

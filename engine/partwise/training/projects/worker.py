@@ -63,6 +63,8 @@ def _train(asked: Request, recipe: Recipe, dataset: Dataset) -> None:
         dataset,
         runs.model(asked),
         concepts_from=kept,
+        ignore_marks=asked.ignore_marks,
+        ignore_parts=asked.ignore_parts,
         on_concepts=lambda concepts: _show_parts(asked, concepts, dataset, named_card(kept).concepts if kept else ()),
         amend=lambda results: results.other_files.update({SAMPLES: sample_file(dataset)}),
     )
