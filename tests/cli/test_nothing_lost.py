@@ -76,8 +76,8 @@ def test_other_labels_are_a_question_and_do_not_replace_the_gallery_s_table(run,
 
 
 def test_a_photo_in_which_no_concept_is_seen_has_no_verdict_anywhere_and_is_never_right(run, toy_model, monkeypatch):
-    def blind(encoder, crops):
-        features, present = forward(encoder, crops)
+    def blind(*given):
+        features, present = forward(*given)
         return Encoded(features, present & False)
 
     first, forward = toy_model.card.classes[0], IsolatedEncoder.forward
@@ -91,7 +91,13 @@ def test_a_photo_in_which_no_concept_is_seen_has_no_verdict_anywhere_and_is_neve
     assert "No verdict" in run("explain blind")[1] and (scored["right"], scores["accuracy"]) == ("False", 0)
 
 
-def test_a_near_copy_of_a_training_photo_is_counted_without_the_training_photos(run, toys):
+@pytest.fixture
+def trainers_home(toy_folder, tmp_path):
+    """Where a model's thumbnails are kept."""
+    shutil.copytree(os.environ["PARTWISE_HOME"], tmp_path / "home")
+
+
+def test_a_near_copy_of_a_training_photo_is_counted_without_the_training_photos(trainers_home, run, toys):
     original = next(sample for sample in open_dataset(toys).train if sample.name.startswith("red toy"))
     save(ImageEnhance.Brightness(ImageOps.mirror(original.image())).enhance(0.8), Path("relit/red toy/copy.png"))
     assert json.loads(run("evaluate --data relit --json")[1])["duplicates"] == 1
