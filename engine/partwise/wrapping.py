@@ -84,7 +84,7 @@ def find_parts(samples: Sequence[Sample]) -> Model:
     classes = ("a", "b")
     with cache_size.in_use():
         dataset = Dataset("folders", classes, classes, tuple(samples), (), ())
-        network = find_concepts(load_recipe("quick"), dataset).network
+        network = find_concepts(load_recipe("quick").with_partition(spots=False), dataset).network
         occurrence = Extractor(network).partition(seeding_samples(network.recipe, samples), "photos").occurrence
         names, naming = name_concepts(network.recipe, dataset, occurrence, None)
         weights = safetensors.torch.save(stored_weights(network))

@@ -25,7 +25,8 @@ def judged(terms, tree=PAIRS, names=NAMES, unfamiliar=False):
     terms = torch.as_tensor(terms, dtype=torch.float64)[None]
     return SimpleNamespace(
         model=SimpleNamespace(tree=tree, node_names=names),
-        card=SimpleNamespace(concepts=("head", "legs", "wing"), wrapped=False),
+        card=SimpleNamespace(wrapped=False),
+        concepts=[SimpleNamespace(reason=name) for name in ("head", "legs", "wing")],
         verdict=SimpleNamespace(terms=terms, tree_terms=terms, logits=terms.sum(dim=1)),
         index=int(terms.sum(dim=1).argmax()),
         additive=True,

@@ -25,15 +25,15 @@ def write_on_their_grounds(folder, each):
     return folder
 
 
-def _shares(images, colours):
+def _shares(images, colours, tolerance):
     """(images, colours): how much of each image has each colour."""
     pixels = [np.asarray(image, int)[::2, ::2, None] for image in images]
-    return np.array([(abs(each - colours).max(axis=-1) < 20).mean(axis=(0, 1)) for each in pixels])
+    return np.array([(abs(each - colours).max(axis=-1) < tolerance).mean(axis=(0, 1)) for each in pixels])
 
 
 def by_head(images):
-    return 60 * _shares(images, HEADS) - [1, 1.1, 1.2]
+    return 60 * _shares(images, HEADS, 100) - [1, 1.1, 1.2]
 
 
 def by_background(images):
-    return 8 * _shares(images, GROUNDS) - [1, 1.1, 1.2]
+    return 8 * _shares(images, GROUNDS, 20) - [1, 1.1, 1.2]

@@ -1,6 +1,8 @@
 """One copy of each model and data set, shared by every visitor. All of it follows what is on disk now."""
 
+import contextlib
 import re
+import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -25,10 +27,16 @@ from partwise_dashboard.server.turns import in_turn
 
 if TYPE_CHECKING:
     from partwise import Model
+    from partwise.evaluation.wrapped import WrappedScores
+    from partwise.explain.wrapped import WrappedModel
 
 Stamp = tuple[int, int, int] | None
 
 LOADED = 6  # models in memory at once
+MEASURED = 100  # test images, at most, of a wrapped classifier
+
+_evaluations: dict[object, "WrappedScores"] = {}
+_measuring = threading.Lock()
 
 
 def available() -> dict[str, Path]:
@@ -77,6 +85,17 @@ def report(key: str) -> Report:
     """Its warnings call the concepts by their latest names."""
     folder = _folder(key)
     return _report(folder, _stamp(folder / REPORT), _original_card(folder).concepts, card(key).concepts)
+
+
+def evaluation(key: str, start: bool = False) -> "WrappedScores | None":
+    """Of a wrapped classifier, on its `dataset`. It is measured once, when somebody asks with `start`."""
+    model, name = cast("WrappedModel", load(key)), (data_key(key), card(key).concepts)
+    with _measuring if start else contextlib.nullcontext():
+        if start and name not in _evaluations and (photos := dataset(model)):
+            from partwise.evaluation.wrapped import evaluate
+
+            _evaluations[name] = evaluate(model, photos, "test", MEASURED)[0]
+    return _evaluations.get(name)
 
 
 def dataset(model: "Model") -> Dataset | None:

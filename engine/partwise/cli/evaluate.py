@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from partwise.cli import outputs
+from partwise.cli import models, outputs
 from partwise.errors import PartwiseError
 
 if TYPE_CHECKING:
     from partwise.checkpoint.card import Card
     from partwise.evaluation.findings import Audit
     from partwise.evaluation.image_table import ImageTable
-    from partwise.evaluation.measurement import Evaluation
+    from partwise.evaluation.measurement import Coverage, Evaluation
     from partwise.evaluation.report import Scores
 
 LISTED = 20  # files that were left out
@@ -22,7 +22,8 @@ SPLIT_WORDS = {"train": "training", "val": "validation", "test": "test"}
 
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = commands.add_parser("evaluate", help="measure a model on a data set")
-    parser.add_argument("--model", required=True, help="birds, faces, or a model's folder")
+    parser.add_argument("--model", required=True, help=models.HELP)
+    models.add_options(parser)
     parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="class folders, a zip, CUB or FER-2013")
     parser.add_argument("--split", choices=("train", "val", "test"), default="test")
     parser.add_argument("--json", action="store_true", help="print every figure as JSON")
@@ -43,6 +44,8 @@ def run(args: argparse.Namespace) -> int:
     if args.sample is not None and args.sample < 1:
         raise PartwiseError(f"--sample must be at least 1, not {args.sample}.")
     csv = args.csv and outputs.table_destination(args.csv, "evaluate")
+    if models.is_classifier(args.model):
+        return _run_wrapped(args, csv)
     folder = find_model(args.model)
     card = named_card(folder)
 
@@ -63,12 +66,37 @@ def run(args: argparse.Namespace) -> int:
     finally:  # also if the output goes to a closed pipe, or to a full disk
         if not args.hide:
             _keep(card, scores, table)
-        if csv and (written := outputs.save_table(csv, table.to_csv(card))) != csv:
-            print(f"{csv} was edited meanwhile, so the table is in {written}.", file=sys.stderr)
+        if csv:
+            _save(csv, table.to_csv(card))
     return 0
 
 
-def _left_out(folder: Path, card: "Card", scores: "Evaluation") -> Iterator[str]:
+def _run_wrapped(args: argparse.Namespace, csv: Path | None) -> int:
+    """It is always checked for shortcuts. Nothing is kept, since the classifier may change under the same name."""
+    from partwise.checkpoint.splits import open_as_trained
+    from partwise.evaluation.wrapped import evaluate
+    from partwise.explain.table import to_csv
+    from partwise.runtime.progress import progress_bars
+
+    model = models.wrapped(args.model, args, args.parts or models.parts_of(args.data))
+    dataset = open_as_trained(args.data, model.folder, model.card, args.classes_from)
+    with progress_bars():
+        scores, table = evaluate(model, dataset, args.split, args.sample, args.hide)
+    if csv:
+        _save(csv, to_csv(table))
+    width, rows = max(map(len, model.card.concepts)), [[*scores.rows[0]], *([*row.values()] for row in scores.rows)]
+    parts = [f"  {name:{width}}" + "".join(f"{figure:>18}" for figure in figures) for name, *figures in rows]
+    lines = [*scores.sentences, *parts, scores.reading, *_left_out(model.folder, model.card, scores)]
+    print(scores.model_dump_json() if args.json else "\n".join(filter(None, [*lines, *_audit_lines(scores.audit)])))
+    return 0
+
+
+def _save(path: Path, table: bytes) -> None:
+    if (written := outputs.save_table(path, table)) != path:
+        print(f"{path} was edited meanwhile, so the table is in {written}.", file=sys.stderr)
+
+
+def _left_out(folder: Path, card: "Card", scores: "Coverage") -> Iterator[str]:
     from partwise.checkpoint.folder import SPLIT_TABLE
 
     whose = "the model's" if card.dataset == "folders" and (folder / SPLIT_TABLE).is_file() else "the data's"

@@ -47,11 +47,21 @@ def is_classifier(name: str) -> bool:
 
 def open_model(args: argparse.Namespace, photos: "Photos") -> "partwise.Model":
     """Without --parts, a classifier's parts are found in `photos`."""
-    return wrapped(args.model, args, photos) if is_classifier(args.model) else partwise.load(args.model)
+    return wrapped(args.model, args, args.parts or photos) if is_classifier(args.model) else partwise.load(args.model)
 
 
-def wrapped(name: str, args: argparse.Namespace, photos: "Photos") -> "WrappedModel":
-    return partwise.wrap(name, classes(args), args.parts or photos)
+def wrapped(name: str, args: argparse.Namespace, parts: "Photos") -> "WrappedModel":
+    return partwise.wrap(name, classes(args), parts)
+
+
+def parts_of(data: Path) -> str | Path:
+    """What --data offers in place of --parts: its folder of photos, or the model that was trained on it."""
+    from partwise.data.discovery import find_data
+
+    found = find_data(data, "folders")
+    return {"cub": "birds", "fer": "faces"}.get(found.kind) or (
+        found.path if found.path.is_dir() else found.path.parent
+    )
 
 
 def for_dashboard(name: str, args: argparse.Namespace) -> tuple[Path, dict[str, object]]:
@@ -59,6 +69,6 @@ def for_dashboard(name: str, args: argparse.Namespace) -> tuple[Path, dict[str, 
     from partwise.checkpoint.card import CARD
     from partwise.disk.files import write_whole
 
-    model = wrapped(name, args, args.data or "birds")
+    model = wrapped(name, args, args.parts or (parts_of(args.data) if args.data else "birds"))
     write_whole(model.folder / CARD, model.card.model_dump_json().encode())
     return model.folder, {"name": name, "classes": classes(args), "parts": str(model.parts.folder.resolve())}

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 import torch.nn.functional as F
+from pydantic import BaseModel
 from torch import Tensor
 
 from partwise.checkpoint.card import Card
@@ -38,19 +39,37 @@ from partwise.model.pixels import as_images
 from partwise.runtime import hardware, progress
 
 
-class Evaluation(Scores):
-    """What `partwise evaluate --json` prints."""
+class Coverage(BaseModel):
+    """Which of a data set's images were measured."""
 
     reading: str  # where the classes were found, as sentences; empty for CUB and FER-2013
     other_splits: dict[str, int]  # how many images lie in each of them, and were not scored
     unsampled: int  # of this split's images, passed over by --sample
     skipped: list[str]  # "name: cause" for each file or class that was left out
+
+
+class Evaluation(Coverage, Scores):
+    """What `partwise evaluate --json` prints."""
+
     audit: Audit | None
 
 
 class Measured(NamedTuple):
     scores: Evaluation
     table: ImageTable
+
+
+def choose(dataset: Dataset, split: str, sample: int | None) -> tuple[tuple[Sample, ...], Coverage]:
+    """`sample` is how many images to draw from the split, if not all."""
+    others = {name: len(dataset.split(name)) for name in SPLITS if name != split and dataset.split(name)}
+    if not (available := dataset.split(split)):
+        held = " and ".join(f"{count:,} {name}" for name, count in others.items())
+        advice = f" It has {held} images: add new ones, or choose those with --split." if held else ""
+        advice = advice or "".join(f" {cause}" for cause in dataset.skipped[:1])
+        raise DataError(f"The data has no {split} images for this model.{advice}")
+    chosen = draw(available, sample or len(available))
+    unsampled, skipped = len(available) - len(chosen), list(dataset.skipped)
+    return chosen, Coverage(reading=dataset.reading, other_splits=others, unsampled=unsampled, skipped=skipped)
 
 
 def evaluate(
@@ -63,17 +82,11 @@ def evaluate(
     classes_from: str | None = None,
     hide: Sequence[str] = (),
 ) -> Measured:
-    """`sample` is how many images to draw from the split, if not all. Keypoints are then not measured."""
+    """Keypoints are not measured on a `sample`."""
     hardware.keep_freed_memory(256)
     hidden = sorted(concept_indices(card, hide))
     dataset = open_as_trained(data, folder, card, classes_from)
-    others = {name: len(dataset.split(name)) for name in SPLITS if name != split and dataset.split(name)}
-    if not (available := dataset.split(split)):
-        held = " and ".join(f"{count:,} {name}" for name, count in others.items())
-        advice = f" It has {held} images: add new ones, or choose those with --split." if held else ""
-        advice = advice or "".join(f" {cause}" for cause in dataset.skipped[:1])
-        raise DataError(f"{data} has no {split} images for this model.{advice}")
-    chosen, network, known = draw(available, sample or len(available)), read_network(folder, card), None
+    (chosen, coverage), network, known = choose(dataset, split, sample), read_network(folder, card), None
     as_published = _is_as_published(dataset, card, split)
     model = Model(folder, integers=False) if audited or not as_published else None
     if model and not as_published:
@@ -81,17 +94,15 @@ def evaluate(
     else:
         extractor = Extractor(network)
         read = Read(chosen, extracted := extractor.extract(chosen, split), {}, grey_photos(network, chosen, extracted))
-        known = None if chosen != available else _landmarks(network, extractor, dataset)
+        known = None if coverage.unsampled else _landmarks(network, extractor, dataset)
     read.extracted.table.present[:, hidden] = False
     warned = warnings(network, card, read.extracted, read.grey)
     splits = {"train": dataset.train + remembered_training(folder), split: read.samples}  # to count near copies
     scored = dataclasses.replace(dataset, **splits)  # type: ignore[arg-type]
+    coverage.skipped += describe(read.failures)
     scores = Evaluation(
         **dict(score(network, Tree(card.merges), scored, split, read.extracted, warned, known)),
-        reading=dataset.reading,
-        other_splits=others,
-        unsampled=len(available) - len(chosen),
-        skipped=[*dataset.skipped, *describe(read.failures)],
+        **dict(coverage),
         audit=_audit(model, read.samples, split, hidden) if model and audited else None,
     )
     return Measured(scores, tabulate(network, read.samples, read.extracted, warned))

@@ -145,10 +145,8 @@ class Explanation:
 
     @property
     def lacks_colour(self) -> bool:
-        """A grey or infrared photo, for a model that learnt from colour. Earlier cards do not say; CUB is in colour."""
-        card = self.card
-        learnt = card.dataset == "cub" if card.learnt_from_colour is None else card.learnt_from_colour
-        return self.evidence.monochrome and learnt and not card.recipe.preparation.grey
+        """A grey or infrared photo, for a model that learnt from colour."""
+        return self.evidence.monochrome and self.card.expects_colour
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -172,6 +170,7 @@ class Explanation:
         margins, weights = self.against(self.ranking[1]).margins, self.verdict.weights
         contributions = self.verdict.terms[0, :, self.index] + 0.0  # never -0.0
         shares = torch.nn.functional.normalize(contributions, p=1, dim=0)
+        partition = self.card.recipe.partition
         return tuple(
             Concept(
                 name=name,
@@ -184,6 +183,8 @@ class Explanation:
                 guess_probability=float(guesses.values[k]),
                 share=float(shares[k]),
                 margin=margins[k],
+                lacking=k >= partition.clusters and k not in self.evidence.owner,
+                ignored=k + 1 in partition.ignored,
             )
             for k, name in enumerate(self.card.concepts)
         )

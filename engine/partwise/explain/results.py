@@ -15,6 +15,13 @@ class Concept:
     guess_probability: float
     share: float  # its contribution over the sum of all contributions' absolute values
     margin: float  # its log-odds for the verdict against the rival; in probability, where probabilities are mixed
+    lacking: bool = False  # only some photos show it, and this one does not, which its expert counts as evidence
+    ignored: bool = False  # the model was trained never to read it
+
+    @property
+    def reason(self) -> str:
+        """What it is called as a reason for a verdict."""
+        return f"absence of {self.name}" if self.lacking else self.name
 
 
 @dataclass(frozen=True)

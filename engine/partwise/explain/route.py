@@ -79,7 +79,7 @@ class Route:
         telling = standing_out(shares, self._usual_shares)
         if not telling and (shares != 0).sum() == 1 and shares.max() > 0:  # the only concept that is switched on
             telling = [int(shares.argmax())]
-        return [self.explanation.card.concepts[concept] for concept in telling]
+        return [self.explanation.concepts[concept].reason for concept in telling]
 
     def question(self, fork: int, passed: int = 0) -> Question:
         options = [self.names[child] for child in sorted(self.tree.children(fork), key=self.tree.sizes.__getitem__)]

@@ -88,7 +88,7 @@ class Story:
     @property
     def stripes(self) -> str:
         """The key to the striped parts of the photo."""
-        if not (names := the([concept.name for concept in self.dissenters])):
+        if not (names := the([concept.name for concept in self.dissenters if not concept.lacking])):
             return ""
         return f"Striped: {names}, which {'leaned to' if self.rival_is_far else 'spoke for'} {self.rival}."
 
@@ -130,7 +130,7 @@ class Story:
         """This class rather than that one, because of which concepts, and which disagreed."""
         if not self.heard:
             return "With no part to look at, the model has no verdict."
-        deciders, dissenters = (the([each.name for each in side]) for side in (self.deciders, self.dissenters))
+        deciders, dissenters = (the([each.reason for each in side]) for side in (self.deciders, self.dissenters))
         if self.remainder > sum(max(concept.margin, 0) for concept in self.heard):
             most = f" T{deciders[1:]} counted most." * bool(deciders)
             return f"{self.label} rather than {self.rival}, and most of that lead hung on no one part.{most}"
@@ -154,7 +154,7 @@ class Story:
     def figure(self, concept: Concept) -> str:
         """What stands beside its bar."""
         if not concept.present:
-            return "not visible"
+            return "never read" if concept.ignored else "not visible"
         return "switched off" if concept.hidden else f"{self.pull(concept)}%".replace("-", "−")
 
     def stance(self, concept: Concept) -> str:
@@ -173,5 +173,7 @@ class Story:
         """A card's lines: which of the two the concept spoke for, and then the verdict with only it switched on."""
         if concept not in self.heard:
             return [self.stance(concept)]
+        if concept.lacking:
+            return [self.stance(concept), "None were found, and that counts too"]
         sureness = "" if self.unfamiliar else f" ({percent(concept.guess_probability)})"
         return [self.stance(concept), f"Alone, it would guess {concept.guess}{sureness}"]
