@@ -4,8 +4,6 @@ import copy
 import json
 import math
 import pickle
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -162,16 +160,13 @@ def test_the_tree_comes_from_the_last_layer_or_from_the_answers_alone(toy_model)
     assert sorted(partwise.wrap(predict, names, toy_model, tree=given).tree.merges[:2]) == [(0, 1), (2, 3)]
 
 
-def test_explanations_of_both_kinds_can_be_copied_and_leave_their_process(toy_model):
-    models = toy_model, partwise.wrap(by_head, CLASSES, toy_model)
-    both = [model.explain(PHOTO, hide=model.card.concepts[0]) for model in models]
-    for explanation in both:
-        assert copy.deepcopy(explanation).to_json() == copy.copy(explanation).to_json() == explanation.to_json()
-    code = "import json, pickle, sys; sys.path += sys.argv[1:]; "
-    code += "print(json.dumps([each.hide(each.card.concepts[1]).top() for each in pickle.load(sys.stdin.buffer)]))"
-    output = subprocess.check_output([sys.executable, "-c", code, *sys.path], input=pickle.dumps(both))
-    for explanation, top in zip(both, json.loads(output), strict=True):
-        assert dict(top) == pytest.approx(dict(explanation.hide(explanation.card.concepts[1]).top()))
+def test_explanations_of_both_kinds_can_be_copied_and_pickled_without_their_weights(toy_model):
+    for model in (toy_model, partwise.wrap(by_head, CLASSES, toy_model)):
+        explanation, second = model.explain(PHOTO, hide=model.card.concepts[0]), model.card.concepts[1]
+        restored = pickle.loads(pickle.dumps(explanation))
+        assert restored.model.network is not model.network and b"Network" not in pickle.dumps(explanation)
+        for other in (restored, copy.copy(explanation), copy.deepcopy(explanation)):
+            assert other.hide(second).to_json() == explanation.hide(second).to_json()
 
 
 def test_the_spot_of_a_late_photo_of_many_is_that_of_the_photo_alone(toy_model, monkeypatch):
