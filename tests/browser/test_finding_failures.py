@@ -56,7 +56,9 @@ def lab(browser, toy_folder, tmp_path_factory):
     (taught / REPORT).write_text(read_report(model).model_copy(update={"distillation": distillation}).model_dump_json())
     poor, report = shutil.copytree(toy_folder, root / "poor"), read_report(toy_folder)
     behind = report.black_box.model_copy(update={"accuracy": 0.99, "difference": -0.4, "interval": (-0.5, -0.3)})
-    tint = {"shortcuts": [Shortcut(kind="tint", sentence="A tint gives the classes away.")], "misled_by": ["tint"]}
+    found = [("tint", "A tint gives the classes away.", False), ("blur", "It now ignores blur.", True)]
+    found += [("mark", "Is the mark part of the subject?", False), ("size", "Sizes differ, to no effect.", False)]
+    tint = {"shortcuts": [Shortcut(kind=k, sentence=s, mended=m) for k, s, m in found], "misled_by": ["tint"]}
     (poor / REPORT).write_text(report.model_copy(update={"black_box": behind, **tint}).model_dump_json())
     folders = (model, old, other, taught, poor, "support.classifiers:by_head")
     given = [part for folder in folders for part in ("--model", folder)]
@@ -223,7 +225,8 @@ def test_the_page_says_what_is_missing_and_how_to_make_it(lab, page, monkeypatch
     assert main(shlex.split(page.locator("pre code").inner_text())[1:]) == 0
     page.reload()
     found = read_audit(lab.root / "old", read_card(lab.root / "old"))
-    expect(page.locator(".st-key-conclusion")).to_contain_text(found.conclusion)
+    expect(page.locator(".st-key-conclusion")).to_contain_text(found.conclusion.partition(". ")[0])
+    expect(page.get_by_text(found.method)).to_be_visible()
     expect(page.get_by_test_id("stTable").locator("tbody tr")).to_contain_text([test for test, _ in found.results()])
 
 
@@ -241,6 +244,10 @@ def test_a_model_s_cautions_stand_beside_its_verdict_also_under_two_models(lab, 
     expect(page.get_by_role("note")).to_have_text([poor, pupil])
     expect(page.get_by_alt_text("The partition of red toy.png")).to_have_count(2)
     expect(page.get_by_text("Both models answer Red toy.")).to_be_visible()
+    go_to(page, "Evaluation")
+    for tone, text in {"Warning": "A tint gives", "Success": "ignores blur", "Info": "Is the mark"}.items():
+        expect(page.get_by_test_id(f"stAlertContent{tone}").filter(has_text=text)).to_be_visible()
+    expect(page.get_by_test_id("stCaptionContainer").filter(has_text="Sizes differ")).to_be_visible()
     page.goto(f"{lab.url}/?model=taught")
     expect(page.get_by_role("note")).to_have_text(pupil)
 
@@ -281,3 +288,9 @@ def test_every_page_serves_a_wrapped_classifier_or_says_that_it_cannot(lab, page
     expect(page.get_by_alt_text("The background in a photo").first).to_be_visible()
     go_to(page, "Gallery")
     expect(page.get_by_text("Gallery needs a model that was trained here")).to_be_visible()
+    go_to(page, "Evaluation")
+    page.get_by_role("button", name="Test this classifier").click()
+    expect(page.get_by_text("It takes Red toy for Green toy")).to_be_visible()  # those that are filed wrongly
+    expect(page.get_by_test_id("stTable").first).to_contain_text("background")
+    settle(page)
+    assert has_no_word_of_ours(main.inner_text())

@@ -57,3 +57,10 @@ def test_the_part_that_did_most_for_a_verdict_has_the_longest_bar_to_the_right(t
     means = (3.0 * sign, -1.0 * sign, -0.001 * sign)  # blame counts against the true class
     (bars,) = evaluation.blame(toy_model.card, Blame(5, of_mistakes, sum(means), means, (5, 0, 2), None)).data
     assert bars.text == ("75%", "−25%", "0%") and bars.x[0] > 0
+
+
+def test_a_part_that_votes_with_no_patches_is_pictured_as_nothing_found(toy_model):
+    evidence = toy_model.explain(tiny.toy("red toy", 99)).evidence
+    emptied = dataclasses.replace(evidence, owner=np.where(evidence.owner == 0, -1, evidence.owner))
+    unseen = dataclasses.replace(emptied, present=~evidence.present)
+    assert [len(pictures.patches(each, 0, 224).getcolors(9999)) > 1 for each in (emptied, unseen)] == [True, False]

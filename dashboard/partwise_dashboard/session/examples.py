@@ -31,10 +31,6 @@ def test_images(model_key: str) -> Mapping[str, Sample]:
     return _test_images(model_key, models.data_key(model_key))
 
 
-def exists(model_key: str, key: str) -> bool:
-    return key in offered(model_key) or key in test_images(model_key)
-
-
 def photo(model_key: str, key: str) -> Photo:
     return _photo(model_key, models.data_key(model_key), key)
 

@@ -11,12 +11,12 @@ from partwise.explain.bars import margin_bars
 from partwise.explain.glossary import GLOSSARY
 from partwise.explain.route import surest_group
 from partwise_dashboard.server import models
-from partwise_dashboard.views.pickers import Shown
+from partwise_dashboard.views.pickers import Explained
 from partwise_dashboard.widgets import blocks, downloads
 from partwise_dashboard.widgets.text import plain
 
 
-def verdict(shown: Shown) -> None:
+def verdict(shown: Explained) -> None:
     explanation, story = shown.explanation, shown.story
     st.title(plain(story.title), anchor=False)
     if explanation.warnings:
@@ -43,7 +43,7 @@ def cautions(model_key: str) -> None:
         st.html(f'<p class="caution" role="note">{html.escape(text)}</p>')
 
 
-def margins(shown: Shown) -> None:
+def margins(shown: Explained) -> None:
     if not (story := shown.story).heard:
         return
     st.html(margin_bars(story))
@@ -53,7 +53,7 @@ def margins(shown: Shown) -> None:
     downloads.under_bars(f"{story.label} rather than {story.rival}", rows)
 
 
-def partition(shown: Shown, max_height: str, longest: int = 720) -> None:
+def partition(shown: Explained, max_height: str, longest: int = 720) -> None:
     """The parts that spoke for the rival are striped."""
     explanation, story = shown.explanation, shown.story
     name = (*shown.name, "partition", sorted(explanation.hidden), story.dissenting, longest)
@@ -61,7 +61,7 @@ def partition(shown: Shown, max_height: str, longest: int = 720) -> None:
     blocks.picture(blocks.drawn(name, draw), f"The partition of {shown.photo.name}", max_height, story.stripes)
 
 
-def plain_photo(shown: Shown, max_height: str, longest: int = 720) -> None:
+def plain_photo(shown: Explained, max_height: str, longest: int = 720) -> None:
     photo = blocks.drawn(
         (*shown.name, "photo", longest),
         partial(pictures.unpainted, shown.explanation.evidence, longest, shown.photo.enlarged),
@@ -69,13 +69,13 @@ def plain_photo(shown: Shown, max_height: str, longest: int = 720) -> None:
     blocks.picture(photo, shown.photo.name, max_height)
 
 
-def credit(shown: Shown) -> None:
+def credit(shown: Explained) -> None:
     photo = shown.photo
     links = " · ".join(f"[{text}](<{url}>)" for text, url in photo.links.items())
     st.caption(plain(f"{photo.name}. {photo.credit} ") + links)
 
 
-def votes(shown: Shown) -> None:
+def votes(shown: Explained) -> None:
     """In the order of the bars."""
     story = shown.story
     cards = []
@@ -87,5 +87,5 @@ def votes(shown: Shown) -> None:
     blocks.cards(cards)
 
 
-def cutout(shown: Shown, concept: int) -> str:
+def cutout(shown: Explained, concept: int) -> str:
     return blocks.drawn((*shown.name, "cutout", concept), partial(pictures.cutout, shown.explanation, concept))

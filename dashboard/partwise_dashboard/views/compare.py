@@ -9,7 +9,7 @@ from partwise_dashboard.session import examples, photos, state
 from partwise_dashboard.session.address import Correction, Subject
 from partwise_dashboard.session.state import View, bound
 from partwise_dashboard.views import answer, pickers
-from partwise_dashboard.views.pickers import Shown
+from partwise_dashboard.views.pickers import Explained
 from partwise_dashboard.widgets import blocks
 from partwise_dashboard.widgets.text import plain
 
@@ -41,7 +41,7 @@ def render() -> None:
     blocks.note(view.model.card.recipe.about.notice)
 
 
-def _two_photos(view: View, shown: Shown | None) -> None:
+def _two_photos(view: View, shown: Explained | None) -> None:
     second, (first, choices) = picked(view), _choices(view)
     if first is None or len(choices) < 2:
         st.info("Upload two photos to compare them.")
@@ -58,13 +58,13 @@ def _two_photos(view: View, shown: Shown | None) -> None:
         st.selectbox("Second photo", choices, None, choices.__getitem__, placeholder=unset, **picker)
         _show_side(second)
     if shown and second:
-        blocks.question(parting(view, shown, second))
+        blocks.question(_parting(view, shown, second))
         if st.button("Present these", icon=":material/slideshow:"):
             view.second, view.step = other, 0
             navigation.go_to("Present")
 
 
-def _two_models(view: View, shown: Shown | None, versus: str, names: dict[str, str]) -> None:
+def _two_models(view: View, shown: Explained | None, versus: str, names: dict[str, str]) -> None:
     first, choices = _choices(view)
     left, right = st.columns(2, gap="large")
     with left:
@@ -93,7 +93,7 @@ def _likeliest_rival(view: View, keys: list[str]) -> str:
     return max(keys, key=lambda key: len(set(view.model.card.classes) & set(models.card(key).classes)))
 
 
-def _under(view: View, shown: Shown, model: Model) -> Shown | None:
+def _under(view: View, shown: Explained, model: Model) -> Explained | None:
     """The open subject for another model. A box carries over; parts, and so paint and switches, are a model's own."""
     photo = photos.for_model(shown.photo, model, view.model)
     if photo is shown.photo:
@@ -101,7 +101,7 @@ def _under(view: View, shown: Shown, model: Model) -> Shown | None:
     return pickers.explained_by(model, photo, 0) if photo.subjects else None
 
 
-def _agreement(first: Shown, second: Shown) -> str:
+def _agreement(first: Explained, second: Explained) -> str:
     if first.explanation.decided and first.explanation.label == second.explanation.label:
         return f"Both models answer {first.explanation.label}."
     return f"The first answers {first.story.brief}, and the second {second.story.brief}."
@@ -112,7 +112,7 @@ def _choose_photo(label: str, view: View, first: Subject, choices: dict[Subject,
     st.selectbox(label, choices, format_func=choices.__getitem__, **picker)
 
 
-def picked(view: View) -> Shown | None:
+def picked(view: View) -> Explained | None:
     """The second photo, if the visitor picked one."""
     if view.second is None:
         return None
@@ -122,7 +122,7 @@ def picked(view: View) -> Shown | None:
     return shown
 
 
-def parting(view: View, first: Shown, second: Shown) -> str:
+def _parting(view: View, first: Explained, second: Explained) -> str:
     one, other = first.explanation, second.explanation
     if not (one.decided and other.decided):
         return "Without two verdicts, there are no paths to compare."
@@ -132,7 +132,7 @@ def parting(view: View, first: Shown, second: Shown) -> str:
     return f"In the tree of classes, the two branch apart at “{view.model.node_names[fork]}”."
 
 
-def _explained(view: View, pick: Subject) -> Shown | None:
+def _explained(view: View, pick: Subject) -> Explained | None:
     """A part that is switched off is off on both sides."""
     photo = pickers.find_photo(view, pick.photo)
     if photo is None or pick not in pickers.subjects(view, photo):
@@ -154,7 +154,7 @@ def _choices(view: View) -> tuple[Subject | None, dict[Subject, str]]:
     return Subject(opened.key, view.face) if opened else None, numbered
 
 
-def _show_side(shown: Shown | None, model_key: str | None = None) -> None:
+def _show_side(shown: Explained | None, model_key: str | None = None) -> None:
     """With a model's key, what is known against that model is said too."""
     if shown is None:
         return

@@ -14,7 +14,7 @@ from partwise.evaluation.report import Traits
 from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard.session import examples
 from partwise_dashboard.session.state import View
-from partwise_dashboard.views import name_editor, pickers
+from partwise_dashboard.views import data_notice, name_editor, pickers
 from partwise_dashboard.widgets import blocks
 from partwise_dashboard.widgets.text import plain
 
@@ -66,6 +66,8 @@ def _show_examples(view: View) -> None:
         strips.append(blocks.photo_strip(urls, f"The {name} in a photo", caption))
     st.html(f'<div class="strips">{"".join(strips)}</div>')
     blocks.note(" ".join(credits.values()) if keys else "Upload a few photos on Explain, and their parts appear here.")
+    if not keys:
+        data_notice.show_sheet(view)
 
 
 def _show_traits(card: Card, traits: Traits, label: int) -> None:

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from partwise.checkpoint.folder import SHEET, picture_path
 from partwise.disk.downloads import ARCHIVES, BackgroundDownload, downloaded
 from partwise_dashboard.server import access, models
 from partwise_dashboard.session import examples
@@ -27,9 +28,14 @@ def have_data(view: View) -> bool:
     return False
 
 
+def show_sheet(view: View) -> None:
+    if (sheet := picture_path(view.model.folder, SHEET)).is_file():
+        st.image(sheet, "How this model cuts up test photos")
+
+
 def _offer_cub(view: View) -> bool:
     """For a model of CUB that has none of its photos. Says whether anything was drawn."""
-    if view.model.card.dataset != NAME or downloaded(NAME):
+    if view.model.card.dataset != NAME or view.model.card.wrapped or downloaded(NAME):
         return False
     archive = ARCHIVES[NAME]
     with st.container(border=True, width=640, key="download"):

@@ -16,7 +16,7 @@ from partwise.explain.neighbours import CANDIDATES, candidates, nearest
 from partwise_dashboard.server import models
 from partwise_dashboard.session.state import View
 from partwise_dashboard.views import answer, neighbours
-from partwise_dashboard.views.pickers import Shown
+from partwise_dashboard.views.pickers import Explained
 from partwise_dashboard.widgets import blocks
 
 TYPICAL = 4  # photos of the verdict's class
@@ -37,13 +37,13 @@ def typical(view: View, label: int) -> None:
         st.html(blocks.photo_strip(urls, title, html.escape(title)))
 
 
-def show(view: View, shown: Shown, report: Report) -> None:
+def show(view: View, shown: Explained, report: Report) -> None:
     """The part that decided, and then the one that disagreed most, or else the next."""
     model, story = view.model, shown.story
     classes = (shown.explanation.index, shown.rival)
-    parts = dict.fromkeys(part for part in [*story.heard[:1], *story.dissenters, *story.heard] if part.area)
+    parts = dict.fromkeys(part for part in [*story.heard[:1], *story.dissenters, *story.heard] if not part.lacking)
     concepts = [story.concepts.index(concept) for concept in parts][:PARTS]
-    if neighbours.at_hand(model):
+    if concepts and neighbours.at_hand(model):
         blocks.question(
             "Which training photos do these parts look like?",
             f"The nearest of up to {CANDIDATES} training photos of each class, in what that part's expert is given.",
@@ -72,7 +72,7 @@ def _wait_for(model: Model, classes: tuple[int, int]) -> None:
     blocks.note("Looking through the training photos for the most similar parts…")
 
 
-def _crop_table(view: View, shown: Shown, classes: tuple[int, int], concepts: list[int]) -> str:
+def _crop_table(view: View, shown: Explained, classes: tuple[int, int], concepts: list[int]) -> str:
     card, rows = view.model.card, []
     for concept in concepts:
         own = f'<img src="{answer.cutout(shown, concept)}" alt="" style="border-color: {concept_colour(concept)}">'
@@ -81,7 +81,7 @@ def _crop_table(view: View, shown: Shown, classes: tuple[int, int], concepts: li
     return _table("likeness", ["This photo", *(card.labels[label] for label in classes)], rows)
 
 
-def _crops(view: View, shown: Shown, label: int, concept: int) -> str:
+def _crops(view: View, shown: Explained, label: int, concept: int) -> str:
     model, data = view.model, models.data_key(view.key)
     readings = neighbours.of_class(model, label) or []
     others = [reading.evidence for reading in readings]

@@ -21,7 +21,7 @@ SIDE_BY_SIDE = 4  # more models than this are offered in a list
 
 
 @dataclass(frozen=True)
-class Shown:
+class Explained:
     """A photo's explanation, with a name for the pictures that are drawn of it."""
 
     photo: Photo
@@ -93,7 +93,8 @@ def choose_model_and_photo(with_samples: bool = True) -> View:
 def find_photo(view: View, key: str) -> Photo | None:
     if upload := view.shelf.uploads.get(key):
         return upload.photo
-    return examples.photo(view.key, key) if examples.exists(view.key, key) else None
+    known = key in examples.offered(view.key) or key in examples.test_images(view.key)
+    return examples.photo(view.key, key) if known else None
 
 
 def why_missing(key: str) -> str:
@@ -123,14 +124,14 @@ def subjects(view: View, photo: Photo) -> dict[Subject, str]:
     return {Subject(photo.key, face): photo.name + f", face {face + 1}" * (faces != [0]) for face in faces}
 
 
-def explained(view: View, photo: Photo, face: int = 0, hidden: frozenset[int] = frozenset()) -> Shown:
+def explained(view: View, photo: Photo, face: int = 0, hidden: frozenset[int] = frozenset()) -> Explained:
     """As the visitor last corrected it."""
     return explained_by(view.model, photo, face, hidden, view.shelf.corrections.get(Subject(photo.key, face)))
 
 
 def explained_by(
     model: Model, photo: Photo, face: int, hidden: frozenset[int] = frozenset(), correction: Correction | None = None
-) -> Shown:
+) -> Explained:
     box, paint = correction or Correction()
     is_framed = face >= len(photo.subjects)  # then there is no earlier verdict on this face
     reading, unpainted = photo.reading(model, face, box, paint), photo.reading(model, face, box)
@@ -143,10 +144,12 @@ def explained_by(
     before = Explanation(model, first.unpacked(photo.image())) if hidden or reading is not first else None
     explanation = Explanation(model, reading.unpacked(photo.image()), hidden)
     name = (model.fingerprint, photo.token, face, box, paint)
-    return Shown(photo, reading, explanation, name, before, tuple(sentence for sentence, made in edits.items() if made))
+    return Explained(
+        photo, reading, explanation, name, before, tuple(sentence for sentence, made in edits.items() if made)
+    )
 
 
-def shown(view: View) -> Shown | None:
+def shown(view: View) -> Explained | None:
     """The open photo, with all that the visitor changed in it. The correction is kept, for the table too."""
     if (photo := open_photo(view)) is None:
         return None

@@ -65,12 +65,6 @@ def class_weights(card: Card, report: Report, label: int) -> go.Figure:
     return share_bars(f"{title} (mean weight)", card.concepts, shares, theme.concept_colours(len(shares)))
 
 
-def two_models(rights: Mapping[str, np.ndarray]) -> go.Figure:
-    """By each model's name: whether it was right on each image."""
-    title = f"Which does better on the {len(next(iter(rights.values()))):,} test photos that they share?"
-    return share_bars(title, list(rights), [right.mean() for right in rights.values()], [ACCENT, CONTRAST])
-
-
 def weights_by_gamma(names: Sequence[str], weights: Mapping[str, Sequence[float]], ours: bool) -> go.Figure:
     colours = {"0": CONTRAST, "1": ACCENT} if ours else {"0": FAINT, "1": MUTED}
     traces = [

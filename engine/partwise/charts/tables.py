@@ -3,7 +3,6 @@
 from partwise.charts.evaluation import accuracies
 from partwise.checkpoint.card import Card
 from partwise.evaluation.confidence import Tally, tallies
-from partwise.evaluation.findings import Audit
 from partwise.evaluation.published import Published
 from partwise.evaluation.report import Report
 from partwise.evaluation.wording import rounded, wording
@@ -44,13 +43,9 @@ def concepts(card: Card, report: Report) -> list[Row]:
     return [
         {"Part": name, "Found in": _share(figures.presence), alone: _share(figures.accuracy)}
         | {"Mean weight": _share(figures.mean_weight)}
-        | {"In 9 photos of 10": " to ".join(map(rounded, figures.weight_quantiles[::4]))}
+        | {"In 9 photos of 10": f"{figures.weight_quantiles[0]:.0%} to {figures.weight_quantiles[-1]:.0%}"}
         for name, figures in zip(card.concepts, report.concepts, strict=True)
     ]
-
-
-def audit(found: Audit) -> list[Row]:
-    return [{"Test": test, "Result": _share(share)} for test, share in found.results()]
 
 
 def _share(share: float | None) -> str:

@@ -19,7 +19,7 @@ GLOSSARY = {
     "NBDT": "NBDT, or neural-backed decision trees, is the published method by which each fork decides for itself.",
     "black box": "A black box is an ordinary classifier, which gives no reasons.",
     "wrapped": "This is someone else's classifier. Its parts do not add up, so what is left goes to “no one part”.",
-    "cheating": "A model cheats if it goes by something other than the subject, such as the background or a tint.",
+    "cheating": "A model cheats if it takes a shortcut: it goes by the background, say, and not by the subject.",
     "gamma": "γ is how hard training pulls the parts' weights towards equal shares.",
     "nmi": "How well the part under a keypoint tells which keypoint it is, from 0 to 100.",
     "ari": "The same agreement, counted over pairs of keypoints and corrected for chance.",

@@ -3,6 +3,7 @@
 import html
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from partwise.charts import tables
 from partwise.charts.theme import ACCENT, CONTRAST
@@ -12,14 +13,22 @@ from partwise.evaluation.wording import rounded, wording
 from partwise.explain import sentences
 from partwise.explain.bars import Bar, bar_table
 from partwise.explain.glossary import GLOSSARY
-from partwise_dashboard.server import access
+from partwise_dashboard.server import access, models
 from partwise_dashboard.session.state import View
-from partwise_dashboard.views import commands, shortcuts
-from partwise_dashboard.views.gallery.links import open_photos
+from partwise_dashboard.views import commands, data_notice, shortcuts
+from partwise_dashboard.views.gallery.links import link_to_photos
 from partwise_dashboard.widgets import blocks
 from partwise_dashboard.widgets.text import plain
 
-COMMONEST = 3  # confusions that get a button
+QUESTIONS = ("How good is it?", "Where does it fail?", "Does it cheat?")
+COMMONEST = 3  # confusions that are named
+
+
+def cards() -> list[DeltaGenerator]:
+    columns = list(st.columns(len(QUESTIONS), border=True))
+    for column, question in zip(columns, QUESTIONS, strict=True):
+        column.subheader(question, anchor=False)
+    return columns
 
 
 def how_good(view: View, report: Report) -> None:
@@ -38,30 +47,28 @@ def how_good(view: View, report: Report) -> None:
 
 
 def where_it_fails(view: View, report: Report) -> None:
-    card, words = view.model.card, wording(report)
-    confusions = tables.confusions(card, report)
-    if wrong := sum(images for true, verdict, images in report.confusion if true != verdict):
+    card, mistake = view.model.card, wording(report).mistake
+    if confusions := tables.confusions(card, report):
         _headline("Most often, it takes {} for {}.".format(*next(iter(confusions.values())).values()))
-    else:
-        _headline(f"There was no {words.mistake} on any test photo.")
-    with st.container(gap=None, key="commonest"):
-        links: dict[str, dict[str, object]] = (
-            {f"All {words.mistake}s: {wrong:,}": {"outcome": "wrong"}} if wrong else {}
+        link_to_photos(
+            view, f"All {mistake}s: {sum(n for true, said, n in report.confusion if true != said):,}", outcome="wrong"
         )
-        for (true, verdict), row in list(confusions.items())[:COMMONEST]:
-            links["{} taken for {}: {:,}".format(*row.values())] = {"label": true, "verdict": verdict}
-        for text, filters in links.items():
-            if st.button(plain(text), icon=":material/photo_library:", type="tertiary"):
-                open_photos(view, **filters)
+    else:
+        _headline(f"There was no {mistake} on any test photo.")
+    for (true, verdict), row in list(confusions.items())[:COMMONEST]:
+        link_to_photos(view, "{} taken for {}: {:,}".format(*row.values()), label=true, verdict=verdict)
     st.markdown(plain(f"{sentences.scope(card)} Anything else gets one of those names, and not always a warning."))
     blocks.note(card.recipe.about.notice)
 
 
 def whether_it_cheats(view: View, report: Report) -> None:
     audit = read_audit(view.model.folder, view.model.card, users=access.is_owner())
-    _headline(audit.conclusion.partition(". ")[0] + "." if audit else "This has not been checked yet.")
+    _headline(_finding(audit) if audit else "This has not been checked yet.")
     st.markdown(GLOSSARY["cheating"])
     shortcuts.show(view.key)
+
+
+ANSWERS = (how_good, where_it_fails, whether_it_cheats)
 
 
 def show_audit(view: View, report: Report) -> None:
@@ -72,13 +79,43 @@ def show_audit(view: View, report: Report) -> None:
         _show_tests(audit)
 
 
+def show_wrapped(view: View) -> None:
+    """A wrapped classifier comes with no figures, so it is tested when a visitor asks."""
+    if not data_notice.have_data(view):
+        return
+    if (scores := models.evaluation(view.key)) is None:
+        if st.button("Test this classifier", type="primary"):
+            with st.spinner("Asking it about up to 100 test photos. Keep this page open…"):
+                models.evaluation(view.key, start=True)
+            st.rerun()
+        return
+    wrong = [cell for cell in sorted(scores.confusion, key=lambda cell: -cell[2]) if cell[0] != cell[1]]
+    mixed = [f"It takes {view.model.card.labels[t]} for {view.model.card.labels[v]}: {n}." for t, v, n in wrong]
+    answers = (
+        [f"It is right on {rounded(scores.accuracy)} of {scores.images:,} photos.", *scores.sentences],
+        mixed[:COMMONEST] or ["There was no mistake on any test photo."],
+        [_finding(scores.audit), GLOSSARY["cheating"]],
+    )
+    for card, (headline, *rest) in zip(cards(), answers, strict=True):
+        with card:
+            _headline(headline)
+            st.markdown(plain(" ".join(rest)))
+    blocks.short_table("Which parts does it go by?", scores.rows)
+    _show_tests(scores.audit)
+
+
+def _finding(audit: Audit) -> str:
+    return audit.conclusion.partition(". ")[0].rstrip(".") + "."
+
+
 def _show_tests(audit: Audit) -> None:
     left, right = st.columns(2, gap="large")
     with left, st.container(key="conclusion"):
         st.markdown(plain(audit.conclusion))
         blocks.note(audit.method)
     with right:
-        blocks.short_table("What happens when the photos are changed?", tables.audit(audit))
+        rows = [{"Test": test, "Result": rounded(share, 1)} for test, share in audit.results()]
+        blocks.short_table("What happens when the photos are changed?", rows)
 
 
 def _headline(text: str) -> None:

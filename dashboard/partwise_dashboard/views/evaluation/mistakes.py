@@ -27,9 +27,7 @@ def show_accuracy(view: View, report: Report) -> None:
         credit_paper(view)
     with right:
         _show_certainty(report)
-        blocks.short_table(
-            f"{wording(report).score.capitalize()} on the test photos", tables.accuracy(card, report, paper)
-        )
+        blocks.short_table(wording(report).headline, tables.accuracy(card, report, paper))
 
 
 def show_classes(view: View, report: Report) -> None:
@@ -54,10 +52,9 @@ def _show_certainty(report: Report) -> None:
         how = f"In {crossed.folds}-fold cross-validation on {confidence.overall(crossed.confusion).images:,} photos"
         sentences.append(confidence.summary(crossed.confusion, how))
     if report.duplicates and (without := report.accuracy_without_duplicates) is not None:
-        sentences.append(f"Without the {report.duplicates} copies or near copies of training images: {without:.1%}.")
+        sentences.append(f"Without the {report.duplicates} copies or near copies of training photos: {without:.1%}.")
     st.markdown(plain(" ".join(sentences)))
-    if black_box := report.black_box:
-        st.markdown(plain(f"{black_box.sentence} The black box is {black_box.method}."))
+    st.markdown(plain(f"{report.black_box.sentence} The black box is {report.black_box.method}."))
 
 
 def show_calibration(view: View, report: Report) -> None:
@@ -66,10 +63,8 @@ def show_calibration(view: View, report: Report) -> None:
             open_photos(view, bin=bin)
     st.markdown(f"The probability that it gives is off by {100 * report.calibration.error:.1f} points on average.")
     st.markdown(f"The unfamiliar warning appears on {report.unfamiliar_rate:.1%} of test photos.")
-    if report.left_out_warning_rate is not None:
-        st.markdown(
-            f"Fitted without a tenth of the classes, it appears on {report.left_out_warning_rate:.1%} of theirs."
-        )
+    if (rate := report.left_out_warning_rate) is not None:
+        st.markdown(f"Fitted without a tenth of the classes, it appears on {rate:.1%} of theirs.")
 
 
 def show_confusion(view: View, report: Report) -> None:
@@ -78,10 +73,8 @@ def show_confusion(view: View, report: Report) -> None:
     with left:
         if not confusions:
             st.markdown(f"There was no {mistake} on any test photo.")
-        else:
-            title = f"Which {mistake}s are commonest?"
-            if (place := _long_table(title, list(confusions.values()), "confusions")) is not None:
-                pair = list(confusions)[place]
+        elif (row := _long_table(f"Which {mistake}s are commonest?", [*confusions.values()], "confusions")) is not None:
+            pair = list(confusions)[row]
     with right:
         if (cell := _clicked(charts.confusion(card, report), "matrix", "Click a cell to see its photos.")) is not None:
             pair = divmod(cell, len(card.classes))

@@ -6,51 +6,41 @@ import streamlit as st
 
 from partwise.evaluation.report import Report
 from partwise.evaluation.wording import wording
+from partwise_dashboard.session import state
 from partwise_dashboard.session.state import View, bound
 from partwise_dashboard.views import pickers
 from partwise_dashboard.views.evaluation import answers, mistakes, paper, versus
 
 Section = Callable[[View, Report], None]
 
-
-def _questions(report: Report) -> dict[str, tuple[Section, dict[str, Section]]]:
-    """Each with its answer and its sections, whose names are in addresses."""
-    quality: dict[str, Section] = {
-        wording(report).score.capitalize(): mistakes.show_accuracy,
-        "Two models": versus.show,
-        "Weights": paper.show_weights,
-        "Adding and removing": paper.show_curves,
-        "Tree rules": paper.show_rules,
-        "Training": paper.show_training,
-    }
-    failures: dict[str, Section] = {
-        "Confusion": mistakes.show_confusion,
-        "Classes": mistakes.show_classes,
-        "Calibration": mistakes.show_calibration,
-    }
-    return {
-        "How good is it?": (answers.how_good, quality),
-        "Where does it fail?": (answers.where_it_fails, failures),
-        "Does it cheat?": (answers.whether_it_cheats, {"Audit": answers.show_audit}),
-    }
+QUALITY: dict[str, Section] = {  # after the first, which is named for the score. Addresses hold these names.
+    "Two models": versus.show,
+    "Weights": paper.show_weights,
+    "Adding and removing": paper.show_curves,
+    "Tree rules": paper.show_rules,
+    "Training": paper.show_training,
+}
+FAILURES: dict[str, Section] = {
+    "Confusion": mistakes.show_confusion,
+    "Classes": mistakes.show_classes,
+    "Calibration": mistakes.show_calibration,
+}
+CHEATING: dict[str, Section] = {"Audit": answers.show_audit}
 
 
 def render() -> None:
-    view = pickers.page_top("Evaluation", "How the model did on test photos, which it never learnt from.")
+    unseen = ", which it never learnt from" if state.current().report else ""
+    view = pickers.page_top("Evaluation", f"How the model did on test photos{unseen}.")
     if (report := view.report) is None:
-        st.info("This classifier was not trained here, so nothing has been measured. `partwise evaluate` tests it.")
-        return
-    questions = _questions(report)
-    for question, (_, sections) in questions.items():
+        return answers.show_wrapped(view)
+    behind = [{wording(report).score.capitalize(): mistakes.show_accuracy, **QUALITY}, FAILURES, CHEATING]
+    for question, sections in zip(answers.QUESTIONS, behind, strict=True):
         if view.section in sections:
             return _show_sections(view, report, question, sections)
     view.section = None
-    columns = st.columns(len(questions), border=True)
-    for column, (question, (answer, sections)) in zip(columns, questions.items(), strict=True):
-        with column:
-            st.subheader(question, anchor=False)
+    for card, answer, (first, *_) in zip(answers.cards(), answers.ANSWERS, behind, strict=True):
+        with card:
             answer(view, report)
-            first = next(iter(sections))
             st.button("Look closer", f"closer-{first}", on_click=setattr, args=[view, "section", first])
 
 
@@ -58,8 +48,6 @@ def _show_sections(view: View, report: Report, question: str, sections: dict[str
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button("All three answers", on_click=view.reset, args=["section"], icon=":material/arrow_back:")
         st.subheader(question, anchor=False, width="content")
-    if len(sections) == 1:
-        return next(iter(sections.values()))(view, report)
     opened = bound("section", view.section, lambda chosen: setattr(view, "section", chosen))
     for tab, show in zip(st.tabs(list(sections), **opened), sections.values(), strict=True):
         if tab.open:

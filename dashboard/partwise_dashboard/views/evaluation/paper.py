@@ -21,12 +21,9 @@ def show_weights(view: View, report: Report) -> None:
     blocks.note("Mean test weights of two gates fitted afresh on the same experts.", GLOSSARY["gamma"])
     credit_paper(view)
     if parts := report.parts:
-        figures_by_name = {"NMI": parts.nmi, "ARI": parts.ari, "Keypoint error": parts.keypoint_error}
-        rows = [
-            {"Measure": n, "Score": f"{100 * x:.1f}", "Meaning": GLOSSARY[n.lower()]}
-            for n, x in figures_by_name.items()
-        ]
-        blocks.short_table("How well do the parts match the keypoints that people marked?", rows)
+        blocks.question("How well do the parts match the keypoints that people marked?")
+        for name, score in {"NMI": parts.nmi, "ARI": parts.ari, "Keypoint error": parts.keypoint_error}.items():
+            st.markdown(f"**{name}: {100 * score:.1f}.** {GLOSSARY[name.lower()]}")
 
 
 def show_curves(view: View, report: Report) -> None:

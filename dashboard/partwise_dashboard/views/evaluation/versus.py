@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from partwise.charts import evaluation as charts
+from partwise.charts.theme import ACCENT, CONTRAST, share_bars
 from partwise.evaluation.pairing import Pairing
 from partwise.evaluation.report import Report
 from partwise_dashboard.server import models
 from partwise_dashboard.session.state import View
 from partwise_dashboard.views import commands, pickers
-from partwise_dashboard.views.gallery.links import open_photos
+from partwise_dashboard.views.gallery.links import link_to_photos
 from partwise_dashboard.views.gallery.results import paired
 from partwise_dashboard.widgets import blocks
 from partwise_dashboard.widgets.text import plain
@@ -33,7 +33,9 @@ def show(view: View, report: Report) -> None:
 def _show_difference(view: View, pairing: Pairing, first: str, second: str) -> None:
     left, right = st.columns(2, gap="large")
     with left:
-        blocks.chart(charts.two_models({first: pairing.first_right, second: pairing.second_right}))
+        title = f"Which does better on the {len(pairing.rows):,} test photos that they share?"
+        scores = [pairing.first_right.mean(), pairing.second_right.mean()]
+        blocks.chart(share_bars(title, [first, second], scores, [ACCENT, CONTRAST]))
         st.markdown(plain(pairing.sentence(first, second)))
         classes = [len(models.card(key).classes) for key in (view.key, view.versus) if key]
         if classes[0] != classes[1]:
@@ -41,8 +43,6 @@ def _show_difference(view: View, pairing: Pairing, first: str, second: str) -> N
     with right, st.container(gap="xsmall"):
         blocks.question("Where do they part?")
         for winner, name, rows in (("this", first, pairing.only_first), ("versus", second, pairing.only_second)):
-            text = plain(f"Only {name} is right: {len(rows):,}")
-            if st.button(text, f"winner-{winner}", icon=":material/photo_library:", disabled=not len(rows)):
-                open_photos(view, winner=winner)
+            link_to_photos(view, f"Only {name} is right: {len(rows):,}", winner=winner)
         both, neither = pairing.first_right & pairing.second_right, ~(pairing.first_right | pairing.second_right)
         blocks.note(f"Both are right on {both.sum():,}, and both wrong on {neither.sum():,}.")

@@ -22,16 +22,13 @@ LETTER = 6  # pixels; left to itself, the table would cut a warning short
 
 def show_uploads(view: View) -> None:
     shelf = view.shelf
-    if not shelf.uploads or (list(shelf.photos) == list(shelf.uploads) == [view.photo] and not _is_group(view)):
+    listed = [subject for photo in shelf.photos.values() for subject in pickers.subjects(view, photo)]
+    if not shelf.uploads or (list(shelf.photos) == list(shelf.uploads) == [view.photo] and len(listed) < 2):
         return
     with st.expander(f"Your uploads ({len(shelf.uploads)})", key="uploads", on_change="rerun") as table:
         if table.open:
             _ask_for_every_face(shelf, view.model)
             _show_table(view)
-
-
-def _is_group(view: View) -> bool:
-    return any(len(pickers.subjects(view, photo)) > 1 for photo in view.shelf.photos.values())
 
 
 def _ask_for_every_face(shelf: Shelf, model: Model) -> None:

@@ -3,7 +3,6 @@
 import streamlit as st
 
 from partwise.checkpoint.card import Card
-from partwise.checkpoint.folder import SHEET, picture_path
 from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard import navigation
 from partwise_dashboard.server import access
@@ -11,7 +10,7 @@ from partwise_dashboard.session.state import View
 from partwise_dashboard.views import answer, data_notice, likeness, pickers
 from partwise_dashboard.views.explain import batch, picture, questions, spot
 from partwise_dashboard.views.hierarchy import path
-from partwise_dashboard.views.pickers import Shown
+from partwise_dashboard.views.pickers import Explained
 from partwise_dashboard.views.present import reports
 from partwise_dashboard.widgets import blocks
 from partwise_dashboard.widgets.text import plain
@@ -63,18 +62,17 @@ def _invite(view: View) -> None:
     answer.cautions(view.key)
     _list_classes(view.model.card)
     blocks.note(view.model.card.recipe.about.notice)
-    if (sheet := picture_path(view.model.folder, SHEET)).is_file():
-        st.image(sheet, "How this model cuts up test photos")
+    data_notice.show_sheet(view)
 
 
-def _show_verdict(view: View, shown: Shown) -> None:
+def _show_verdict(view: View, shown: Explained) -> None:
     answer.verdict(shown)
     if shown.explanation.decided and (truth := pickers.true_label(view)) not in (None, shown.explanation.index):
         _show_mistake(view, shown, truth)
     answer.cautions(view.key)
 
 
-def _show_mistake(view: View, shown: Shown, truth: int) -> None:
+def _show_mistake(view: View, shown: Explained, truth: int) -> None:
     """A distilled model's test photos carry its teacher's answers."""
     label, is_distilled = view.model.card.labels[truth], view.report and view.report.distillation
     source = "Its teacher answered" if is_distilled else "Wrong: this test photo is labelled"
@@ -83,14 +81,17 @@ def _show_mistake(view: View, shown: Shown, truth: int) -> None:
         st.button(plain(f"Why not {label}?"), on_click=setattr, args=[view, "rival", truth])
 
 
-def _show_reasons(view: View, shown: Shown) -> None:
+def _show_reasons(view: View, shown: Explained) -> None:
     answer.margins(shown)
     if shown.explanation.decided:
         questions.why_not(view, shown)
         likeness.typical(view, shown.explanation.index)
     blocks.note(view.model.card.recipe.about.notice)
     with st.container(horizontal=True, vertical_alignment="center"):
-        _offer_to_share(view, shown)
+        reports.offer(view, shown)
+        if st.button("Present this", icon=":material/slideshow:"):
+            view.step = 0
+            navigation.go_to("Present")
         _list_classes(view.model.card)
 
 
@@ -99,10 +100,3 @@ def _list_classes(card: Card) -> None:
         wanted = st.text_input("Search the classes", placeholder="Type, then press Enter").casefold().strip()
         found = [label for label in sorted(card.labels) if wanted in label.casefold()]
         st.text("\n".join(found) or "The model knows no such class.")
-
-
-def _offer_to_share(view: View, shown: Shown) -> None:
-    reports.offer(view, shown)
-    if st.button("Present this", icon=":material/slideshow:"):
-        view.step = 0
-        navigation.go_to("Present")

@@ -13,7 +13,7 @@ from partwise_dashboard.session.photos import Photo
 from partwise_dashboard.session.state import View, bound
 from partwise_dashboard.views import answer, pickers
 from partwise_dashboard.views.explain import tools
-from partwise_dashboard.views.pickers import Shown
+from partwise_dashboard.views.pickers import Explained
 from partwise_dashboard.widgets import blocks
 from partwise_dashboard.widgets.text import plain
 
@@ -22,7 +22,7 @@ TOOLS = {"parts": "Parts", "photo": "Plain photo", "repaint": "Repaint", "box": 
 FACE_BUTTONS = 8  # more faces than this are offered in a list
 
 
-def show(view: View, shown: Shown) -> None:
+def show(view: View, shown: Explained) -> None:
     offered = [tool for tool in TOOLS if tools.reads_patches(view) or tool != "repaint"]
     tool = view.tool if view.tool in offered else "parts"
     picker = bound("tool", tool, lambda tool: setattr(view, "tool", tool))
@@ -78,7 +78,7 @@ def _dot(concept: int) -> str:
     return f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
 
 
-def _choose_face(view: View, shown: Shown) -> None:
+def _choose_face(view: View, shown: Explained) -> None:
     faces, evidence = [subject.face for subject in pickers.subjects(view, shown.photo)], shown.explanation.evidence
     with st.container(horizontal=True, vertical_alignment="top"):
         seen = blocks.drawn((*shown.name, "seen"), partial(evidence.seen.resize, (192, 192), Image.Resampling.NEAREST))

@@ -7,12 +7,12 @@ from partwise.charts import explanation as charts
 from partwise.explain import sentences
 from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard.session.state import View, bound
-from partwise_dashboard.views.pickers import Shown
+from partwise_dashboard.views.pickers import Explained
 from partwise_dashboard.widgets import blocks
 from partwise_dashboard.widgets.text import plain
 
 
-def why_not(view: View, shown: Shown) -> None:
+def why_not(view: View, shown: Explained) -> None:
     """The sentence, the bars, the cards and the spot all follow this choice."""
     labels, others = view.model.card.labels, shown.explanation.ranking[1:]
     picker = bound("rival", shown.rival, lambda label: setattr(view, "rival", label))

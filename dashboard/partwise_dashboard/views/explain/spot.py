@@ -16,14 +16,14 @@ from partwise_dashboard.session.photos import erasing
 from partwise_dashboard.session.state import View
 from partwise_dashboard.views import pickers
 from partwise_dashboard.views.explain import tools
-from partwise_dashboard.views.pickers import Shown
+from partwise_dashboard.views.pickers import Explained
 from partwise_dashboard.widgets import blocks
 from partwise_dashboard.widgets.text import plain
 
 HEIGHT = "20rem"
 
 
-def reserve(view: View, shown: Shown) -> Callable[[], None]:
+def reserve(view: View, shown: Explained) -> Callable[[], None]:
     """Keeps a place for the spot. What it returns looks for the spot, so call that once the rest is drawn."""
     blocks.question("Where exactly?", GLOSSARY["spot"])
     unpainted = shown
@@ -52,18 +52,18 @@ def reserve(view: View, shown: Shown) -> Callable[[], None]:
     return lambda: None
 
 
-def _picture(shown: Shown, spot: Spot) -> None:
+def _picture(shown: Explained, spot: Spot) -> None:
     name = (*shown.name, "spot", spot.patches.tobytes())
     enlarged = blocks.drawn(name, partial(pictures.spot, shown.explanation.evidence, spot.patches))
     blocks.picture(enlarged, f"The deciding spot in the {spot.concept}, enlarged", HEIGHT)
 
 
-def _show(view: View, shown: Shown, unpainted: Shown, spot: Spot | None) -> None:
+def _show(view: View, shown: Explained, unpainted: Explained, spot: Spot | None) -> None:
     erased = () if spot is None else erasing(spot.patches)
     story = unpainted.story
     if view.paint and view.paint != erased:
         blocks.note("The spot is marked only in the model's own parts. Undo the repainting to see it.")
-    elif story.heard and not story.heard[0].area:
+    elif story.heard and story.heard[0].lacking:
         st.markdown(
             plain(f"Nowhere: what counted most is that it looked for the {story.heard[0].name}, and found none.")
         )

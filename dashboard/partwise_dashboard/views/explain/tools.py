@@ -1,4 +1,7 @@
-"""Correcting the model by hand: a box says where to look, and a brush deals the patches out anew."""
+"""Correcting the model by hand: a box says where to look, and a brush deals the patches out anew.
+
+A tool's key holds its picture, so that it starts afresh on another.
+"""
 
 from functools import partial
 from pathlib import Path
@@ -12,7 +15,7 @@ from partwise_dashboard.session.address import Shares, Subject, is_centred_in, r
 from partwise_dashboard.session.photos import Photo
 from partwise_dashboard.session.state import View
 from partwise_dashboard.views import pickers
-from partwise_dashboard.views.pickers import Shown
+from partwise_dashboard.views.pickers import Explained
 from partwise_dashboard.widgets import blocks, components
 
 SIDE = 900  # pixels
@@ -24,7 +27,7 @@ def reads_patches(view: View) -> bool:
     return view.model.card.wrapped or view.model.card.recipe.expert_kind != "pooled"
 
 
-def box(view: View, photo: Photo, shown: Shown | None) -> None:
+def box(view: View, photo: Photo, shown: Explained | None) -> None:
     """For a model of faces, a new box is a new face, and the faces that were found stay as they are."""
 
     def drawn(event: dict[str, Any]) -> None:
@@ -36,7 +39,7 @@ def box(view: View, photo: Photo, shown: Shown | None) -> None:
     reads_faces, (width, height) = view.model.reads_faces, photo.image().size
     movable = view.box or (None if reads_faces or shown is None else _found_box(shown))
     data = {"picture": whole_photo(photo), "aspect": width / height, "box": movable}
-    components.mount(Path(__file__).with_name("frame.js"), f"frame-{_token(view.key, photo.key)}", data, drawn)
+    components.mount(Path(__file__).with_name("frame.js"), f"frame-{hash((view.key, photo.key))}", data, drawn)
     subject = "a face that was missed" if reads_faces else f"the {view.model.card.recipe.about.subject}"
     blocks.note(f"Drag to frame {subject}. Drag the box to move it, or a corner to resize it.")
 
@@ -48,7 +51,7 @@ def _face_for(view: View, photo: Photo, box: Shares) -> int:
     return next((face for face, frame in framed.items() if frame and is_centred_in(frame, box)), new)
 
 
-def undo(view: View, shown: Shown) -> None:
+def undo(view: View, shown: Explained) -> None:
     """For whatever was changed by hand, whichever tool is open."""
 
     def remove_face() -> None:
@@ -72,7 +75,7 @@ def whole_photo(photo: Photo) -> str:
     return blocks.drawn((photo.token, "whole"), partial(ImageOps.contain, photo.image(), (SIDE, SIDE)))
 
 
-def _found_box(shown: Shown) -> Shares | None:
+def _found_box(shown: Explained) -> Shares | None:
     """Where the model chose to look, unless that is the whole photo."""
     evidence = shown.explanation.evidence
     edges = zip(evidence.region, evidence.photo.size * 2, strict=True)
@@ -80,7 +83,7 @@ def _found_box(shown: Shown) -> Shares | None:
     return None if shares == (0, 0, 1, 1) else shares
 
 
-def brush(view: View, shown: Shown) -> None:
+def brush(view: View, shown: Explained) -> None:
     def painted(event: dict[str, Any]) -> None:
         owners = [-1 if own == NOBODY else range(len(names)).index(int(own)) for own in event["owner"]]
         view.paint = tuple((patch, own) for patch, own in enumerate(owners[: len(found)]) if own != found[patch])
@@ -96,10 +99,5 @@ def brush(view: View, shown: Shown) -> None:
         "owner": "".join(NOBODY if own < 0 else str(own) for own in evidence.owner.ravel()),
         "parts": [{"name": name, "colour": concept_colour(k)} for k, name in enumerate(names)],
     }
-    components.mount(Path(__file__).with_name("brush.js"), f"brush-{_token(name, names)}", data, painted)
+    components.mount(Path(__file__).with_name("brush.js"), f"brush-{hash((name, names))}", data, painted)
     blocks.note("Choose a part, then paint what belongs to it. The model looks at the parts again.")
-
-
-def _token(*identity: object) -> str:
-    """A tool starts afresh on another picture."""
-    return f"{hash(identity):x}"

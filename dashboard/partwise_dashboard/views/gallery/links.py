@@ -1,7 +1,10 @@
 """Ways into Gallery from other pages."""
 
+import streamlit as st
+
 from partwise_dashboard import navigation
 from partwise_dashboard.session.state import View
+from partwise_dashboard.widgets.text import plain
 
 FILTERS = ("label", "verdict", "group", "outcome", "blamed", "bin", "winner")  # fields of the view
 
@@ -16,3 +19,8 @@ def set_filters(view: View, **filters: object) -> None:
 def open_photos(view: View, **filters: object) -> None:
     set_filters(view, **filters)
     navigation.go_to("Gallery")
+
+
+def link_to_photos(view: View, text: str, **filters: object) -> None:
+    if st.button(plain(text), icon=":material/photo_library:", type="tertiary"):
+        open_photos(view, **filters)

@@ -16,9 +16,9 @@ from partwise.explain.route import Route
 from partwise_dashboard.session import examples
 from partwise_dashboard.session.state import View
 from partwise_dashboard.views import answer, data_notice, name_editor, pickers
-from partwise_dashboard.views.gallery.links import open_photos
+from partwise_dashboard.views.gallery.links import link_to_photos
 from partwise_dashboard.views.hierarchy import path
-from partwise_dashboard.views.pickers import Shown
+from partwise_dashboard.views.pickers import Explained
 from partwise_dashboard.widgets import blocks
 from partwise_dashboard.widgets.text import plain
 
@@ -65,7 +65,7 @@ def _choose_rule(view: View, report: Report) -> None:
             blocks.note("This model has no layer that was trained for that.")
 
 
-def _show_route(view: View, shown: Shown, route: Route) -> None:
+def _show_route(view: View, shown: Explained, route: Route) -> None:
     with st.container(gap="xsmall"):
         blocks.question(f"The open photo: {shown.photo.name}")
         answer.plain_photo(shown, "9rem", 400)
@@ -94,8 +94,7 @@ def _show_node(view: View, report: Report | None, rule: str, route: Route | None
         blocks.note("A user gave this name." if renamed else f"This name is {model.card.node_naming}.")
         name_editor.rename_node(view, node)
     if report:
-        if st.button("See its test photos", icon=":material/photo_library:", type="tertiary"):
-            open_photos(view, **{"label" if tree.is_leaf(node) else "group": node})
+        link_to_photos(view, "See its test photos", **{"label" if tree.is_leaf(node) else "group": node})
         blocks.note(
             "Gallery shows them with the model's verdicts, and not with this rule's answers." * (rule != "exact")
         )

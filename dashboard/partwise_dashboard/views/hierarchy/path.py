@@ -32,7 +32,6 @@ def show(view: View, explanation: Explanation) -> None:
     left, right = st.columns([6, 5], gap="large")
     with left, st.container(gap="xsmall"):
         blocks.question("Which questions lead to the verdict?", GLOSSARY["path"])
-        add_style()
         questions(view, route, node)
         if (rule := view.model.usual_rule) != route.rule:
             blocks.note(Route(explanation, rule).outcome)
@@ -44,16 +43,13 @@ def show(view: View, explanation: Explanation) -> None:
         at_node(route, node)
 
 
-def add_style() -> None:
-    st.html(f"<style>{drawing.STYLE}</style>")
-
-
 def _pick(view: View, node: str) -> None:
     if node.isdecimal() and int(node) <= view.model.tree.root:
         view.node = int(node)
 
 
 def questions(view: View, route: Route, selected: int | None) -> None:
+    st.html(f"<style>{drawing.STYLE}</style>")
     components.clickable("path", question_list(route), "path", "node", partial(_pick, view), str(selected))
     if route.recovery:
         st.info(plain(route.recovery), icon=":material/alt_route:")
@@ -84,7 +80,7 @@ def draw(view: View, route: Route | None, rule: str = "exact") -> None:
         "lighting": lit_route(route) if route else None,
         "selected": view.node,
     }
-    add_style()
+    st.html(f"<style>{drawing.STYLE}</style>")
     script = Path(__file__).with_name("drawn.js")
     components.mount(script, "tree", data, lambda event: _pick(view, str(event.get("node"))), library=drawing.SCRIPT)
 

@@ -21,7 +21,7 @@ from partwise_dashboard.session.state import View
 from partwise_dashboard.views import compare, pickers
 from partwise_dashboard.views.gallery.results import results
 from partwise_dashboard.views.hierarchy import path
-from partwise_dashboard.views.pickers import Shown
+from partwise_dashboard.views.pickers import Explained
 from partwise_dashboard.views.present.reports import exhibit
 from partwise_dashboard.widgets import components
 
@@ -58,7 +58,9 @@ def _heard(view: View, event: dict[str, Any]) -> None:
 
 
 @st.cache_data(show_spinner="Making the slides…", max_entries=20, ttl=600)
-def _slides(name: tuple[object, ...], _view: View, _shown: Shown, _second: Shown | None, _audit: Audit | None) -> str:
+def _slides(
+    name: tuple[object, ...], _view: View, _shown: Explained, _second: Explained | None, _audit: Audit | None
+) -> str:
     """`name` must hold all that they depend on."""
     model, report, (counts, mistaken) = _view.model, _view.report, _dissent(_view)
     drawn = model_drawing(model.card, report, "exact", path.contact_sheet(_view))
@@ -68,7 +70,7 @@ def _slides(name: tuple[object, ...], _view: View, _shown: Shown, _second: Shown
     return f"<style>{albums}</style>{sections}"
 
 
-def _dissent(view: View) -> tuple[Dissent | None, Shown | None]:
+def _dissent(view: View) -> tuple[Dissent | None, Explained | None]:
     """With the test photo of its example, if this visitor may see one."""
     if view.report is None or not isinstance((found := results(view.key)).table, ImageTable):
         return None, None

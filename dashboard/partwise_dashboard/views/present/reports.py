@@ -10,12 +10,12 @@ from partwise.charts.slides import Background
 from partwise_dashboard.server.turns import in_turn
 from partwise_dashboard.session.state import View
 from partwise_dashboard.views import pickers
-from partwise_dashboard.views.pickers import Shown
+from partwise_dashboard.views.pickers import Explained
 
 MAX_PHOTOS = 20  # in one report; each takes a few seconds and a third of a megabyte
 
 
-def exhibit(shown: Shown, with_spot: bool = True) -> Exhibit:
+def exhibit(shown: Explained, with_spot: bool = True) -> Exhibit:
     """The search for the spot waits its turn among the visitors."""
     photo = shown.photo
     made = Exhibit(
@@ -26,7 +26,7 @@ def exhibit(shown: Shown, with_spot: bool = True) -> Exhibit:
     return made
 
 
-def offer(view: View, shown: Shown) -> None:
+def offer(view: View, shown: Explained) -> None:
     _button(view, "Download the report", lambda: [shown])
 
 
@@ -42,7 +42,7 @@ def offer_uploads(view: View) -> None:
     if later := [name for _, _, name in subjects[MAX_PHOTOS:]]:
         left_out.append(f"A report holds {MAX_PHOTOS} photos, so these were left out: {'; '.join(later)}.")
 
-    def explained() -> Iterable[Shown]:
+    def explained() -> Iterable[Explained]:
         for photo, subject, _ in subjects[:MAX_PHOTOS]:
             yield pickers.explained_by(model, photo, subject.face, hidden, corrections.get(subject))
 
@@ -50,7 +50,7 @@ def offer_uploads(view: View) -> None:
         _button(view, f"Download one report of {f'the first {MAX_PHOTOS}' if later else 'all'}", explained, left_out)
 
 
-def _button(view: View, label: str, explained: Callable[[], Iterable[Shown]], left_out: Iterable[str] = ()) -> None:
+def _button(view: View, label: str, explained: Callable[[], Iterable[Explained]], left_out: Iterable[str] = ()) -> None:
     model, order = view.model, view.order
 
     def report() -> str:
