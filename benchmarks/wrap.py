@@ -38,6 +38,7 @@ prepare = v2.Compose(
     [
         v2.PILToTensor(),
         v2.Resize(SIDE),
+        v2.CenterCrop(SIDE),
         v2.ToDtype(torch.float32, scale=True),
         v2.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)),
     ]

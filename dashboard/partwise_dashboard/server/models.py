@@ -68,11 +68,6 @@ def title(key: str) -> str:
         return key
 
 
-def is_wrapped(key: str) -> bool:
-    """Whether it is a user's own classifier, which has no report."""
-    return _folder(key) in settings().classifiers
-
-
 def load(key: str) -> "Model":
     latest = card(key)
     model = _load(_folder(key), latest.weights_sha256)

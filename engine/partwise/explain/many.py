@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 
-KEPT_WHOLE = 100  # explanations; the pictures of later ones are held as files, in a tenth of the memory
+KEPT_WHOLE = 100  # explanations; the pictures of later ones are held as files, which take far less memory
 
 
 class Failure(NamedTuple):

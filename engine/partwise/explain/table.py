@@ -44,10 +44,10 @@ def row(card: Card, name: str, result: Explanation | str, edits: Sequence[str] =
         said |= {"verdict": result.label, "probability": result.probability, "why": story.summary}
         if result.unfamiliar:
             said |= {"verdict": f"{story.title}: {story.brief}", "probability": None}
-    measures = ("margin",) if card.wrapped else ("weight", "share", "margin")
-    return said | {
-        column: whole[column] for column in [*concept_columns(card, measures), *["remainder"] * card.wrapped]
-    }
+    figures = concept_columns(card, ("weight", "share", "margin"))
+    if card.wrapped:
+        figures = [*concept_columns(card, ["margin"]), "remainder"]
+    return said | {column: whole[column] for column in figures}
 
 
 def to_csv(rows: Sequence[Row]) -> bytes:
