@@ -64,7 +64,7 @@ def beetle(kind: str, chance: random.Random) -> Image.Image:
 
 
 def main() -> None:
-    chance = random.Random(0)
+    chance = random.Random(2)  # with this seed, neither wrong label is set aside for testing
     drawn = [(kind, folder) for kind in KINDS for folder in [kind] * LABELLED + ["unlabelled"] * UNLABELLED]
     chance.shuffle(drawn)
     with zipfile.ZipFile(OUT, "w") as archive:

@@ -132,7 +132,10 @@ def test_a_zip_becomes_an_explained_photo_through_a_reload_and_a_restart(server,
     page.get_by_label("Part 1").fill("hat")
     page.get_by_label("Part 1").press("Enter")
     press(page, "Use these parts")
-    opened, anyway = page.get_by_text("A test photo, labelled Gold doll"), page.get_by_text("Open it anyway")
+    opened, anyway = (
+        page.get_by_text("A test photo, labelled Gold doll"),
+        page.get_by_text(re.compile("^(Open it anyway|Try it)$")).last,
+    )
     expect(opened.or_(anyway)).to_be_visible(timeout=TRAINING_MS)
     if anyway.is_visible():  # colour is all that tells these toys apart, which training may well remark on
         anyway.click()
@@ -168,9 +171,9 @@ def test_a_cheating_zip_becomes_a_mended_model_which_a_round_of_labels_keeps(ser
     page.goto(f"{server.url}/train")
     press(page, "Try an example set")
     expect(page.locator(".train-classes b")).to_have_text(["Horned", "Spotted", "Striped"])
-    for _ in range(2):
+    for cheating in [cheating_zip()] * 2:
         settle(page)
-        give(page.locator(".st-key-train-photos"), cheating_zip())
+        give(page.locator(".st-key-train-photos"), cheating)
         expect(page.locator(".train-classes b")).to_have_count(2)
     expect(page.get_by_text("the very photos that are in use already")).to_be_visible()
     page.get_by_label("Number of parts").fill("2")
@@ -178,7 +181,7 @@ def test_a_cheating_zip_becomes_a_mended_model_which_a_round_of_labels_keeps(ser
     page.get_by_role("button", name="Use these parts").click(timeout=TRAINING_MS)
     marks = page.locator(".st-key-train-marks")
     expect(marks).to_contain_text("Mark 1 recurs in the photos of Striped", timeout=TRAINING_MS)
-    expect(marks.get_by_alt_text("Crops of each mark")).to_be_visible()
+    expect(marks.get_by_alt_text("Crops of each mark")).to_be_in_viewport()
     settle(page)
     marks.get_by_role("button", name="Ignore this").first.click()
     expect(page.get_by_text("Round 2: ")).to_be_visible(timeout=TRAINING_MS)

@@ -42,7 +42,7 @@ def contents(folder):
 
 
 def assert_shows_nothing(files):
-    assert files.keys() - {"names.json"} == SHARED
+    assert files.keys() - {"names.json", "audit.json"} == SHARED
     assert "thumbnails" not in json.loads(files["splits.json"])
     assert not safetensors.numpy.load(files["images.safetensors"])["perceptual_hash"][:, 16:].any()
 

@@ -135,6 +135,14 @@ def test_a_released_project_keeps_a_model_that_was_waiting_to_be_accepted(toy_fo
     assert read_card(library.kept()["toys"]).concepts == ("hat", "part 2", "part 3") and not processes
 
 
+def test_an_unfinished_run_of_the_third_release_has_its_parts_found_and_accepted_again(processes):
+    shutil.copytree(RELEASED.parents[1] / "v3" / "training", project.home(), ignore=shutil.ignore_patterns("model"))
+    runs.accept()
+    runs.carry_on()
+    asked = runs.request()
+    assert (asked.accepted, asked.names, runs.parts(asked), len(processes)) == (False, {0: "hat"}, None, 1)
+
+
 @pytest.mark.parametrize("method", ["read_bytes", "unlink"])
 def test_a_record_that_windows_holds_for_a_moment_is_waited_for(method, monkeypatch):
     def refusing(path, **options):

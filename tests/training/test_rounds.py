@@ -82,6 +82,8 @@ def test_answers_follow_a_renamed_class_and_do_not_outlive_their_photos(pets, tm
     rounds.answer("added/unlabelled/new.jpg", "Class 1")
     rounds.answer("cat/0.jpg", "dog")
     project.name_class("1", "fox")
+    project.use_folder(shutil.copytree(pets, tmp_path / "moved"))
+    assert class_of()["cat/0.jpg"] == "dog"
     project.use_folder(write_classes(tmp_path / "others", cat=5, dog=5))
     assert (class_of()["added/unlabelled/new.jpg"], class_of()["cat/0.jpg"]) == ("fox", "cat")
 

@@ -1,18 +1,22 @@
-"""The Train page: gather photos, look at the parts, and end on Explain with the new model."""
+"""The Train page: gather photos, look at the parts, and then try the new model or improve it."""
 
 from pathlib import Path
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from partwise.checkpoint import library
+from partwise.errors import PartwiseError
 from partwise.training.projects import project, runs
 from partwise.training.projects.project import Project
 from partwise_dashboard.server import access, models
 from partwise_dashboard.views import shortcuts
 from partwise_dashboard.views.train import actions, labelling, mending, progress, review, shelf, sources
 from partwise_dashboard.widgets import blocks
+from partwise_dashboard.widgets.text import plain
 
 WATCHING = "train-watching"  # the run that this visitor has seen under way
+TO_THE_TOP = "<script>document.querySelector('[data-testid=stMain]').scrollTo(0, 0)</script>"
 
 
 def render() -> None:
@@ -28,24 +32,33 @@ def render() -> None:
         with st.container(key="train-run"):
             progress.show(asked)
     else:
-        understood = review.understand(gathered := project.current())
-        last = understood.last if isinstance(understood, review.Understood) else None
-        _go_on(gathered, st.session_state.pop(WATCHING, None), can_improve=bool(last))
-        improving, bringing = st.container(key="train-improve"), st.container(key="train-photos")
-        with bringing:
-            sources.show()
-            if understood:
-                review.show(gathered, understood)
-        if isinstance(understood, review.Understood) and last:
-            with top:
-                review.start_afresh("Start another model")
-            with improving:
-                labelling.show(gathered, understood.dataset, last)
-                st.divider()
+        try:
+            _show_project(project.current(), top)
+        except PartwiseError as error:  # a damaged model must stay within reach of its Delete button
+            st.error(plain(str(error)))
     st.divider()
     shelf.show()
     with problems:
         actions.show_problems()
+
+
+def _show_project(gathered: Project, top: DeltaGenerator) -> None:
+    understood = review.understand(gathered)
+    last = understood.last if isinstance(understood, review.Understood) else None
+    _go_on(gathered, watched := st.session_state.pop(WATCHING, None), can_improve=bool(last))
+    improving = st.container(key="train-improve")  # filled last, since reading new photos takes a while
+    with st.container(key="train-photos"):
+        sources.show()
+        if understood:
+            review.show(gathered, understood)
+    if isinstance(understood, review.Understood) and last:
+        with top:
+            review.start_afresh("Start another model")
+        with improving:
+            labelling.show(gathered, understood.dataset, last)
+            st.divider()
+            if watched:
+                st.html(TO_THE_TOP, unsafe_allow_javascript=True)
 
 
 def _go_on(gathered: Project, watched: str | None, can_improve: bool) -> None:

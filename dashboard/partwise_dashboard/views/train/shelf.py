@@ -18,7 +18,6 @@ from partwise_dashboard import navigation
 from partwise_dashboard.server import access, models
 from partwise_dashboard.server.settings import settings
 from partwise_dashboard.session import examples, state
-from partwise_dashboard.views import shortcuts
 from partwise_dashboard.views.train import actions
 from partwise_dashboard.widgets import blocks
 from partwise_dashboard.widgets.text import plain
@@ -68,7 +67,8 @@ def _show_model(name: str, folder: Path) -> None:
         score = f"{wording(report).headline}: {overall(report.confusion).estimate}, on {report.images:,} photos."
         card, made = models.card(key), time.strftime("%d %b %Y, %H:%M", time.localtime(_made(folder)))
         blocks.note(f"{made}. {some_of(list(card.labels))}, in {len(card.concepts)} parts. {score} {report.foreground}")
-        shortcuts.show(key)
+        for caution in report.cautions:
+            blocks.warning(caution)
     except PartwiseError as error:
         st.error(plain(str(error)))
 

@@ -9,12 +9,12 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
 from partwise.checkpoint import library, splits
-from partwise.data import SPLITS, DataError, Dataset
+from partwise.data import SPLITS, DataError, Dataset, Sample
 from partwise.data.archives import unpack
 from partwise.data.discovery import find_data
 from partwise.data.files import photos_under
@@ -41,6 +41,7 @@ class LastModel(NamedTuple):
 
 
 class Project(Record):
+    version: Literal[1, 2] = 2  # type: ignore[assignment]  # 1 lacks the fields from `labels` on
     title: str = ""
     source: Path | None = None  # an unpacked zip, or the user's own folder, which is only ever read
     source_name: str = ""
@@ -124,7 +125,7 @@ def current() -> Project:
 def editing(photos_change: bool = True) -> Iterator[Project]:
     """The latest project, which is saved afterwards. Several tabs may edit it."""
     with lock_for(home()):
-        project = current()
+        project = current().model_copy(update={"version": 2})
         yield project
         if photos_change:
             project.revision = secrets.token_hex(8)
@@ -153,13 +154,24 @@ def use_folder(folder: Path | None) -> None:
 def _use(source: Path | None, name: str, title: str) -> None:
     with editing() as project:
         former = project.source if project.source_is_a_copy else None
-        if source != project.source:
-            project.labels = {photo: label for photo, label in project.labels.items() if photo.startswith("added/")}
-            project.pending, project.gains = [photo for photo in project.pending if photo in project.labels], []
-            project.fair_marks = []
+        before = _labelled_files(project)
         project.source, project.source_name, project.classes_from, project.title = source, name, None, title
+        same = {photo for photo, _ in before.items() & _labelled_files(project).items()}
+        same |= {photo for photo in project.labels if photo.startswith("added/")}
+        project.labels = {photo: label for photo, label in project.labels.items() if photo in same}
+        project.pending = [photo for photo in project.pending if photo in project.labels]
+        project.gains, project.fair_marks = [], []
     if former and former != source:
         shutil.rmtree(former, ignore_errors=True)
+
+
+def _labelled_files(project: Project) -> dict[str, bytes]:
+    """The digest of each photo in `labels`. Another zip may have the same photo under its name, or another one."""
+    with contextlib.suppress(DataError):
+        listing = project.model_copy(update={"labels": {}}).listing() if project.labels else Listing([], {}, "")
+        entries = [entry for entry in (*listing.entries, *listing.unlabelled) if entry.name in project.labels]
+        return {entry.name: Sample(entry.name, 0, entry.path).digest() for entry in entries}
+    return {}
 
 
 def add_class() -> None:

@@ -40,7 +40,7 @@ _starting = threading.Lock()
 
 
 class Request(Record):
-    version: Literal[1, 2] = 2  # type: ignore[assignment]  # see `_upgrade`
+    version: Literal[1, 2, 3] = 3  # type: ignore[assignment]  # see `_upgrade`
     token: str
     concepts: int
     names: dict[int, str] = Field(default_factory=dict)  # what the user has typed, by concept
@@ -154,7 +154,7 @@ def carry_on() -> None:
             _child = None
         if (asked := request()) is None:
             return
-        if asked.version == 1:
+        if asked.version < 3:
             asked = _upgrade()
         if is_trained(asked):
             deliver()
@@ -224,10 +224,14 @@ def _upgrade() -> Request:
     An unfinished run starts again. Its parts may then differ, so the user is asked to accept them again.
     """
     with _editing() as asked:
-        chosen = "whole" if json.loads((folder() / "request.json").read_bytes())["whole"] else "object"
-        for earlier in folder().glob(f"*-{chosen}/model/{CARD}"):
-            patiently(partial(earlier.parents[1].rename, folder() / earlier.parents[1].name.partition("-")[0]))
-        asked.version, asked.accepted = 2, asked.accepted and is_trained(asked)
+        if asked.version == 1:
+            chosen = "whole" if json.loads((folder() / "request.json").read_bytes())["whole"] else "object"
+            for earlier in folder().glob(f"*-{chosen}/model/{CARD}"):
+                patiently(partial(earlier.parents[1].rename, folder() / earlier.parents[1].name.partition("-")[0]))
+        for shown in folder().glob("*/parts.json"):
+            if not (shown.parent / "model" / CARD).is_file():
+                remove(shown)
+        asked.version, asked.accepted = 3, asked.accepted and is_trained(asked)
     return asked
 
 
