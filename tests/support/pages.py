@@ -37,7 +37,8 @@ def choose(page: Page, label: str, option: str) -> None:
     box = page.get_by_role("combobox", name=label)
     box.focus()
     box.press("ControlOrMeta+a")
-    page.keyboard.insert_text(option)  # at once, as each letter would filter every option again
+    page.keyboard.insert_text(option[:-1])  # at once, as each letter would filter every option again
+    box.press_sequentially(option[-1])  # so that the text changes, even if this option is chosen already
     expect(page.get_by_role("option").first).to_contain_text(option)
     box.press("Enter")
 
