@@ -59,10 +59,10 @@ def main() -> None:
         page = playwright.chromium.launch(executable_path=chromium()).new_page()
         page.set_default_timeout(120_000)
         explain(page, server.owner_url)
-        save(page, "explain", 1190)
+        save(page, "explain", 1130)
         top = round(page.get_by_alt_text("The deciding spot").bounding_box()["y"]) - 70
         save(page, "what-if", 1400, top)
-        for name, height in (("Hierarchy", 1000), ("Concepts", 860), ("Evaluation", 620)):
+        for name, height in (("Hierarchy", 1000), ("Concepts", 860), ("Evaluation", 700)):
             go_to(page, name)
             page.get_by_role("heading", name=(title := TITLES.get(name, name)), exact=True).wait_for()
             save(page, title.lower(), height)
@@ -71,7 +71,7 @@ def main() -> None:
         page.get_by_role("slider", name="Brush size").fill("4")
         drag(page.locator(".brush canvas"), (0.45, 0.28), (0.6, 0.28), (0.36, 0.42), (0.58, 0.42), (0.36, 0.5))
         page.get_by_text("repainted by hand").first.wait_for()
-        save(page, "repaint", 860)
+        save(page, "repaint", 840)
         save_story(page, server.url)
         explain(page, f"{server.url}/?model=faces&sample=two-portraits&face=2")
         save(page, "faces", 960)

@@ -35,7 +35,7 @@ def show_sheet(view: View) -> None:
 
 def _offer_cub(view: View) -> bool:
     """For a model of CUB that has none of its photos. Says whether anything was drawn."""
-    if view.model.card.dataset != NAME or view.model.card.wrapped or downloaded(NAME):
+    if view.model.card.dataset != NAME or downloaded(NAME):
         return False
     archive = ARCHIVES[NAME]
     with st.container(border=True, width=640, key="download"):

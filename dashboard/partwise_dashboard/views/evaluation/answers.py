@@ -14,8 +14,9 @@ from partwise.explain import sentences
 from partwise.explain.bars import Bar, bar_table
 from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard.server import access, models
+from partwise_dashboard.session import examples
 from partwise_dashboard.session.state import View
-from partwise_dashboard.views import commands, data_notice, shortcuts
+from partwise_dashboard.views import commands, shortcuts
 from partwise_dashboard.views.gallery.links import link_to_photos
 from partwise_dashboard.widgets import blocks
 from partwise_dashboard.widgets.text import plain
@@ -68,9 +69,6 @@ def whether_it_cheats(view: View, report: Report) -> None:
     shortcuts.show(view.key)
 
 
-ANSWERS = (how_good, where_it_fails, whether_it_cheats)
-
-
 def show_audit(view: View, report: Report) -> None:
     if (audit := read_audit(view.model.folder, view.model.card, users=access.is_owner())) is None:
         st.markdown("This model has not been checked yet. This command checks it; then reload the page.")
@@ -81,7 +79,9 @@ def show_audit(view: View, report: Report) -> None:
 
 def show_wrapped(view: View) -> None:
     """A wrapped classifier comes with no figures, so it is tested when a visitor asks."""
-    if not data_notice.have_data(view):
+    if not examples.test_images(view.key):
+        st.info("To test this classifier, start the dashboard with `--data DIR`: labelled photos, a folder per class.")
+        blocks.note(models.why_no_data(view.model) or "")
         return
     if (scores := models.evaluation(view.key)) is None:
         if st.button("Test this classifier", type="primary"):

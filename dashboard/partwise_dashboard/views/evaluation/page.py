@@ -13,6 +13,7 @@ from partwise_dashboard.views.evaluation import answers, mistakes, paper, versus
 
 Section = Callable[[View, Report], None]
 
+ANSWERS = (answers.how_good, answers.where_it_fails, answers.whether_it_cheats)
 QUALITY: dict[str, Section] = {  # after the first, which is named for the score. Addresses hold these names.
     "Two models": versus.show,
     "Weights": paper.show_weights,
@@ -38,7 +39,7 @@ def render() -> None:
         if view.section in sections:
             return _show_sections(view, report, question, sections)
     view.section = None
-    for card, answer, (first, *_) in zip(answers.cards(), answers.ANSWERS, behind, strict=True):
+    for card, answer, (first, *_) in zip(answers.cards(), ANSWERS, behind, strict=True):
         with card:
             answer(view, report)
             st.button("Look closer", f"closer-{first}", on_click=setattr, args=[view, "section", first])
