@@ -16,7 +16,7 @@ from PIL import Image, ImageDraw
 
 import partwise
 from partwise.data import Sample, open_dataset
-from partwise.data.files import photos_under
+from partwise.data.files import scan
 from partwise.errors import PartwiseError
 from partwise.faces import find_faces
 from partwise.faces.cover import find_cover
@@ -143,7 +143,7 @@ def main() -> None:
     dataset = open_dataset(args.data, "fer")
     samples = dataset.split(args.split)
     chosen = random.Random(0).sample(samples, min(args.count, len(samples)))
-    photos = list(photos_under(args.backgrounds)) if args.backgrounds else []
+    photos = scan(args.backgrounds).all_photos if args.backgrounds else []
     classify = load_classifier(args.model) if args.model else None
     for name, condition in CONDITIONS.items():
         trials = [
@@ -154,7 +154,7 @@ def main() -> None:
     found, seconds = zip(*(run_group(chosen[n : n + GROUP], photos) for n in range(0, len(chosen), GROUP)), strict=True)
     print(f"{SMALL_SIDE} px in 12 megapixels: found {sum(found) / len(chosen):.1%}, {statistics.fmean(seconds):.3f} s")
     if args.faceless:
-        others = list(photos_under(args.faceless))
+        others = scan(args.faceless).all_photos
         others = random.Random(0).sample(others, min(args.count, len(others)))
         print(
             f"photos with a false face: {sum(bool(find_faces(load_photo(each))) for each in others)} of {len(others)}"

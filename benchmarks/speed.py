@@ -24,11 +24,11 @@ from torchvision.models import resnet101
 
 import partwise
 from partwise.images import load_photo
-from partwise.model import backend
+from partwise.model import vit
 from partwise.model.pixels import crop, normalise
 from partwise.runtime import hardware
+from partwise.runtime.hardware import is_fast_in_bfloat16
 from partwise.runtime.linear import replace_linear_layers
-from partwise.runtime.processor import is_fast_in_bfloat16
 
 ROUNDS = 3  # the two sides take turns, so that a busy moment hits both
 PAPER_SIZE = 448
@@ -102,7 +102,7 @@ def main() -> int:
     show("Times faster than the ResNet at its fastest: one photo", bare / single)
     show("Times faster than the ResNet at its fastest: many photos", bare / streaming, over=2.5)
 
-    with mock.patch.object(backend, "replace_linear_layers"):  # the counter only knows torch's plain layers
+    with mock.patch.object(vit, "replace_linear_layers"):  # the counter only knows torch's plain layers
         plain = partwise.load("birds")
     with FlopCounterMode(display=False) as counter, sdpa_kernel(SDPBackend.MATH):
         for photo in photos[:10]:

@@ -19,7 +19,8 @@ from partwise.charts.explanation import gate_weights
 from partwise.explain import table
 from partwise.explain.story import percent
 from partwise.images import Box, encode
-from partwise.model.framing import whole_frame
+from partwise.model.framing import Frame
+from partwise.model.pixels import WHOLE
 from support import tiny
 from support.explanations import assert_adds_up, assert_one_story
 
@@ -187,7 +188,7 @@ def test_the_overlay_keeps_the_parts_colours_and_dims_the_rest(explanation):
     owner = np.full((4, 4), -1)
     owner[:, :2] = 0
     photo, box = Image.new("RGB", (120, 80), (200, 30, 30)), Box(0, 0, 120, 80)
-    evidence = dataclasses.replace(explanation.evidence, photo=photo, region=box, frame=whole_frame(4), owner=owner)
+    evidence = dataclasses.replace(explanation.evidence, photo=photo, region=box, frame=Frame(WHOLE, 4, 4), owner=owner)
     overlay = Explanation(explanation.model, evidence).overlay()
     assert overlay.size == photo.size
     assert overlay.getpixel((30, 40)) == pytest.approx((200, 30, 30), abs=8)

@@ -13,7 +13,7 @@ from partwise.evaluation.report import read_report
 from partwise.evaluation.traits import differences
 from partwise.images import encode, load_photo
 from partwise.model.vit import VisionTransformer
-from partwise.runtime.processor import supports
+from partwise.runtime.hardware import supports
 from support.explanations import SAMPLES, assert_adds_up, assert_one_story
 
 BIRDS = sorted((SAMPLES / "birds").iterdir())

@@ -3,7 +3,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from partwise.model.framing import Frame, Framing, patch_owners, whole_frame, without_slivers
+from partwise.model.framing import Frame, Framing, patch_owners, without_slivers
+from partwise.model.pixels import WHOLE
 
 
 def occurrence_of(owner):
@@ -20,7 +21,7 @@ def test_the_frame_hugs_the_object_and_ignores_a_stray_token():
 
 
 def test_with_no_object_the_frame_is_the_whole_image():
-    assert Framing(5, 14, around_object=True).frame(occurrence_of(torch.full((4, 4), 2)), 1) == whole_frame(5)
+    assert Framing(5, 14, around_object=True).frame(occurrence_of(torch.full((4, 4), 2)), 1) == Frame(WHOLE, 5, 5)
 
 
 def test_patches_take_the_concept_that_lies_under_them():
@@ -38,7 +39,7 @@ def test_a_negative_margin_cuts_into_the_outermost_tokens():
 def test_a_concept_with_too_few_patches_is_read_by_nobody():
     owner = torch.tensor([[0, 0, 2], [0, 1, 2], [2, 1, 2]])
     framing = Framing(3, 14, fewest_patches=3)
-    assert framing.owner(occurrence_of(owner), whole_frame(3)).tolist() == [[0, 0, -1], [0, -1, -1], [-1, -1, -1]]
+    assert framing.owner(occurrence_of(owner), Frame(WHOLE, 3, 3)).tolist() == [[0, 0, -1], [0, -1, -1], [-1, -1, -1]]
 
 
 @given(st.lists(st.integers(-1, 7), min_size=1, max_size=40), st.integers(1, 8))

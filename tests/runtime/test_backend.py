@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from partwise.model.pretrained import from_published
-from partwise.runtime import attention, hardware, linear, processor
+from partwise.runtime import attention, hardware, linear
 from support import tiny
 
 
@@ -54,7 +54,7 @@ def test_a_private_call_that_is_gone_leaves_the_plain_layers(monkeypatch):
     monkeypatch.setattr(linear, "packing_pays", lambda weight: True)
     monkeypatch.delattr(torch.cpu, "_is_avx2_supported")
     linear.replace_linear_layers(network := torch.nn.Sequential(torch.nn.Linear(4, 4)), integers=False)
-    assert type(network[0]) is torch.nn.Linear and not processor.supports("avx2")
+    assert type(network[0]) is torch.nn.Linear and not hardware.supports("avx2")
 
 
 def test_a_gpu_that_fails_its_trial_gives_way_to_the_processor(monkeypatch, caplog):
@@ -83,6 +83,6 @@ def test_a_gpu_that_fails_its_trial_gives_way_to_the_processor(monkeypatch, capl
 def test_bfloat16_is_the_default_only_where_it_is_faster(monkeypatch, name, instructions, expected):
     monkeypatch.delenv("PARTWISE_PRECISION", raising=False)
     monkeypatch.setenv("PARTWISE_DEVICE", "cpu")
-    monkeypatch.setattr(processor, "supports", instructions.__contains__)
+    monkeypatch.setattr(hardware, "supports", instructions.__contains__)
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"cpu_name": name}, raising=False)
     assert hardware.precision() == expected

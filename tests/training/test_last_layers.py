@@ -11,14 +11,13 @@ from partwise.disk.folders import shipped_models
 from partwise.evaluation.forks import rule_accuracy
 from partwise.evaluation.report import read_report
 from partwise.explain.ablation import subsets
-from partwise.features.tables import FeatureTable
+from partwise.features.tables import FeatureTable, HeldOut
 from partwise.hierarchy.rules import follow_rule
 from partwise.hierarchy.tree import induce
 from partwise.model.head import Head
 from partwise.model.mixing import MIXINGS
 from partwise.training.calibration import fit_subset_temperatures, fit_temperature
 from partwise.training.head import _logits_of_refits
-from partwise.training.held_out import HeldOut
 from partwise.training.supervision import START, fit_tree_layer
 
 

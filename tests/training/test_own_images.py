@@ -106,7 +106,6 @@ def test_a_run_says_what_it_chose_and_reads_each_image_once(backbones, toys, tmp
     assert f"cross-validation on {len(originals)} images" in said and "Gold doll" in said
     assert overall(report.cross_validation.confusion).right == len(originals)
     assert report.foreground and report.foreground in said
-    assert report.black_box_predictions.keys() == report.predictions.keys()
     passes.clear()
     tiny.trained(tiny.QUICK, backbones, toys, tmp_path / "second")
     assert not passes

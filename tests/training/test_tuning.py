@@ -11,8 +11,7 @@ from safetensors.torch import load_file
 import partwise
 from partwise import PartwiseError
 from partwise.checkpoint.network import Network
-from partwise.checkpoint.quantisation import restore_change, round_change
-from partwise.checkpoint.weights import read_network
+from partwise.checkpoint.weights import read_network, restore_change, round_change
 from partwise.data import open_dataset
 from partwise.evaluation.report import read_report
 from partwise.features.extraction import Extractor
@@ -22,10 +21,10 @@ from partwise.recipes.schema import Schedule
 from partwise.runtime.progress import listening
 from partwise.training import lookalikes, tuning
 from partwise.training.continuation import continue_from
-from partwise.training.optimisers import make_optimisers
+from partwise.training.loop import make_optimisers
 from partwise.training.pipeline import TrainingSet
 from partwise.training.run import train
-from partwise.training.teacher import taught, trained_teacher
+from partwise.training.teacher import taught
 from support import tiny
 
 FIRST_STRETCH = tiny.STRETCHES.rpartition("[[tuning.stretches]]")[0]
@@ -159,6 +158,6 @@ def test_the_teacher_doubts_a_wrong_label(backbones, toys, tmp_path):
     network = Network(recipe, 4)
     located = (extractor := Extractor(network)).locate(samples, "train")
     images = TrainingSet(samples, 4, recipe.preparation, network.framing, located.occurrence, located.aspect)
-    targets = taught(images, trained_teacher(images, extractor, recipe), recipe.teacher.share).taught
+    targets = taught(images, extractor, recipe).taught
     assert targets[0, wrong] >= 0.5 and targets[0, truth] > 0.2
     assert targets.sum(dim=1).tolist() == pytest.approx([1] * len(samples))

@@ -1,19 +1,23 @@
 """A model's files. Its folder is written whole or not at all, never over another run's, and shows no photo."""
 
+import base64
 import contextlib
 import hashlib
 import itertools
+import json
 import shutil
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+import safetensors.numpy
 from filelock import Timeout
 from safetensors import SafetensorError
 
 from partwise.checkpoint.card import CARD, Card, CheckpointError, read_card
-from partwise.checkpoint.privacy import with_folded_hashes, without_thumbnails
 from partwise.checkpoint.upgrade import equivalent_hashes
+from partwise.data.fingerprints import folded, sketches
 from partwise.disk.files import check_writable, lock_for, patiently, write_whole
 from partwise.disk.folders import user_folder
 from partwise.errors import PartwiseError
@@ -154,3 +158,18 @@ def save_result(card: Card, name: str, contents: bytes) -> Path:
     except OSError as error:
         raise PartwiseError(f"The results could not be kept in {path.parent}: {error.strerror}.") from error
     return path
+
+
+def without_thumbnails(split_table: bytes) -> bytes:
+    """splits.json, with a sketch in each thumbnail's place."""
+    saved = json.loads(split_table)
+    if "thumbnails" not in saved:
+        return split_table
+    pixels = {split: np.frombuffer(base64.b64decode(text), np.uint8) for split, text in saved.pop("thumbnails").items()}
+    saved["sketches"] = {split: base64.b64encode(sketches(own).tobytes()).decode() for split, own in pixels.items()}
+    return json.dumps(saved, indent=1).encode()
+
+
+def with_folded_hashes(image_table: bytes) -> bytes:
+    arrays = safetensors.numpy.load(image_table)
+    return safetensors.numpy.save(arrays | {"perceptual_hash": folded(arrays["perceptual_hash"])})

@@ -8,8 +8,7 @@ from PIL import Image
 from torch import Tensor, nn
 
 from partwise.errors import PartwiseError
-from partwise.model.backbone import Backbone
-from partwise.model.backend import for_inference
+from partwise.model.backbone import Backbone, for_inference
 from partwise.model.convnet import ConvNet
 from partwise.model.encoders import Encoder, IsolatedEncoder, PooledEncoder
 from partwise.model.familiarity import Familiarity

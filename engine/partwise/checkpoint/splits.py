@@ -13,8 +13,7 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from partwise.checkpoint.card import Card, CheckpointError, read_versioned
-from partwise.checkpoint.folder import IMAGE_TABLE, SPLIT_TABLE, THUMBNAILS, picture_path
-from partwise.checkpoint.privacy import without_thumbnails
+from partwise.checkpoint.folder import IMAGE_TABLE, SPLIT_TABLE, THUMBNAILS, picture_path, without_thumbnails
 from partwise.data import SPLITS, AmbiguousData, DataError, Dataset, Sample
 from partwise.data.copies import copy_groups
 from partwise.data.discovery import find_data
@@ -87,12 +86,6 @@ def split_as_before(dataset: Dataset, folder: Path, trained_on: Collection[str])
     train, val, test = (tuple(sample for sample in moved if moved[sample] == split) for split in SPLITS)
     is_whole = val and test and len({sample.label for sample in train}) == len(dataset.classes)
     return dataclasses.replace(dataset, train=train, val=val, test=test) if is_whole else dataset
-
-
-def was_split_as(folder: Path, dataset: Dataset) -> bool:
-    """Whether the model was made from these very files, under these labels and in these splits."""
-    saved, now = _saved(folder / SPLIT_TABLE), json.loads(split_file(dataset))
-    return all(saved.get(key) == now[key] for key in ("sha256", "labels"))
 
 
 def remembered_training(folder: Path) -> tuple[Sample, ...]:

@@ -5,17 +5,19 @@ from pathlib import Path
 
 import safetensors.torch
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from partwise.checkpoint.card import VERSION, Card, CheckpointError
 from partwise.checkpoint.folder import WEIGHTS
 from partwise.checkpoint.network import Network, untuned_backbone
-from partwise.checkpoint.quantisation import restore_change, round_change
 from partwise.checkpoint.upgrade import upgrade_weights
 from partwise.model.tree_layer import TreeLayer
 
 _PARTITIONER, _ENCODER = "partitioner.backbone.", "encoder.backbone."
 _OPTIONAL = ("partitioner.partition.marks", "head.experts.nuisance")  # only a mended model has these
+LEVELS = 7  # on each side of zero
+GROUP = 128  # numbers that share a step
 
 
 def stored_weights(network: Network) -> dict[str, Tensor]:
@@ -88,3 +90,16 @@ def _pretrained(network: Network) -> dict[str, Tensor]:
     recipe = network.recipe
     is_tuned_transformer = recipe.tuned and recipe.expert_kind == "isolated"
     return untuned_backbone(recipe).state_dict(prefix=_ENCODER) if is_tuned_transformer else {}
+
+
+def round_change(change: Tensor) -> tuple[Tensor, Tensor]:
+    """In 4 bits a number: the codes (groups, GROUP / 2), two to a byte, and each group's step (groups, 1)."""
+    groups = F.pad(change.flatten(), (0, -change.numel() % GROUP)).view(-1, GROUP)
+    steps = groups.abs().amax(dim=1, keepdim=True) / LEVELS
+    codes = ((groups / steps.clamp(min=1e-30)).round() + LEVELS).to(torch.uint8)
+    return codes[:, ::2] << 4 | codes[:, 1::2], steps
+
+
+def restore_change(codes: Tensor, steps: Tensor, shape: torch.Size) -> Tensor:
+    levels = torch.stack([codes >> 4, codes & 15], dim=-1).flatten(1).float() - LEVELS
+    return (levels * steps).flatten()[: shape.numel()].view(shape)

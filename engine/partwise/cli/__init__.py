@@ -1,29 +1,23 @@
-"""The `partwise` command. Each subcommand imports the heavy libraries only once it runs."""
+"""The `partwise` command."""
 
-import argparse
 import contextlib
+import importlib
 import os
 import signal
 import sys
 from collections.abc import Iterator, Sequence
 
-from partwise import __version__
-from partwise.cli import cache, dashboard, distil, download, evaluate, explain, export, study, train
+from partwise.cli.arguments import make_parser
 from partwise.cli.terminal import print_only_text
 from partwise.errors import PartwiseError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     print_only_text()
-    parser = argparse.ArgumentParser("partwise", description="Image recognition that decides by looking at parts.")
-    parser.add_argument("--version", action="version", version=f"partwise {__version__}")
-    commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for command in (dashboard, explain, evaluate, train, distil, export, study, download, cache):
-        command.register(commands)
-    args = parser.parse_args(argv)
+    args = make_parser().parse_args(argv)
     try:
         with _sigterm_as_ctrl_c():
-            return args.run(args)
+            return importlib.import_module(f"partwise.cli.{args.command}").run(args)
     except BrokenPipeError:  # the reader has all it wants, as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except PartwiseError as error:

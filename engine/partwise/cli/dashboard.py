@@ -5,30 +5,13 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
+from partwise.checkpoint.card import find_model, read_card
 from partwise.cli import models
 from partwise.errors import PartwiseError
 
 
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    parser = commands.add_parser("dashboard", help="open the dashboard in a browser")
-    parser.add_argument("--host", default="localhost", help="address to listen on (default: localhost)")
-    parser.add_argument("--port", type=int, help="default: 8501, or the next free one")
-    parser.add_argument(
-        "--data",
-        type=Path,
-        metavar="DIR",
-        help="a data set, for the gallery and example crops (default: what `download` fetched)",
-    )
-    parser.add_argument("--model", action="append", default=[], help=f"{models.HELP} (repeatable)")
-    models.add_options(parser)
-    parser.set_defaults(run=run)
-
-
 def run(args: argparse.Namespace) -> int:
-    from partwise.checkpoint.card import find_model, read_card
-
     if args.data and not args.data.exists():
         raise PartwiseError(f"--data {args.data} does not exist.")
     if args.port is not None and not 0 < args.port < 2**16:

@@ -2,19 +2,12 @@
 
 import argparse
 
+from tqdm import tqdm
 
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    parser = commands.add_parser("download", help="fetch a data set, for the dashboard and for training")
-    parser.add_argument("name", choices=["cub"], help="cub: the birds of CUB-200-2011, 1.2 GB")
-    parser.add_argument("--url", help="a mirror of the same archive")
-    parser.set_defaults(run=run)
+from partwise.disk.downloads import ARCHIVES, download, downloaded
 
 
 def run(args: argparse.Namespace) -> int:
-    from tqdm import tqdm
-
-    from partwise.disk.downloads import ARCHIVES, download, downloaded
-
     archive = ARCHIVES[args.name]
     if (folder := downloaded(args.name)) is None:
         with tqdm(desc=archive.title, unit="B", unit_scale=True, disable=None) as bar:

@@ -4,43 +4,28 @@ import argparse
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from partwise.checkpoint.card import Card, find_model
+from partwise.checkpoint.folder import SPLIT_TABLE
+from partwise.checkpoint.names import named_card
+from partwise.checkpoint.splits import open_as_trained
 from partwise.cli import models, outputs
+from partwise.disk import cache_size
 from partwise.errors import PartwiseError
-
-if TYPE_CHECKING:
-    from partwise.checkpoint.card import Card
-    from partwise.evaluation.findings import Audit
-    from partwise.evaluation.image_table import ImageTable
-    from partwise.evaluation.measurement import Coverage, Evaluation
-    from partwise.evaluation.report import Scores
+from partwise.evaluation import wrapped
+from partwise.evaluation.confidence import summary
+from partwise.evaluation.findings import Audit, save_audit
+from partwise.evaluation.image_table import ImageTable, save_table
+from partwise.evaluation.measurement import Coverage, Evaluation, evaluate
+from partwise.evaluation.report import Scores
+from partwise.explain.table import to_csv
+from partwise.runtime.progress import progress_bars
 
 LISTED = 20  # files that were left out
 SPLIT_WORDS = {"train": "training", "val": "validation", "test": "test"}
 
 
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    parser = commands.add_parser("evaluate", help="measure a model on a data set")
-    parser.add_argument("--model", required=True, help=models.HELP)
-    models.add_options(parser)
-    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="class folders, a zip, CUB or FER-2013")
-    parser.add_argument("--split", choices=("train", "val", "test"), default="test")
-    parser.add_argument("--json", action="store_true", help="print every figure as JSON")
-    parser.add_argument("--csv", type=Path, metavar="FILE", help="write a table with a row per image")
-    parser.add_argument("--audit", action="store_true", help="test for shortcuts and instability, on up to 500 images")
-    parser.add_argument("--hide", action="append", default=[], metavar="PART", help="measure it without this part")
-    parser.add_argument("--sample", type=int, metavar="N", help="measure only a seeded sample of N images")
-    parser.add_argument("--classes-from", metavar="ANSWER", help="where the classes are, if the data leaves a doubt")
-    parser.set_defaults(run=run)
-
-
 def run(args: argparse.Namespace) -> int:
-    from partwise.checkpoint.card import find_model
-    from partwise.checkpoint.names import named_card
-    from partwise.disk import cache_size
-    from partwise.runtime.progress import progress_bars
-
     if args.sample is not None and args.sample < 1:
         raise PartwiseError(f"--sample must be at least 1, not {args.sample}.")
     csv = args.csv and outputs.table_destination(args.csv, "evaluate")
@@ -48,9 +33,6 @@ def run(args: argparse.Namespace) -> int:
         return _run_wrapped(args, csv)
     folder = find_model(args.model)
     card = named_card(folder)
-
-    from partwise.evaluation.confidence import summary
-    from partwise.evaluation.measurement import evaluate
 
     with cache_size.in_use(), progress_bars():
         scores, table = evaluate(
@@ -73,15 +55,10 @@ def run(args: argparse.Namespace) -> int:
 
 def _run_wrapped(args: argparse.Namespace, csv: Path | None) -> int:
     """It is always checked for shortcuts. Nothing is kept, since the classifier may change under the same name."""
-    from partwise.checkpoint.splits import open_as_trained
-    from partwise.evaluation.wrapped import evaluate
-    from partwise.explain.table import to_csv
-    from partwise.runtime.progress import progress_bars
-
     model = models.wrapped(args.model, args, args.parts or models.parts_of(args.data))
     dataset = open_as_trained(args.data, model.folder, model.card, args.classes_from)
     with progress_bars():
-        scores, table = evaluate(model, dataset, args.split, args.sample, args.hide)
+        scores, table = wrapped.evaluate(model, dataset, args.split, args.sample, args.hide)
     if csv:
         _save(csv, to_csv(table))
     width, rows = max(map(len, model.card.concepts)), [[*scores.rows[0]], *([*row.values()] for row in scores.rows)]
@@ -96,9 +73,7 @@ def _save(path: Path, table: bytes) -> None:
         print(f"{path} was edited meanwhile, so the table is in {written}.", file=sys.stderr)
 
 
-def _left_out(folder: Path, card: "Card", scores: "Coverage") -> Iterator[str]:
-    from partwise.checkpoint.folder import SPLIT_TABLE
-
+def _left_out(folder: Path, card: Card, scores: Coverage) -> Iterator[str]:
     whose = "the model's" if card.dataset == "folders" and (folder / SPLIT_TABLE).is_file() else "the data's"
     for split, count in scores.other_splits.items():
         yield f"Left out: {count:,} of {whose} {SPLIT_WORDS[split]} images."
@@ -111,7 +86,7 @@ def _left_out(folder: Path, card: "Card", scores: "Coverage") -> Iterator[str]:
         yield "This model keeps no list of its training images, so any that are among these were scored too."
 
 
-def _audit_lines(audit: "Audit | None") -> Iterator[str]:
+def _audit_lines(audit: Audit | None) -> Iterator[str]:
     if audit is None:
         return
     width = max(map(len, audit.figures), default=0)
@@ -121,11 +96,8 @@ def _audit_lines(audit: "Audit | None") -> Iterator[str]:
     yield audit.method
 
 
-def _keep(card: "Card", scores: "Evaluation", table: "ImageTable") -> None:
+def _keep(card: Card, scores: Evaluation, table: ImageTable) -> None:
     """For the dashboard, which shows test images. The figures are out by now, so a fault here is only a warning."""
-    from partwise.evaluation.findings import save_audit
-    from partwise.evaluation.image_table import save_table
-
     if scores.split != "test":
         return
     try:
@@ -137,7 +109,7 @@ def _keep(card: "Card", scores: "Evaluation", table: "ImageTable") -> None:
         print(f"partwise: {error}", file=sys.stderr)
 
 
-def describe(card: "Card", scores: "Scores") -> str:
+def describe(card: Card, scores: Scores) -> str:
     width = max(map(len, card.concepts))
     lines = [f"{card.title}: {scores.accuracy:.2%} right on {scores.images:,} {scores.split} images."]
     if scores.refitted:

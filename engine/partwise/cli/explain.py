@@ -9,51 +9,30 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from PIL import Image
+from tqdm import tqdm
+
 from partwise.cli import models, outputs
 from partwise.errors import PartwiseError
+from partwise.explain.explanation import Explanation, concept_indices
+from partwise.explain.listing import Named, list_photos
+from partwise.explain.many import attempt_each
+from partwise.explain.model import Model
+from partwise.explain.route import surest_group
+from partwise.explain.table import Row, record, to_csv
+from partwise.explain.zoom import LARGEST, box_in_pixels
+from partwise.images import Photo, load_photo
+from partwise.runtime import hardware
 
 if TYPE_CHECKING:
-    from tqdm import tqdm
-
-    from partwise import Explanation, Model
     from partwise.charts.document import Document
     from partwise.charts.exhibit import Exhibit
     from partwise.charts.slides import Background
-    from partwise.explain.listing import Named
-    from partwise.explain.table import Row
-    from partwise.images import Photo
 
-    Result = list[Explanation] | PartwiseError  # of one photo
-
-
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    parser = commands.add_parser("explain", help="explain photos")
-    parser.add_argument("photos", nargs="+", metavar="PHOTO|FOLDER", help="files, folders, or patterns such as *.jpg")
-    parser.add_argument("--model", default="birds", help=f"{models.HELP} (default: birds)")
-    models.add_options(parser)
-    parser.add_argument("--hide", action="append", default=[], metavar="CONCEPT", help="leave it out (repeatable)")
-    parser.add_argument("--box", metavar="LEFT,TOP,RIGHT,BOTTOM", help="where to look, as shares of the upright photo")
-    parser.add_argument("--json", action="store_true", help="print one line of JSON per photo")
-    parser.add_argument("--csv", type=Path, metavar="FILE", help="write a table with a row per photo")
-    reports = parser.add_mutually_exclusive_group()
-    reports.add_argument(
-        "--report",
-        type=Path,
-        metavar="F.html",
-        help="write an HTML report; of several, F-1.html, F-2.html, …",
-    )
-    reports.add_argument("--combined-report", type=Path, metavar="F.html", help="write one HTML report of all photos")
-    parser.add_argument("--all-faces", action="store_true", help="explain every face, not only the largest")
-    parser.set_defaults(run=run)
+Result = list[Explanation] | PartwiseError  # of one photo
 
 
 def run(args: argparse.Namespace) -> int:
-    from tqdm import tqdm
-
-    from partwise.explain.listing import list_photos
-    from partwise.explain.many import attempt_each
-    from partwise.runtime import hardware
-
     hardware.keep_freed_memory(256)
     args.csv = args.csv and outputs.table_destination(args.csv, "explain")
     args.report = args.report and outputs.report_destination(args.report)
@@ -85,14 +64,12 @@ def run(args: argparse.Namespace) -> int:
 
 def _write_outputs(
     args: argparse.Namespace,
-    photos: "list[Named]",
-    done: "list[list[Row]]",
+    photos: list[Named],
+    done: list[list[Row]],
     document: "Document | None",
     waiting: dict[Path, Path],
 ) -> None:
     """`done` has the rows of each photo so far. A run that explained nothing, or missed some, replaces no output."""
-    from partwise.explain.table import to_csv
-
     explained = sum(not rows[0]["error"] for rows in done)
     unreached = len(photos) - len(done)
     replaces = bool(explained) and not unreached and not any(map(_is_missing, photos))
@@ -117,18 +94,13 @@ def _write_outputs(
             print(f"Wrote {report}, and left {path} as it was.", file=sys.stderr)
 
 
-def _is_missing(named: "Named") -> bool:
+def _is_missing(named: Named) -> bool:
     """As a mistyped folder is, or a pattern that matches nothing. A photo that is there and fails is another matter."""
     return isinstance(named.photo, PartwiseError) or not os.path.lexists(os.path.expanduser(named.name))  # noqa: PTH111
 
 
-def _explainer(model: "Model", args: argparse.Namespace) -> "Callable[[Photo], list[Explanation]]":
+def _explainer(model: Model, args: argparse.Namespace) -> Callable[[Photo], list[Explanation]]:
     """A wrong option is the command's fault, not each photo's, so it is refused here."""
-    from PIL import Image
-
-    from partwise.explain.explanation import concept_indices
-    from partwise.explain.zoom import LARGEST, box_in_pixels
-
     concept_indices(model.card, args.hide)
     box = None if args.box is None else args.box.split(",")
     if box is not None:
@@ -142,7 +114,7 @@ def _explainer(model: "Model", args: argparse.Namespace) -> "Callable[[Photo], l
     return lambda photo: model.explain_all(photo, hide=args.hide)
 
 
-def _print(photo: str, result: "Result", args: argparse.Namespace, bar: "tqdm") -> None:
+def _print(photo: str, result: Result, args: argparse.Namespace, bar: tqdm) -> None:
     """With --csv, the table takes the place of the text."""
     if args.json:
         bar.write(json.dumps(_line(photo, result, args.all_faces)))
@@ -157,16 +129,14 @@ def _printable(photo: str) -> str:
     return photo.encode(errors="backslashreplace").decode()
 
 
-def _rows(model: "Model", photo: str, result: "Result", all_faces: bool) -> "list[Row]":
-    from partwise.explain.table import record
-
+def _rows(model: Model, photo: str, result: Result, all_faces: bool) -> list[Row]:
     if isinstance(result, PartwiseError):
         return [record(model.card, photo, str(result)) | ({"face": None} if all_faces else {})]
     rows = [record(model.card, photo, explanation) for explanation in result]
     return [row | {"face": number} for number, row in enumerate(rows, start=1)] if all_faces else rows
 
 
-def _line(photo: str, result: "Result", all_faces: bool) -> dict[str, Any]:
+def _line(photo: str, result: Result, all_faces: bool) -> dict[str, Any]:
     if isinstance(result, PartwiseError):
         return {"image": photo, "error": str(result)}
     line = {"image": photo} | result[0].to_json()
@@ -175,15 +145,13 @@ def _line(photo: str, result: "Result", all_faces: bool) -> dict[str, Any]:
     return line
 
 
-def _box(explanation: "Explanation") -> list[float]:
+def _box(explanation: Explanation) -> list[float]:
     """Left, top, right and bottom, as shares of the upright photo."""
     sides = zip(explanation.evidence.face or (), explanation.photo.size * 2, strict=True)
     return [min(max(edge / length, 0.0), 1.0) for edge, length in sides]
 
 
-def _text(photo: str, explanations: "list[Explanation]") -> str:
-    from partwise.explain.route import surest_group
-
+def _text(photo: str, explanations: list[Explanation]) -> str:
     lines = []
     for number, explanation in enumerate(explanations, start=1):
         which = f", face {number}" * (len(explanations) > 1)
@@ -206,9 +174,8 @@ def _text(photo: str, explanations: "list[Explanation]") -> str:
     return "\n".join(lines)
 
 
-def _exhibits(photo: str, explanations: "list[Explanation]") -> "list[Exhibit]":
+def _exhibits(photo: str, explanations: list[Explanation]) -> "list[Exhibit]":
     from partwise.charts.exhibit import Exhibit
-    from partwise.images import load_photo
 
     name, enlarge = Path(photo).name, partial(load_photo, photo)
     return [
@@ -231,7 +198,7 @@ def _write_reports(
             waiting[destination] = saved
 
 
-def _add(document: "Document", photo: str, result: "Result") -> None:
+def _add(document: "Document", photo: str, result: Result) -> None:
     if isinstance(result, PartwiseError):
         document.left_out.append(f"{_printable(Path(photo).name)} could not be explained.")
         return
@@ -239,7 +206,7 @@ def _add(document: "Document", photo: str, result: "Result") -> None:
         document.add(exhibit)
 
 
-def _document(model: "Model") -> "Document":
+def _document(model: Model) -> "Document":
     from partwise.charts.document import Document
     from partwise.charts.slides import Background
 

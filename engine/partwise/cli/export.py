@@ -2,23 +2,14 @@
 
 import argparse
 import importlib.util
-from pathlib import Path
 
+from partwise.checkpoint.card import find_model, read_card
 from partwise.cli import outputs
 from partwise.errors import PartwiseError
-
-
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    parser = commands.add_parser("export", help="write a model as ONNX, to run without PyTorch")
-    parser.add_argument("model", metavar="MODEL", help="birds, faces, or a model's folder")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
-    parser.set_defaults(run=run)
+from partwise.export.graphs import FILES, export
 
 
 def run(args: argparse.Namespace) -> int:
-    from partwise.checkpoint.card import find_model, read_card
-    from partwise.export.graphs import FILES, export
-
     folder = find_model(args.model)
     if not importlib.util.find_spec("onnxscript"):
         raise PartwiseError("Exporting needs two more packages: pip install onnx onnxscript")

@@ -12,17 +12,6 @@ if TYPE_CHECKING:
     from partwise.explain.listing import Photos
     from partwise.explain.wrapped import WrappedModel
 
-HELP = "birds, faces, a model's folder, or your own classifier: a Hugging Face name, or module:function"
-
-
-def add_classes(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--classes", nargs="+", metavar="NAME", help="your classifier's, in order; or a file of them")
-
-
-def add_options(parser: argparse.ArgumentParser) -> None:
-    add_classes(parser)
-    parser.add_argument("--parts", metavar="MODEL|DIR", help="your classifier's: a model's, or found in these photos")
-
 
 def classes(args: argparse.Namespace) -> list[str] | str | None:
     """The names, or the file that holds them."""

@@ -4,50 +4,22 @@ import argparse
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from partwise.checkpoint.card import Card
-    from partwise.evaluation.report import Report
+from partwise.checkpoint.card import Card, find_model
+from partwise.checkpoint.folder import MARK_SHEET, SHEET, SHORTCUT_SHEET, picture_path
+from partwise.data import open_dataset
+from partwise.data.listing import some_of
+from partwise.disk import cache_size
+from partwise.evaluation.confidence import overall, summary, tallies
+from partwise.evaluation.report import Report
+from partwise.recipes.loader import load_recipe
+from partwise.runtime.progress import progress_bars
 
 LISTED_CLASSES = 20
 LISTED_SUSPECTS = 5
 
 
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    parser = commands.add_parser("train", help="train a model; run it again to resume")
-    parser.add_argument(
-        "recipe", metavar="RECIPE", help="quick, birds, faces, paper-birds, paper-faces, or a TOML file"
-    )
-    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="class folders, a zip, CUB or FER-2013")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder to save the model in")
-    parser.add_argument("--overwrite", action="store_true", help="replace the model that is there")
-    parser.add_argument("--classes-from", metavar="ANSWER", help="where the classes are, if the data leaves a doubt")
-    parser.add_argument(
-        "--from", dest="start", metavar="MODEL", help="a tuned model: skip the tuning stages that it has been through"
-    )
-    again: dict[str, Any] = {"action": "append", "default": [], "metavar": "N"}
-    parser.add_argument(
-        "--ignore-mark", type=_mark, help="never read the mark of this number, or with all, any", **again
-    )
-    parser.add_argument("--ignore-part", type=int, help="never read the part of this number", **again)
-    parser.set_defaults(run=run)
-
-
-def _mark(text: str) -> int | str:
-    if text.lower() != "all" and not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"give a mark's number, or all, and not {text!r}")
-    return int(text) if text.isdecimal() else "all"
-
-
 def run(args: argparse.Namespace) -> int:
-    from partwise.checkpoint.card import find_model
-    from partwise.data import open_dataset
-    from partwise.data.listing import some_of
-    from partwise.disk import cache_size
-    from partwise.recipes.loader import load_recipe
-    from partwise.runtime.progress import progress_bars
-
     recipe = load_recipe(args.recipe)
     with cache_size.in_use(), progress_bars():
         dataset = open_dataset(args.data, recipe.dataset, recipe.seed, args.classes_from)
@@ -73,9 +45,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def print_findings(report: "Report", out: Path) -> None:
-    from partwise.checkpoint.folder import MARK_SHEET, SHEET, SHORTCUT_SHEET, picture_path
-
+def print_findings(report: Report, out: Path) -> None:
     shortcuts = [shortcut.sentence for shortcut in report.shortcuts]
     for sentence in filter(None, [report.foreground, *(each for each in report.cautions if each not in shortcuts)]):
         print(sentence)
@@ -92,10 +62,8 @@ def print_findings(report: "Report", out: Path) -> None:
     print(f"To explore it: partwise dashboard --model {out}")
 
 
-def _certainty(card: "Card", report: "Report") -> Iterator[str]:
+def _certainty(card: Card, report: Report) -> Iterator[str]:
     """The intervals, and the classes from the weakest up."""
-    from partwise.evaluation.confidence import overall, summary, tallies
-
     yield summary(report.confusion, f"On the {report.images:,} test images")
     confusion = report.confusion
     if crossed := report.cross_validation:

@@ -3,13 +3,12 @@
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from partwise.data.annotations import Annotations
+from partwise.data.annotations import Annotations, read_names
 from partwise.data.dataset import Dataset
 from partwise.data.files import describe, find_broken
 from partwise.data.labels import readable_labels
 from partwise.data.sample import DataError, Sample
 from partwise.data.splits import by_class, lot
-from partwise.data.tables import read_names
 
 VAL_PER_CLASS = 5
 

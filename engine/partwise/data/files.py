@@ -96,10 +96,6 @@ def _is_label_studio_export(path: Path) -> bool:
     return False
 
 
-def photos_under(folder: Path) -> Iterator[Path]:
-    return iter(scan(folder).all_photos)
-
-
 def is_litter(name: str) -> bool:
     """Hidden, or left behind by an operating system."""
     return name.startswith(".") or name.lower() in _SYSTEM_NAMES

@@ -70,7 +70,6 @@ class ConceptFigures(BaseModel):
     class_weights: list[float | None]  # the mean weight in each class
     accuracy: float | None  # of its expert alone, where the concept is present
     presence: float
-    usual_place: list[list[float]]  # its mean occurrence map
     alone: Sureness | None = None  # with every other concept hidden; earlier reports lack these two
     without: Sureness | None = None
 
@@ -208,7 +207,6 @@ class Report(Scores):
 
     black_box: Comparison
     cross_validation: CrossValidation | None = None  # where the test images are few
-    validation_accuracy: float
     weights_by_gamma: dict[str, list[float]]
     supervision: list[Supervision]
     left_out_warning_rate: float | None  # for classes that the warning was fitted without
@@ -219,7 +217,6 @@ class Report(Scores):
     foreground: str = ""  # a sentence on how the subject is found, where training chose that
     shortcuts: list[Shortcut] = []
     misled_by: list[str] = []  # the kinds of shortcut that the verdicts follow
-    black_box_predictions: dict[str, int] = {}  # as `predictions`; earlier reports lack them
     distillation: Distillation | None = None
     suspects: list[Suspect] = []
 

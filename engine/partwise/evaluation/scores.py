@@ -46,7 +46,6 @@ def score(
             class_weights=accuracy.by_class(weights, labels, tree.classes),
             accuracy=accuracy.share_or_none((verdict.opinions[:, k].argmax(dim=1) == labels)[present[:, k]]),
             presence=accuracy.share(present[:, k]),
-            usual_place=locations.occurrence[:, k].mean(dim=0).tolist(),
             alone=sureness(head, features, present & only[k], labels, verdict.expert_logits),
             without=sureness(head, features, present & ~only[k], labels, verdict.expert_logits),
         )

@@ -1,6 +1,6 @@
 """What the two passes leave of a data set. The small layers are fitted and measured on these alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import torch
@@ -9,6 +9,8 @@ from torch import Tensor
 from partwise.data import Sample
 from partwise.features.cache import on_disk
 from partwise.model.partitioner import Locations
+
+SLICE = 512
 
 
 class FeatureTable(NamedTuple):
@@ -38,3 +40,19 @@ class SplitFeatures(NamedTuple):
 
 def labels_of(samples: Sequence[Sample]) -> Tensor:
     return torch.tensor([sample.label for sample in samples])
+
+
+class HeldOut(NamedTuple):
+    """Images with logits from experts that never saw them, on which the head's last layers are fitted."""
+
+    table: FeatureTable
+    logits: Tensor  # (images, concepts, classes)
+
+
+def slices(sets: Sequence[HeldOut], most: int) -> Iterator[HeldOut]:
+    """Up to `most` evenly spaced images, a few at a time. Each set fills what room the earlier ones leave."""
+    for table, logits in sets:
+        count = min(most, len(logits))
+        most -= count
+        for rows in torch.linspace(0, len(logits) - 1, count).round().long().split(SLICE) if count else ():
+            yield HeldOut(table.rows(rows), logits[rows])

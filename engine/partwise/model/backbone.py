@@ -1,8 +1,12 @@
-"""What Partwise asks of a backbone."""
+"""What Partwise asks of a backbone, and making one ready to answer on this machine's best device and precision."""
 
-from typing import Self
+from typing import Self, TypeVar
 
 from torch import Tensor, nn
+
+from partwise.runtime import hardware
+
+Module = TypeVar("Module", bound=nn.Module)
 
 
 class Backbone(nn.Module):
@@ -36,3 +40,13 @@ class Backbone(nn.Module):
     ) -> Tensor:
         """(batch, concepts, layers * width): a summary of each concept's patches, and of nothing else."""
         raise NotImplementedError
+
+
+def for_inference(module: Module, integers: bool = False) -> Module:
+    """In place. It rounds the backbones' weights, so the module can be neither trained nor saved afterwards."""
+    module.requires_grad_(False).to(hardware.device())
+    for backbone in [part for part in module.modules() if isinstance(part, Backbone)]:
+        backbone.to(hardware.precision())
+        if hardware.device().type == "cpu":
+            backbone.infer_on_cpu(integers)
+    return module

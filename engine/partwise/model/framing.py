@@ -83,10 +83,6 @@ class Framing:
         return Crop(frame, self.pixels(image, frame), self.owner(occurrence, frame))
 
 
-def whole_frame(side: int) -> Frame:
-    return Frame(WHOLE, side, side)
-
-
 def _extent(occupied: Tensor, margin: float) -> Tensor:
     """From the first that is occupied to the end of the last, as shares."""
     size, flags = len(occupied), occupied.float()

@@ -20,7 +20,6 @@ import torch
 import torch.nn.functional as F
 
 from partwise.errors import PartwiseError
-from partwise.runtime.processor import is_fast_in_bfloat16, supports
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -154,3 +153,14 @@ def on_every_core(function: Callable[[Item], Result], items: Iterable[Item]) -> 
                 yield pending.popleft().result()
     finally:
         torch.set_num_threads(threads)
+
+
+def supports(instructions: str) -> bool:
+    """Of "avx2", "avx512", "avx512_bf16" or "amx_tile". Torch's call is private, so one that is gone says no."""
+    return bool(getattr(torch.cpu, f"_is_{instructions}_supported", bool)())
+
+
+def is_fast_in_bfloat16() -> bool:
+    """Intel's are so only with AMX, which a virtual machine may hide: without it, float32 is 1.5 times as fast."""
+    name = getattr(torch.cpu, "get_capabilities", dict[str, str])().get("cpu_name", "")
+    return supports("avx512_bf16") and (supports("amx_tile") or "AMD" in name)

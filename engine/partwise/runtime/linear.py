@@ -7,7 +7,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from partwise.runtime.processor import supports
+from partwise.runtime.hardware import supports
 
 USUAL_TOKENS = 256
 WORTH_ROUNDING = 400_000  # weights; in a smaller layer, rounding the tokens costs what integers save

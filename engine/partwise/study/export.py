@@ -6,16 +6,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
+from statistics import median
 from typing import Any
+
+import jinja2
 
 from partwise.disk.cells import defuse
 from partwise.disk.files import write_whole
 from partwise.disk.tables import csv_file
 from partwise.errors import PartwiseError
-from partwise.study.design import PRACTICE, Kind
-from partwise.study.document import render_report
+from partwise.study import charts, summary
+from partwise.study.arms import arm_named
+from partwise.study.design import DEFAULT_ARMS, PRACTICE, Kind
 from partwise.study.reader import EXPORT_VERSION, JUDGED, RANKED
-from partwise.study.responses import Row
+from partwise.study.responses import JUDGEMENTS, Row
 from partwise.study.storage.records import Participant, Records, counts
 from partwise.study.storage.studies import Study
 from partwise.study.storage.tokens import digest
@@ -32,6 +36,7 @@ STILL_PAID = (
     "People who are excluded from the results are still paid. Prolific allows a rejection only after two "
     "failed checks, or after one in a study of under five minutes."
 )
+WIDTH = 680  # pixels, which fit on A4 and on Letter
 
 
 def export(study: Study, records: Records) -> dict[str, bytes]:
@@ -136,3 +141,38 @@ FILES: dict[str, Callable[[Study, Records], bytes]] = {
     PROTOCOL_FILE: lambda study, records: _json(_protocol(study, records)),
     "report.html": lambda study, records: render_report(study, records).encode(),
 }
+
+
+def render_report(study: Study, records: Records) -> str:
+    """The method, figures and exclusions as a single HTML file that needs no network."""
+    design, people = study.protocol.design, records.participants
+    try:
+        found, problem = summary.analyse(records.answers), ""
+    except PartwiseError as error:
+        found, problem = None, str(error)
+    minutes = [person.seconds / 60 for person in people if person.completed]
+    figures = [
+        figure.update_layout(font={"family": "system-ui, sans-serif", "color": "#22232e"}).to_html(
+            {"displayModeBar": False}, full_html=False, include_plotlyjs=not number, div_id=f"figure-{number}"
+        )
+        for number, figure in enumerate(charts.figures(found) if found else [])
+    ]
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("partwise", "study"), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    return templates.get_template("document.html").render(
+        width=WIDTH,
+        status=study.status,
+        created=datetime.fromtimestamp(study.created_at, UTC).date(),
+        protocol=study.protocol,
+        design=design,
+        images=records.items[PRACTICE + 1 :],
+        scale=JUDGEMENTS.values(),
+        arms={arm_named(name): counts([p for p in people if p.arm == name]) for name in design.arms or DEFAULT_ARMS},
+        counts=counts(people),
+        minutes=median(minutes) if minutes else None,
+        flagged=records.exclusions,
+        sample=summary.sample_size(found) if found else problem,
+        lines=summary.as_lines(found) if found else [],
+        figures=figures,
+    )

@@ -11,11 +11,9 @@ from torch import Tensor
 
 from partwise.checkpoint.network import Network, untuned_backbone
 from partwise.data import Dataset, Sample
-from partwise.evaluation.accuracy import compare
-from partwise.evaluation.report import Comparison
 from partwise.features.extraction import Extractor
 from partwise.features.tables import FeatureTable, labels_of
-from partwise.model.backend import for_inference
+from partwise.model.backbone import for_inference
 from partwise.model.encoders import PlainEncoder
 from partwise.model.experts import Experts
 from partwise.recipes.schema import ExpertSettings, FineTuning
@@ -30,9 +28,6 @@ class BlackBox(NamedTuple):
     method: str
     equal_training: bool  # whether it was trained as long, and from the same start, as the model beside it
     curves: Curves
-
-    def compared_with(self, ours: Tensor, labels: Tensor) -> Comparison:
-        return compare(ours == labels, self.answers == labels, self.method, self.equal_training)
 
 
 class Classifier(NamedTuple):

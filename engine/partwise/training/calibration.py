@@ -10,12 +10,11 @@ from torch import Tensor
 
 from partwise.evaluation.accuracy import share_or_none
 from partwise.explain.ablation import subsets
-from partwise.features.tables import FeatureTable, SplitFeatures
+from partwise.features.tables import FeatureTable, HeldOut, SplitFeatures, slices
 from partwise.model.familiarity import FALSE_ALARMS, FEW_PHOTOS_MARGIN, Familiarity, are_enough
 from partwise.model.head import Head, subset_index
 from partwise.model.mixing import Mixing
 from partwise.training.experts import deal_folds
-from partwise.training.held_out import HeldOut, slices
 
 LEFT_OUT_EVERY = 10  # classes
 FOLDS = 4

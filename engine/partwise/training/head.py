@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from partwise.evaluation.report import Supervision
-from partwise.features.tables import FeatureTable
+from partwise.features.tables import FeatureTable, HeldOut
 from partwise.hierarchy.tree import Tree, induce
 from partwise.model.experts import Experts
 from partwise.model.head import Head
@@ -28,7 +28,6 @@ from partwise.training.experts import (
     standardise_on,
 )
 from partwise.training.gate import fit_gate
-from partwise.training.held_out import HeldOut
 from partwise.training.loop import Curves
 from partwise.training.supervision import fit_tree_layer, supervised, try_weights
 

@@ -26,7 +26,7 @@ from partwise.checkpoint.weights import stored_weights
 from partwise.data import Dataset, Sample
 from partwise.data.copies import copy_groups
 from partwise.evaluation import parts
-from partwise.evaluation.accuracy import confusion
+from partwise.evaluation.accuracy import compare, confusion
 from partwise.evaluation.audit import concluded
 from partwise.evaluation.confidence import accuracy_warnings
 from partwise.evaluation.findings import Audit
@@ -126,7 +126,7 @@ def measure(stages: Stages, dataset: Dataset, folder_name: str) -> Results:
 
 
 def _report(stages: Stages, dataset: Dataset, card: Card, scores: Scores, audit: Audit) -> Report:
-    network, test = stages.concepts.network, stages.test.table
+    network, test, box = stages.concepts.network, stages.test.table, stages.black_box
     guesses = network.head.judge(test.features, test.present).logits.argmax(dim=1)
     samples = dataset.train + dataset.val + dataset.test
     is_few = cross_validation.is_due(test.label, len(dataset.classes), len(samples))
@@ -138,23 +138,17 @@ def _report(stages: Stages, dataset: Dataset, card: Card, scores: Scores, audit:
     if is_labelled_by_user:
         faults += accuracy_warnings(card.labels, scores.confusion, crossed.confusion if crossed else None)
 
-    def by_image(answers: Tensor) -> dict[str, int]:
-        keys = [image_key(sample.name) for sample in dataset.test]
-        return dict(zip(keys, answers.tolist(), strict=True))
-
     return Report(
         **dict(scores),
         cross_validation=crossed,
-        black_box=stages.black_box.compared_with(guesses, test.label),
-        validation_accuracy=next(trial.rules["exact"] for trial in stages.supervision if trial.chosen),
+        black_box=compare(guesses == test.label, box.answers == test.label, box.method, box.equal_training),
         weights_by_gamma=stages.weights_by_gamma,
         supervision=stages.supervision,
         left_out_warning_rate=left_out_warning_rate(stages.train, stages.val, stages.test, len(card.classes)),
         training_curves={stage: terms for stage, terms in stages.curves.items() if terms},
         warnings=faults,
         skipped=list(dataset.skipped),
-        predictions=by_image(guesses),
-        black_box_predictions=by_image(stages.black_box.answers),
+        predictions={image_key(sample.name): int(guess) for sample, guess in zip(dataset.test, guesses, strict=True)},
         foreground=stages.concepts.sentence,
         shortcuts=audit.shortcuts,
         misled_by=audit.misled_by,

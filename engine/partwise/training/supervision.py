@@ -11,14 +11,13 @@ from torch import Tensor
 
 from partwise.evaluation.forks import rule_accuracy
 from partwise.evaluation.report import Supervision
-from partwise.features.tables import FeatureTable
+from partwise.features.tables import FeatureTable, HeldOut, slices
 from partwise.hierarchy.losses import TREE_LOSSES, schedule
 from partwise.hierarchy.tree import Tree
 from partwise.model.head import Head
 from partwise.model.tree_layer import TreeLayer
 from partwise.recipes.schema import HierarchySettings
 from partwise.training.descent import descend
-from partwise.training.held_out import HeldOut, slices
 
 MAX_IMAGES = 8192  # that the tree's layer is fitted on
 ITERATIONS = 40

@@ -24,7 +24,7 @@ from partwise.training.head import fit_mixture, grow_tree
 from partwise.training.lookalikes import as_scheduled, borrowed_masks, sample_stride
 from partwise.training.loop import Curves, Objective, chained, optimise
 from partwise.training.pipeline import Batch, TrainingSet, Views
-from partwise.training.teacher import taught, trained_teacher
+from partwise.training.teacher import taught
 
 
 class Tuned(NamedTuple):
@@ -69,7 +69,7 @@ def tune(network: Network, images: TrainingSet, earlier: Earlier | None = None) 
     if not recipe.tuned:
         return Tuned(images, None, {})
     if recipe.teacher.name:
-        images = taught(images, trained_teacher(images, Extractor(network), recipe), recipe.teacher.share)
+        images = taught(images, Extractor(network), recipe)
     if earlier is None:
         _start_head(network, images)
     elif earlier.refitted:  # or tuning would learn the validation labels through the head

@@ -16,9 +16,8 @@ import sqlalchemy as sa
 from partwise.disk.folders import user_folder
 from partwise.study.storage import snapshots
 from partwise.study.storage.location import URL_VARIABLE, StorageError, location
-from partwise.study.storage.schema import REVISION, participants, settings, studies
+from partwise.study.storage.schema import REVISION, participants, revision, settings, studies, upgrade
 from partwise.study.storage.tokens import new_token
-from partwise.study.storage.upgrade import revision, upgrade
 
 UPGRADE_LOCK = 0x70617274  # any number that all servers agree on
 KEPT_COPY = "studies-before-upgrade-{}.sqlite"

@@ -17,7 +17,7 @@ from partwise.checkpoint import library, splits
 from partwise.data import SPLITS, DataError, Dataset, Sample
 from partwise.data.archives import unpack
 from partwise.data.discovery import find_data
-from partwise.data.files import photos_under
+from partwise.data.files import scan
 from partwise.data.folders import check_classes, list_images, read_listing
 from partwise.data.listing import Entry, Listing, relative_name, tidy
 from partwise.disk.cells import fold
@@ -55,7 +55,7 @@ class Project(Record):
     gains: list[str] = Field(default_factory=list)  # a sentence on each round
 
     def photos(self, slot: str) -> list[Path]:
-        return list(photos_under(folder)) if (folder := home() / "photos" / slot).is_dir() else []
+        return scan(folder).all_photos if (folder := home() / "photos" / slot).is_dir() else []
 
     @property
     def source_is_a_copy(self) -> bool:
