@@ -26,8 +26,12 @@ def reddish(seed):
     return scene(seed, head=(150, 110, 110))
 
 
+def light(seed):
+    return scene(seed, head=(165, 165, 165))
+
+
 def tinted(photo):
-    return Image.fromarray((np.asarray(photo) * (1.15, 1, 0.8)).clip(0, 255).astype(np.uint8))
+    return Image.fromarray((np.asarray(photo) * (1, 0.88, 0.7)).astype(np.uint8))
 
 
 def with_sticker(photo, seed):
@@ -49,8 +53,8 @@ def trained(text, data, backbones, out, **answers):
 
 
 def test_a_tint_is_reported_and_by_default_no_longer_followed(backbones, tmp_path, monkeypatch):
-    data = dataset(scene, lambda seed: tinted(reddish(seed)))
-    swapped = [(tinted(scene(seed)), 0) for seed in range(300, 310)] + [(reddish(seed), 1) for seed in range(400, 410)]
+    data = dataset(scene, lambda seed: tinted(light(seed)))
+    swapped = [(tinted(scene(seed)), 0) for seed in range(300, 310)] + [(light(seed), 1) for seed in range(400, 410)]
 
     def right(folder):
         model = partwise.load(folder)
