@@ -1,6 +1,7 @@
 """The check itself, with judges whose ways are known."""
 
 import io
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
+from partwise.evaluation import edits
 from partwise.evaluation.cues import CUES, Photo
 from partwise.evaluation.shortcuts import Subjects, find_shortcuts, separations, standard_ranks, worth_telling
 from support.scenes import NAMES, samples, scene
@@ -35,7 +37,7 @@ PLANTED = {
     "colour": levels(lambda pixels, _: pixels * (1, 0.88, 0.7)),
     "sharpness": lambda seed: photo(seed).filter(ImageFilter.GaussianBlur(2)),
     "grain": levels(lambda pixels, seed: pixels + np.random.default_rng(seed).normal(0, 12, pixels.shape)),
-    "compression": compressed,
+    "texture": compressed,
     "saturation": lambda seed: ImageEnhance.Color(photo(seed)).enhance(0.2),
     "tones": levels(lambda pixels, _: pixels - 50),
     "shading": levels(lambda pixels, _: pixels * np.exp(-0.4 * RADII)),
@@ -88,6 +90,13 @@ def test_two_cameras_that_share_out_four_classes_are_told_apart():
     known = subjects(PLANTED["sharpness"], classes=4)
     found = told(known, going_by("sharpness", known))[0]
     assert sorted(sorted(side) for side in found.trial.classes.values()) == [[0, 1], [2, 3]]
+
+
+def test_a_trace_of_processing_that_cannot_be_imitated_is_no_all_clear():
+    known = subjects(lambda seed: compressed(seed))
+    with mock.patch.object(edits, "PROCESSING", [ImageOps.mirror]):
+        findings = told(known, lambda changed, rows: np.array([sample.label for sample in changed]))
+    assert any("cannot imitate" in found.shortcut.sentence for found in findings)
 
 
 def test_a_cue_that_no_verdict_follows_is_one_quiet_line():

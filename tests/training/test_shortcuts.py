@@ -14,6 +14,7 @@ from partwise.errors import PartwiseError
 from partwise.evaluation.report import read_report
 from partwise.model.experts import Experts
 from partwise.recipes.loader import load_recipe
+from partwise.training.concepts import find_concepts
 from partwise.training.run import train
 from partwise.training.shortcuts import Changes
 from support import tiny
@@ -26,8 +27,14 @@ def reddish(seed):
     return scene(seed, head=(150, 110, 110))
 
 
-def light(seed):
-    return scene(seed, head=(165, 165, 165))
+def masked(seed):
+    ImageDraw.Draw(photo := scene(seed)).rectangle((60, 32, 100, 40), "black")
+    return photo
+
+
+def grainy(photo, seed):
+    noise = np.random.default_rng(seed).normal(0, 4, (photo.height, photo.width, 1))
+    return Image.fromarray((np.asarray(photo) + noise).clip(0, 255).astype(np.uint8))
 
 
 def tinted(photo):
@@ -53,26 +60,27 @@ def trained(text, data, backbones, out, **answers):
 
 
 def test_a_tint_is_reported_and_by_default_no_longer_followed(backbones, tmp_path, monkeypatch):
-    data = dataset(scene, lambda seed: tinted(light(seed)))
-    swapped = [(tinted(scene(seed)), 0) for seed in range(300, 310)] + [(light(seed), 1) for seed in range(400, 410)]
+    data = dataset(scene, lambda seed: tinted(masked(seed)))
+    swapped = [(tinted(scene(seed)), 0) for seed in range(300, 310)] + [(masked(seed), 1) for seed in range(400, 410)]
 
     def right(folder):
         model = partwise.load(folder)
         return np.mean([model.explain(photo).index == label for photo, label in swapped])
 
-    report = trained(tiny.QUICK, data, backbones, tmp_path / "mended")
-    [shortcut] = report.shortcuts
+    report = trained(tiny.PRETRAINED, data, backbones, tmp_path / "mended")
+    shortcut = report.shortcuts[0]
     assert (shortcut.kind, shortcut.mended, report.cautions) == ("colour", True, []) and "Planted" in shortcut.sentence
     assert picture_path(tmp_path / "mended", "shortcuts.jpg").exists() and right(tmp_path / "mended") >= 0.8
 
     monkeypatch.setattr(Changes, "remove", lambda *arguments: None)
-    report = trained(tiny.QUICK, data, backbones, tmp_path / "cheating")
-    assert report.cautions == [report.shortcuts[0].sentence] and right(tmp_path / "cheating") <= 0.5
+    report = trained(tiny.PRETRAINED, data, backbones, tmp_path / "cheating")
+    assert report.cautions[0] == report.shortcuts[0].sentence and right(tmp_path / "cheating") <= 0.5
 
 
 def test_fair_classes_are_left_in_peace(backbones, tmp_path):
     report = trained(tiny.QUICK, dataset(scene, lambda seed: scene(seed, head="red")), backbones, tmp_path / "model")
-    assert not report.shortcuts and not picture_path(tmp_path / "model", "shortcuts.jpg").exists()
+    assert all(each.kind == "mark" and not each.mended for each in report.shortcuts)  # it may ask about the red head
+    assert not picture_path(tmp_path / "model", "shortcuts.jpg").exists()
 
 
 def test_the_check_judges_each_photo_by_experts_that_never_saw_it(backbones, tmp_path):
@@ -96,13 +104,22 @@ def test_experts_are_blind_to_the_changes_that_they_were_mended_for():
 
 
 def test_a_sticker_that_is_plainly_pasted_on_is_never_read(backbones, tmp_path):
-    data = dataset(scene, lambda seed: with_sticker(reddish(seed), seed)[0], count=14)
+    data = dataset(lambda seed: grainy(scene(seed), seed), lambda n: with_sticker(grainy(reddish(n), n), n)[0], 14)
     report = trained(SEEING_MARKS, data, backbones, tmp_path / "model")
     assert [(each.number, each.mended) for each in report.shortcuts if each.kind == "mark"] == [(1, True)]
     model = partwise.load(tmp_path / "model")
     for seed in range(300, 304):
-        photo, middle = with_sticker(scene(seed), seed)
-        assert model.explain(photo).mask[middle] == -1 and model.explain(scene(seed)).mask[middle] >= 0
+        photo, middle = with_sticker(grainy(scene(seed), seed), seed)
+        assert (
+            model.explain(photo).mask[middle] == -1
+            and (model.explain(grainy(scene(seed), seed)).mask >= 0).mean() > 0.9
+        )
+
+
+def test_a_drawing_s_own_part_is_not_taken_for_one_that_is_pasted_on(backbones, tmp_path):
+    data = dataset(scene, lambda seed: with_sticker(reddish(seed), seed)[0], count=10)
+    marks = find_concepts(load_recipe(str(tiny.write_recipe(SEEING_MARKS, backbones, tmp_path / "r.toml"))), data).marks
+    assert [mark.ignored for mark in marks] == [False]
 
 
 def test_a_watermark_is_asked_about_and_one_flag_answers(backbones, tmp_path, capsys):

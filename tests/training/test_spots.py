@@ -53,6 +53,8 @@ def test_lesions_become_a_part_that_decides(model):
 def test_finding_none_is_evidence_too(model):
     explanation = model.explain(leaf(300)[0])
     assert explanation.index == 0 and not (explanation.mask == 3).any() and explanation.concepts[3].margin > 0
+    assert "the absence of spots" in explanation.story.summary and explanation.spot() is None
+    assert explanation.overlay() and "None were found" in explanation.story.vote(explanation.concepts[3])[1]
     assert explanation.hide("spots").concepts[3].margin == 0
 
 

@@ -15,7 +15,7 @@ from partwise.evaluation.shortcuts import LONGEST, Finding, Judge, Subjects, fin
 
 IMAGES = 500  # at most
 EACH_SIDE = 100
-CAMERAS = "colour, brightness, sharpness, grain, compression, size and borders"
+CAMERAS = "colour, brightness, sharpness, grain, fine detail, size and borders"
 
 
 def draw(samples: Sequence[Sample], count: int) -> tuple[Sample, ...]:
@@ -52,6 +52,8 @@ def concluded(
         answer = f"This model goes by the {' and the '.join(trial.cue.name for trial in misleading)}."
     elif not findings:
         answer = "These photos are all of one class, so they cannot show whether it cheats."
+    elif untested := [found.trial.cue.name for found in told if found.is_untested and not found.after]:
+        answer = f"It may go by the {untested[0]} of its photos."
     elif any(not mark.mended for mark in marks):
         answer = "It may go by a mark that recurs in one class."
     elif marks or any(found.after for found in told):

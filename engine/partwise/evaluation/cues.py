@@ -18,7 +18,8 @@ SIDE = 224  # at which colours are measured
 FLAT = 3.0  # the standard deviation, in grey levels, of a line of border
 UNTINTED = 4.0  # grey levels
 BLUR_RADII = (0.5, 1, 1.5, 2, 3, 5)  # at that side
-QUALITIES = (5, 10, 20, 35, 60)
+PIECE, NEAR = 320, 0.5  # pixels to a side, and the share of a shift that may be left
+USUAL_SPREAD = 0.15, 0.15, 0.15, 0.1, 0.3, 0.2, 0.6, 0.6  # of the ratios in `_texture`, among photos of one source
 BLOCK, TILE = 8, 16  # pixels of a JPEG's block, and of the tiles among which the plainest are sought
 
 
@@ -143,16 +144,17 @@ def with_grain(photo: Photo, donor: Photo, shift: np.ndarray) -> Image.Image | N
     return _image(pixels + lent[:height, :width])
 
 
-def blockiness(photo: Photo) -> np.ndarray:
-    """How much larger the steps are between a JPEG's blocks than within them."""
-    steps = np.abs(np.diff(np.asarray(photo.image.convert("L"), np.float32))).clip(max=20).mean(axis=0)
-    between = np.arange(len(steps)) % BLOCK == BLOCK - 1
-    return np.log([(steps @ between + 1) / (steps @ ~between / (BLOCK - 1) + 1)])
+def texture(photo: Photo) -> np.ndarray:
+    return _texture(photo.image, np.asarray(Image.fromarray(photo.around).resize(photo.image.size)))
 
 
-def with_blockiness(photo: Photo, donor: Photo, shift: np.ndarray) -> Image.Image | None:
-    saved = [edits.saved_as_jpeg(photo.image, quality) for quality in QUALITIES]
-    return _nearest(photo, blockiness, shift, saved) if shift[0] > 0 else None
+def with_texture(photo: Photo, donor: Photo, shift: np.ndarray) -> Image.Image | None:
+    """By whichever of the usual kinds of processing comes nearest on a piece of the photo, if any comes near."""
+    left, top = (max(side - PIECE, 0) // (2 * BLOCK) * BLOCK for side in photo.image.size)
+    piece = photo.image.crop((left, top, min(left + PIECE, photo.image.width), min(top + PIECE, photo.image.height)))
+    wanted = _texture(piece) + shift
+    misses = [np.linalg.norm(_texture(process(piece)) - wanted) for process in edits.PROCESSING]
+    return edits.PROCESSING[np.argmin(misses)](photo.image) if min(misses) < NEAR * np.linalg.norm(shift) else None
 
 
 def size(photo: Photo) -> np.ndarray:
@@ -165,7 +167,9 @@ def with_size(photo: Photo, donor: Photo, shift: np.ndarray) -> Image.Image:
 
 def border(photo: Photo) -> np.ndarray:
     """Whether there are plain bars at the top and the bottom, and at both sides; and how light they are."""
-    has_bars = np.array(_bars(photo)) > 0
+    window = photo.subject().crop(_inside_bars(photo))
+    is_backdrop = not photo.around.all() and np.asarray(window).mean() > 0.6  # it is plain right up to the subject
+    has_bars = (np.array(_bars(photo)) > 0) & (not is_backdrop)
     return np.append(has_bars, has_bars.any() * photo.pixels[0, 0] / 255)
 
 
@@ -196,7 +200,7 @@ CUES = {
     "background": Cue("background", background, with_background, 0.3, is_lent=True),
     "sharpness": Cue("sharpness", sharpness, with_sharpness, 0.1),
     "grain": Cue("grain", grain, with_grain, 0.5),
-    "compression": Cue("JPEG compression", blockiness, with_blockiness, 0.2),
+    "texture": Cue("fine detail", texture, with_texture, 1.5),
     "saturation": Cue("strength of colour", saturation, with_saturation, 0.3),
     "tones": Cue("brightness and contrast", tones, with_tones, 12),
     "shading": Cue("shading towards the corners", shading, with_shading, 0.1),
@@ -213,6 +217,25 @@ def _nearest(
 ) -> Image.Image:
     wanted = measure(photo) + shift
     return min(candidates, key=lambda each: float(np.linalg.norm(measure(Photo(each, photo.occurrence)) - wanted)))
+
+
+def _texture(image: Image.Image, around: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """Ratios among small steps in brightness and in colour, which tell more of a photo's past than of its content.
+
+    Colour is judged only `around` the subject, whose own colours are fair.
+    """
+    pixels = np.asarray(image, np.float32)
+    light, colour = pixels[..., 1], pixels[..., 0] - pixels[..., 2]
+
+    def steps(values: np.ndarray, lag: int) -> np.ndarray:
+        return np.abs(values - np.roll(values, lag, axis=1))
+
+    near, middle, far, down = (steps(*way).mean() + 0.1 for way in ((light, 1), (light, 4), (light, 16), (light.T, 1)))
+    small = steps(light, 1).clip(max=20)
+    blocks = (small[:, ::BLOCK].mean() + 0.1) / (small.mean() + 0.1)
+    flat, levels = (small == 0).mean() + 0.1, len(np.unique(light[::2, ::2])) / (np.ptp(light) + 1)
+    fringes = [(steps(colour, lag)[around].mean() + 0.1) / (steps(light, lag)[around].mean() + 0.1) for lag in (1, 4)]
+    return np.log([near / middle, middle / far, near / down, blocks, flat, levels, *fringes]) / USUAL_SPREAD
 
 
 def _squared_radii(width: int, height: int) -> np.ndarray:

@@ -1,11 +1,12 @@
-"""The changes that an audit makes to an image."""
+"""The changes that the check for shortcuts makes to an image."""
 
 import io
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch.nn.functional as F
-from PIL import Image, ImageOps
+from PIL import Image, ImageChops, ImageFilter, ImageOps
 from torch import Tensor
 
 GREY = (117, 117, 117)  # near ImageNet's mean, and neutral, so that a grey image stays grey
@@ -21,10 +22,6 @@ def object_mask(occurrence: Tensor, size: tuple[int, int], rim: int = 0) -> Imag
     foreground = F.max_pool2d(closed, 2 * rim + 1, stride=1, padding=rim)[0]
     smooth = Image.fromarray(foreground.numpy()).resize(size, Image.Resampling.BILINEAR)
     return Image.fromarray(np.asarray(smooth) > 0.5)
-
-
-def painted_out(image: Image.Image, mask: Image.Image) -> Image.Image:
-    return Image.composite(Image.new("RGB", image.size, GREY), image, mask)
 
 
 def scenery(image: Image.Image, mask: Image.Image) -> Image.Image:
@@ -54,6 +51,36 @@ def shifted(image: Image.Image) -> Image.Image:
     return Image.fromarray(padded[: image.height, : image.width])
 
 
+def enlarged(image: Image.Image, times: int, resampling: Image.Resampling) -> Image.Image:
+    """As if from a smaller copy."""
+    return image.resize([max(side // times, 1) for side in image.size]).resize(image.size, resampling)
+
+
+def sharpened(image: Image.Image, radius: int, percent: int) -> Image.Image:
+    return image.filter(ImageFilter.UnsharpMask(radius, percent, threshold=0))
+
+
+def denoised(image: Image.Image, size: int) -> Image.Image:
+    import cv2
+
+    return Image.fromarray(cv2.medianBlur(np.asarray(image), size))
+
+
+def fringed(image: Image.Image, pixels: int) -> Image.Image:
+    """As by a cheap lens."""
+    red, green, blue = image.split()
+    return Image.merge("RGB", (ImageChops.offset(red, pixels, 0), green, ImageChops.offset(blue, -pixels, 0)))
+
+
+_NEAREST, _BICUBIC = Image.Resampling.NEAREST, Image.Resampling.BICUBIC
+PROCESSING: list[Callable[[Image.Image], Image.Image]] = [
+    *(partial(saved_as_jpeg, quality=quality) for quality in (4, 7, 10, 15, 25, 45)),
+    *(partial(enlarged, times=times, resampling=way) for times in (2, 3, 4, 5, 6, 8) for way in (_NEAREST, _BICUBIC)),
+    *(partial(sharpened, radius=radius, percent=percent) for radius in (1, 3) for percent in (150, 300)),
+    *(partial(ImageOps.posterize, bits=bits) for bits in (2, 3, 4)),
+    *(partial(fringed, pixels=pixels) for pixels in (-3, -1, 1, 3)),
+    *(partial(denoised, size=size) for size in (3, 5, 9)),
+]
 HARMLESS: dict[str, Callable[[Image.Image], Image.Image]] = {
     "a flip": ImageOps.mirror,
     "a JPEG save": saved_as_jpeg,

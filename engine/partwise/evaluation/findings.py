@@ -47,9 +47,9 @@ def _upgraded(audit: dict[str, Any]) -> dict[str, Any]:
     if not audit["swapped"]:
         answer = "These photos could not show whether it goes by the background."
     elif audit["accuracy"]["ours"] - audit["swapped"]["ours"] > 0.1:
-        answer = "It is less accurate on another class's background."
+        answer = "It leans on the background: it is less accurate on another class's."
     else:
-        answer = "It is about as accurate on another class's background."
+        answer = "It does not go by the background: it is about as accurate on another class's."
     conclusion = f"{answer} Nothing but the background was swapped."
     return audit | {"version": 3, "figures": figures, "method": method, "conclusion": conclusion}
 

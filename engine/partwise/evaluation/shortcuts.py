@@ -94,6 +94,11 @@ class Trial:
         return {side: self._changed(self.rows[not side], side) for side in (True, False)}
 
     @property
+    def has_background(self) -> bool:
+        """Scenery and textures have none, and the fine detail of such photos is their subject."""
+        return not all(self.subjects.photo(row).around.all() for row in self.rows[True][:SHOWN])
+
+    @property
     def copies(self) -> Copies:
         first, second = self.swapped.values()
         return Copies(first.rows + second.rows, first.samples + second.samples)
@@ -106,9 +111,10 @@ class Trial:
             control = Tally(0, 0)
             if follows.sum() >= FEWEST_FOLLOWED:
                 within = side != self.cue.is_lent  # the very same photos, where they can be
-                own, changed = self._changed([row for row in self.rows[within] if is_right[row]], within)
+                tried = [row for row in self.rows[within] if is_right[row]]
+                own, changed = self._changed(tried, within)
                 turned = judge(changed, own) != [sample.label for sample in changed] if own else []
-                control = Tally(int(sum(turned)), len(own))
+                control = Tally(int(sum(turned)), len(tried))  # a photo that cannot take more of it stays as it is
             examples = [samples[index].image() for index in follows.nonzero()[0][:SHOWN]]
             outcomes.append(Outcome(Tally(int(follows.sum()), int(is_right[rows].sum())), control, examples))
         return max(outcomes, key=lambda outcome: (self.misleads(outcome), outcome.excess, outcome.followed.images))
@@ -156,10 +162,18 @@ class Finding(NamedTuple):
         return self.trial.misleads(self.after or self.outcome)
 
     @property
+    def is_untested(self) -> bool:
+        """Whether the cue could be given to hardly any photo."""
+        return len(self.trial.copies.rows) < len(self.trial.rows[True]) / 3
+
+    @property
     def shortcut(self) -> Shortcut:
         trial, (followed, control, _) = self.trial, self.outcome
         sentence = f"The photos of {trial.sides[0]} differ from those of {trial.sides[1]} in their {trial.cue.name}"
         counts = f"with that swapped, {followed.right} of {followed.images} verdicts followed"
+        if self.is_untested and not trial.misleads(self.outcome):
+            advice = "Partwise cannot imitate that, so the model may go by it. Use the same sources for all classes."
+            return Shortcut(kind=trial.kind, sentence=f"{sentence}. {advice}")
         if not trial.misleads(self.outcome):
             return Shortcut(kind=trial.kind, sentence=f"{sentence}. The model was not seen to go by it: {counts}.")
         sentence += f", and the model {'went' if self.after else 'goes'} by it: {counts}, where the same change within "
@@ -198,9 +212,13 @@ def worth_telling(findings: Sequence[Finding]) -> list[Finding]:
     """What the verdicts follow, and what gives the classes away. Each cause is told once."""
     told: list[Finding] = []
     for found in findings:
-        was_tried = found.outcome.followed.images > 0
-        is_news = found.trial.misleads(found.outcome) or (found.trial.is_giveaway and was_tried and not told)
-        if is_news and not any(earlier.trial.explains(found.trial) for earlier in told):
+        trial, outcome, _ = found
+        causes = [earlier for earlier in told if earlier.trial.explains(trial)]
+        if trial.kind == "background":  # it has a colour too, but a tint that lies on the subject is followed more
+            causes = [each for each in causes if each.trial.kind == "border" or each.outcome.excess > outcome.excess]
+        is_unknown = found.is_untested and trial.kind == "texture" and trial.has_background
+        is_quiet = not (told or found.is_untested)
+        if not causes and (trial.misleads(outcome) or (trial.is_giveaway and (is_unknown or is_quiet))):
             told.append(found)
     return told
 

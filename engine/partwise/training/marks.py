@@ -29,6 +29,7 @@ SHARE_OF_SUBJECT = 0.5  # what covers more is the subject
 MISTAKEN = 0.002  # the share of other tokens that its test fires on,
 THRESHOLDS = 0.2, 0.5  # if that lies so far along the way from them to the mark's
 ROUNDS, OTHERS = 3, 60  # in which its test is fitted, and photos of the other classes that show what it is not
+FLAT = 0.65  # of a drawing's neighbouring pixels
 SQUARE, SAME_PIXELS, LONGEST = 10, 4.0, 640  # a pasted mark has a square of this side, within so many grey levels
 
 
@@ -134,7 +135,9 @@ def _mark(found: Recurrence, scores: Tensor, in_class: Tensor, subjects: Tensor)
     examples = [
         (own[row].image(LONGEST), (response[row] >= response[row].max().clamp(max=0)).numpy()) for row in plainest
     ]
-    mark = Mark(own[0].label, test, examples)
+    mark, (photo, places) = Mark(own[0].label, test, examples), examples[0]
+    if _is_drawn(photo, subjects[in_class][plainest[0]].numpy() & ~places):
+        return mark
     return mark._replace(pasted=_is_pasted(mark.crops, [sample.image(LONGEST) for sample in others[:SHOWN]]))
 
 
@@ -157,6 +160,13 @@ def _crop(photo: Image.Image, places: np.ndarray) -> Image.Image:
     rows, columns = ndimage.find_objects(regions)[np.bincount(regions[places]).argmax() - 1]
     across, down = (side / len(places) for side in photo.size)
     return photo.crop((columns.start * across, rows.start * down, columns.stop * across, rows.stop * down))
+
+
+def _is_drawn(photo: Image.Image, places: np.ndarray) -> bool:
+    """Whether it is of flat colours there. In a drawing or a rendering, a true part has the same pixels each time."""
+    is_flat = np.abs(np.diff(np.asarray(photo.convert("L"), int), append=0)) <= 1
+    there = np.asarray(Image.fromarray(places).resize(photo.size, Image.Resampling.NEAREST))
+    return bool((is_flat & there).sum() >= FLAT * there.sum())
 
 
 def _is_pasted(crops: Sequence[Image.Image], others: Sequence[Image.Image]) -> bool:
