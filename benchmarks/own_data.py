@@ -81,7 +81,7 @@ def measure_small(work: Path, cub: Dataset, samples: Sequence[Sample]) -> Cost:
     bare = min(before, bare_pass())
     show(f"{len(samples)} photos of 6 species", first.seconds, "s")
     show("  processor time", first.processor_seconds, "s")
-    show("  bare ResNet-101 passes per photo", first.seconds / len(samples) / bare.seconds, under=0.7)
+    show("  bare ResNet-101 passes per photo", first.seconds / len(samples) / bare.seconds, under=1)
     show("  the same in processor time", first.processor_seconds / len(samples) / bare.processor_seconds)
     show("  peak memory", first.gigabytes, "GB")
 

@@ -1,6 +1,6 @@
 """Shortcuts planted on one of two look-alike CUB species: is each reported, and does mending remove it?
 
-    python benchmarks/shortcuts.py --data DIR [--species 'Song Sparrow' 'Savannah Sparrow'] [--cues tint blur]
+    python benchmarks/shortcuts.py --data DIR [--species 'Chipping Sparrow' 'Tree Sparrow'] [--cues tint blur]
 
 Training has 25 photos a class, with the cue on the first species. In the test photos, it is on the other one.
 """
@@ -105,7 +105,7 @@ def read_boxes(cub: Dataset) -> dict[str, tuple[int, ...]]:
 
 def main() -> int:
     options = common.parser(__doc__)
-    options.add_argument("--species", nargs=2, default=["Song Sparrow", "Savannah Sparrow"])
+    options.add_argument("--species", nargs=2, default=["Chipping Sparrow", "Tree Sparrow"])
     options.add_argument("--cues", nargs="+", choices=CUES, default=list(CUES))
     args = options.parse_args()
     cub = open_dataset(args.data, "cub")

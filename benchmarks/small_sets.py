@@ -26,12 +26,15 @@ def main() -> int:
             out = Path(args.keep or temporary) / data.name
             card, report = train(load_recipe("quick"), open_dataset(data), out, overwrite=True)
             scores = [f"{accuracy:.1%}" for accuracy in (report.accuracy, report.black_box.accuracy)]
-            found = ", ".join(shortcut.kind for shortcut in report.shortcuts) or "none"
+            found = (
+                ", ".join(s.kind + " (followed)" * (s.mended or s.kind in report.misled_by) for s in report.shortcuts)
+                or "none"
+            )
             cells = [data.name, len(card.classes), report.images, card.recipe.partition.background, *scores, found]
             print("|", " | ".join(map(str, cells)), "|", flush=True)
             gaps.append(-100 * report.black_box.difference)
-    show("Behind the black box, on average", statistics.mean(gaps), "points", under=4)
-    show("Behind the black box, at most", max(gaps), "points", under=10)
+    show("Behind the black box, on average", statistics.mean(gaps), "points", under=2)
+    show("Behind the black box, at most", max(gaps), "points", under=6)
     return bool(common.missed)
 
 
