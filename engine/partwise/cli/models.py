@@ -6,6 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import partwise
+from partwise.checkpoint.card import CARD
+from partwise.data.discovery import find_data
+from partwise.disk.files import write_whole
 from partwise.errors import PartwiseError
 
 if TYPE_CHECKING:
@@ -26,8 +29,6 @@ def classes(args: argparse.Namespace) -> list[str] | str | None:
 
 def is_classifier(name: str) -> bool:
     """A folder with a Partwise card never is, and a mistyped path is not looked for on the hub."""
-    from partwise.checkpoint.card import CARD
-
     if (path := Path(name)).exists():
         return (path / "config.json").is_file() and not (path / CARD).exists()
     is_on_hub = re.fullmatch(r"\w[\w.-]*/[\w.-]+", name) and not path.parent.exists()
@@ -45,8 +46,6 @@ def wrapped(name: str, args: argparse.Namespace, parts: "Photos") -> "WrappedMod
 
 def parts_of(data: Path) -> str | Path:
     """What --data offers in place of --parts: its folder of photos, or the model that was trained on it."""
-    from partwise.data.discovery import find_data
-
     found = find_data(data, "folders")
     return {"cub": "birds", "fer": "faces"}.get(found.kind) or (
         found.path if found.path.is_dir() else found.path.parent
@@ -55,9 +54,6 @@ def parts_of(data: Path) -> str | Path:
 
 def for_dashboard(name: str, args: argparse.Namespace) -> tuple[Path, dict[str, object]]:
     """The folder that a classifier's pages read its card from, and what the server needs to open it again."""
-    from partwise.checkpoint.card import CARD
-    from partwise.disk.files import write_whole
-
     model = wrapped(name, args, args.parts or (parts_of(args.data) if args.data else "birds"))
     write_whole(model.folder / CARD, model.card.model_dump_json().encode())
     return model.folder, {"name": name, "classes": classes(args), "parts": str(model.parts.folder.resolve())}

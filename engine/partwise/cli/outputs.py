@@ -14,6 +14,7 @@ from partwise.disk.files import check_writable, patiently, write_whole
 from partwise.disk.folders import user_folder
 from partwise.disk.tables import written_by
 from partwise.errors import PartwiseError
+from partwise.images import SUFFIXES
 
 
 def table_destination(path: Path, command: str) -> Path:
@@ -74,8 +75,6 @@ def replace(path: Path, waiting: Path) -> None:
 
 def holds_something(path: Path) -> bool:
     """An empty file may have been made for the purpose, unless it is named as a photo."""
-    from partwise.images import SUFFIXES
-
     return path.is_file() and (path.stat().st_size > 0 or path.suffix[1:].lower() in SUFFIXES)
 
 

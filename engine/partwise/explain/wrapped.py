@@ -34,9 +34,7 @@ class WrappedModel(Model):
     def __init__(self, classifier: Classifier, parts: Model, card: Card) -> None:
         self.classifier, self.parts, self.card = classifier, parts, card
         self.tree, self.network = Tree(card.merges), parts.network
-        self.folder = (
-            user_folder().resolve() / "wrapped" / card.weights_sha256[:16]
-        )  # for the dashboard, which keeps names there
+        self.folder = user_folder().resolve() / "wrapped" / card.weights_sha256[:16]  # the dashboard keeps names there
 
     def __reduce__(self) -> tuple[object, tuple[object, ...]]:
         return WrappedModel, (self.classifier, self.parts, self.card)
