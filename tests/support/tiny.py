@@ -44,6 +44,7 @@ base = "quick"
 name = '{backbones}/vit'
 [partition]
 concepts = 3
+spots = false
 size = 112
 [experts]
 size = 84
@@ -53,7 +54,7 @@ folds = 2
 """
 
 # For what random weights cannot see. It reads the same small images with the real backbone.
-PRETRAINED = QUICK.replace("[backbone]\nname = '{backbones}/vit'\n", "")
+PRETRAINED = QUICK.replace("[backbone]\nname = '{backbones}/vit'\n", "").replace("spots = false\n", "")
 
 TUNED = """
 [backbone]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 from scipy.special import ndtr
-from scipy.stats import fisher_exact, rankdata
+from scipy.stats import fisher_exact, iqr, rankdata
 from torch import Tensor
 
 from partwise.data import Sample
@@ -95,8 +95,9 @@ class Trial:
 
     @property
     def has_background(self) -> bool:
-        """Scenery and textures have none, and the fine detail of such photos is their subject."""
-        return not all(self.subjects.photo(row).around.all() for row in self.rows[True][:SHOWN])
+        """One with any detail. In scenery, in a texture, and on a plain backdrop, all fine detail is the subject's."""
+        photos = [self.subjects.photo(row) for rows in self.rows.values() for row in rows[:SHOWN]]
+        return bool(np.median([iqr(photo.pixels[photo.around][:, 1]) * ~photo.around.all() for photo in photos]))
 
     @property
     def copies(self) -> Copies:
