@@ -33,19 +33,19 @@ BLANK = GREY[0] / 255
 class Reader(nn.Module):
     """From a crop's pixels to the classes' logits, under one partition."""
 
-    def __init__(self, network: Network, owner: Tensor) -> None:
+    def __init__(self, network: Network, assignment: Tensor) -> None:
         super().__init__()
-        self.network, self.owner = network, owner
+        self.network, self.assignment = network, assignment
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return self.network.head(*self.network.encoder.read(pixels, self.owner.expand(len(pixels), -1, -1))).logits
+        return self.network.head(*self.network.encoder.read(pixels, self.assignment.expand(len(pixels), -1, -1))).logits
 
 
 Method = Callable[[Reader, Tensor, Explanation], Tensor]  # gives each patch's importance: (rows, columns)
 
 
 def parts_by_share(reader: Reader, pixels: Tensor, explanation: Explanation) -> Tensor:
-    return torch.tensor([concept.share for concept in explanation.concepts])[reader.owner]
+    return torch.tensor([concept.share for concept in explanation.concepts])[reader.assignment]
 
 
 def grad_cam(reader: Reader, pixels: Tensor, explanation: Explanation) -> Tensor:
@@ -54,9 +54,9 @@ def grad_cam(reader: Reader, pixels: Tensor, explanation: Explanation) -> Tensor
     block = encoder.backbone.blocks[-encoder.layers - 1]
     with block.register_forward_hook(lambda _, __, tokens: channels_first(tokens.mT.requires_grad_()).mT):
         cam = LayerGradCam(reader, channels_first).attribute(pixels, explanation.index).detach().flatten()
-    groups = torch.cat([torch.arange(encoder.concepts), reader.owner.flatten()])
+    groups = torch.cat([torch.arange(encoder.concepts), reader.assignment.flatten()])
     order = groups.argsort(descending=True, stable=True)[: len(cam)]
-    return torch.zeros(len(groups)).index_put((order,), cam)[encoder.concepts :].view_as(reader.owner)
+    return torch.zeros(len(groups)).index_put((order,), cam)[encoder.concepts :].view_as(reader.assignment)
 
 
 def occlusion(reader: Reader, pixels: Tensor, explanation: Explanation) -> Tensor:
@@ -66,7 +66,7 @@ def occlusion(reader: Reader, pixels: Tensor, explanation: Explanation) -> Tenso
 
 
 def at_random(reader: Reader, pixels: Tensor, explanation: Explanation) -> Tensor:
-    return torch.rand(reader.owner.shape)
+    return torch.rand(reader.assignment.shape)
 
 
 METHODS: dict[str, Method] = {
@@ -80,7 +80,7 @@ METHODS: dict[str, Method] = {
 @torch.no_grad()
 def curve(reader: Reader, pixels: Tensor, importance: Tensor, verdict: int) -> list[float]:
     """The verdict's probability at each of AREAS."""
-    read = reader.owner != BACKGROUND
+    read = reader.assignment != BACKGROUND
     order = importance.masked_fill(~read, -torch.inf).flatten().argsort(descending=True, stable=True)
     rank = order.argsort().view_as(read).repeat_interleave(PATCH, 0).repeat_interleave(PATCH, 1)
     deleted = [pixels.masked_fill(rank < round(area * int(read.sum())), BLANK) for area in AREAS]
@@ -97,7 +97,7 @@ def main() -> int:
     for photo in common.bird_photos(args.data, args.photos):
         explanation = model.explain(photo)
         evidence = explanation.evidence
-        reader = Reader(network, torch.from_numpy(evidence.owner))
+        reader = Reader(network, torch.from_numpy(evidence.assignment))
         pixels = network.framing.pixels(evidence.photo, evidence.frame)[None]
         whole.append(explanation.probability)
         for name, method in METHODS.items():

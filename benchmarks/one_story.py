@@ -36,14 +36,14 @@ class Erasure(NamedTuple):
 
 def margin_lost(model: Model, before: Explanation, concept: int, patches: np.ndarray) -> float:
     """By the route that the page's eraser takes, and not by the search's own figure."""
-    after = Explanation(model, model.repaint(before.evidence, np.where(patches, -1, before.evidence.owner)))
+    after = Explanation(model, model.repaint(before.evidence, np.where(patches, -1, before.evidence.assignment)))
     terms = after.verdict.terms[0, concept]
     return 1 - float(terms[before.index] - terms[before.ranking[1]]) / before.concepts[concept].margin
 
 
 def erase(model: Model, explanation: Explanation, spot: Spot, generator: np.random.Generator) -> Erasure:
     concept = model.card.concepts.index(spot.concept)
-    own = explanation.evidence.owner == concept
+    own = explanation.evidence.assignment == concept
     scattered = np.zeros_like(own)
     scattered[own] = generator.permutation(spot.patches[own])
     losses = (margin_lost(model, explanation, concept, patches) for patches in (spot.patches, scattered))

@@ -13,7 +13,7 @@ import common
 from partwise.checkpoint.weights import read_network
 from partwise.data import Dataset, open_dataset
 from partwise.features.extraction import Extractor
-from partwise.model.framing import owners, presence
+from partwise.model.framing import assign, presence
 from partwise.model.partition import occurrence_loss
 from partwise.recipes.loader import load_recipe
 from partwise.recipes.schema import BlackBoxSettings, Recipe
@@ -41,7 +41,7 @@ def run(recipe: Recipe, dataset: Dataset, out: Path) -> None:
     card, report = trained
     network = read_network(out, card)
     occurrence = Extractor(network).locate(dataset.test, "test").occurrence
-    appears = presence(owners(occurrence), len(card.concepts)).float().mean(dim=0)
+    appears = presence(assign(occurrence), len(card.concepts)).float().mean(dim=0)
     print(f"{out.name}: {report.accuracy:.1%} of {report.images}. {report.black_box.sentence}")
     for stage, term in (("Concepts", "classification loss"), ("Black box", "loss")):
         if curve := report.training_curves.get(stage, {}).get(term):

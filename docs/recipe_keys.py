@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
-from partwise.recipes.schema import Recipe, Section, Stretch, TuningSettings
+from partwise.recipes.schema import Recipe, Section, TuningSettings, TuningStage
 
 PAGE = Path(__file__).with_name("recipe-keys.md")
 OPENING = """# Recipe keys
@@ -30,7 +30,7 @@ def meanings(section: type[Section]) -> dict[str, str]:
 
 def table(heading: str, section: type[Section]) -> Iterator[str]:
     yield from (f"## {heading}", "", section.__doc__, "", "| Key | Default | Meaning |", "| --- | --- | --- |")
-    meaning = meanings(TuningSettings if section is Stretch else section)
+    meaning = meanings(TuningSettings if section is TuningStage else section)
     for key, field in section.model_fields.items():
         if not isinstance(field.default, Section):
             default = "" if field.is_required() or field.default is None else f"`{json.dumps(field.default)}`"
@@ -42,7 +42,7 @@ def table(heading: str, section: type[Section]) -> Iterator[str]:
 
 def page() -> str:
     sections = {f"`[{name}]`": type(value) for name, value in Recipe() if isinstance(value, Section)}
-    sections = {"At the top": Recipe, **sections, "`[[tuning.stretches]]`": Stretch}
+    sections = {"At the top": Recipe, **sections, "`[[tuning.stretches]]`": TuningStage}
     return "\n".join([OPENING, *(line for heading, section in sections.items() for line in table(heading, section))])
 
 

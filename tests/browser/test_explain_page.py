@@ -256,8 +256,8 @@ def test_repainting_a_part_changes_the_verdict_and_the_address_brings_it_back(si
     page.goto(f"{site.url}/?model=birds&sample={photo.stem}&tool=repaint")
     expect(verdict(page)).to_have_text("Red-winged Blackbird")
     page.get_by_role("radio", name="Erase").check()
-    rows, columns = before.evidence.owner.shape
-    wing = np.argwhere(before.evidence.owner == before.card.concepts.index("back and wing"))[:, ::-1]
+    rows, columns = before.evidence.assignment.shape
+    wing = np.argwhere(before.evidence.assignment == before.card.concepts.index("back and wing"))[:, ::-1]
     canvas = page.locator(".brush canvas")
     page.get_by_role("slider", name="Brush size").press("End")
     top, bottom = wing[:, 1].min(), wing[:, 1].max()
@@ -297,13 +297,13 @@ def test_a_mistake_is_told_against_the_runner_up_until_the_true_class_is_asked_f
     def on_the_backdrop(sample):
         """One expert is given the crop's top row, and nothing else is read."""
         evidence = toy_model.explain(sample.image()).evidence
-        owner = np.full_like(evidence.owner, -1)
-        owner[0] = 0
-        return sample, partwise.Explanation(toy_model, toy_model.repaint(evidence, owner))
+        assignment = np.full_like(evidence.assignment, -1)
+        assignment[0] = 0
+        return sample, partwise.Explanation(toy_model, toy_model.repaint(evidence, assignment))
 
     cases = map(on_the_backdrop, open_as_trained(toys, toy_model.folder, toy_model.card).test)
     sample, wrong = next((sample, told) for sample, told in cases if sample.label not in told.ranking[:2])
-    rows, columns = wrong.evidence.owner.shape
+    rows, columns = wrong.evidence.assignment.shape
     paint = f"x{columns}-{rows * columns - 1}_a0-{columns - 1}"
     page.goto(f"{site.url}/?model=toys&sample={image_key(sample.name)}&paint={paint}")
     expect(page.locator(".summary")).to_contain_text(wrong.story.rival)

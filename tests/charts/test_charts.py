@@ -29,14 +29,17 @@ def test_the_curves_by_weight_are_the_json_s(explanation):
 
 
 @given(arrays(np.int64, (4, 5), elements=st.integers(-1, 3)))
-def test_smoothing_leaves_the_middle_of_every_patch_with_its_owner(owner):
-    regions = np.asarray(smooth_regions(owner, (5 * 21, 4 * 21)))
-    assert np.array_equal(regions[10::21, 10::21], owner + 1)
+def test_smoothing_leaves_the_middle_of_every_patch_with_its_owner(assignment):
+    regions = np.asarray(smooth_regions(assignment, (5 * 21, 4 * 21)))
+    assert np.array_equal(regions[10::21, 10::21], assignment + 1)
 
 
 def test_a_cutout_shows_its_own_patches_and_no_others(explanation):
-    owner, reds = explanation.evidence.owner, np.array([40, 100, 160, 0], np.uint8)  # the last is the background's
-    seen = Image.fromarray(reds[owner].repeat(50, axis=0).repeat(50, axis=1)).convert("RGB")
+    assignment, reds = (
+        explanation.evidence.assignment,
+        np.array([40, 100, 160, 0], np.uint8),
+    )  # the last is the background's
+    seen = Image.fromarray(reds[assignment].repeat(50, axis=0).repeat(50, axis=1)).convert("RGB")
     coded = Explanation(explanation.model, dataclasses.replace(explanation.evidence, seen=seen))
     for k in range(3):
         shown = np.asarray(pictures.cutout(coded, k))[..., 0]
@@ -61,6 +64,6 @@ def test_the_part_that_did_most_for_a_verdict_has_the_longest_bar_to_the_right(t
 
 def test_a_part_that_votes_with_no_patches_is_pictured_as_nothing_found(toy_model):
     evidence = toy_model.explain(tiny.toy("red toy", 99)).evidence
-    emptied = dataclasses.replace(evidence, owner=np.where(evidence.owner == 0, -1, evidence.owner))
+    emptied = dataclasses.replace(evidence, assignment=np.where(evidence.assignment == 0, -1, evidence.assignment))
     unseen = dataclasses.replace(emptied, present=~evidence.present)
     assert [len(pictures.patches(each, 0, 224).getcolors(9999)) > 1 for each in (emptied, unseen)] == [True, False]

@@ -185,10 +185,12 @@ def test_the_gate_s_chart_sets_this_photo_s_weights_against_the_usual_ones(expla
 
 
 def test_the_overlay_keeps_the_parts_colours_and_dims_the_rest(explanation):
-    owner = np.full((4, 4), -1)
-    owner[:, :2] = 0
+    assignment = np.full((4, 4), -1)
+    assignment[:, :2] = 0
     photo, box = Image.new("RGB", (120, 80), (200, 30, 30)), Box(0, 0, 120, 80)
-    evidence = dataclasses.replace(explanation.evidence, photo=photo, region=box, frame=Frame(WHOLE, 4, 4), owner=owner)
+    evidence = dataclasses.replace(
+        explanation.evidence, photo=photo, region=box, frame=Frame(WHOLE, 4, 4), assignment=assignment
+    )
     overlay = Explanation(explanation.model, evidence).overlay()
     assert overlay.size == photo.size
     assert overlay.getpixel((30, 40)) == pytest.approx((200, 30, 30), abs=8)

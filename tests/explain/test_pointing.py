@@ -51,8 +51,8 @@ def test_the_mask_has_each_concept_s_area_and_given_back_changes_nothing(toy_mod
 @given(st.integers(0, 999))
 def test_any_painting_of_the_patches_survives_being_a_mask(toy_model, seed):
     evidence = toy_model.explain(tiny.toy("red toy", 99)).evidence
-    painted = np.random.default_rng(seed).integers(-1, 3, evidence.owner.shape)
-    assert (evidence.owner_from(toy_model.repaint(evidence, painted).mask()) == painted).all()
+    painted = np.random.default_rng(seed).integers(-1, 3, evidence.assignment.shape)
+    assert (evidence.assignment_from(toy_model.repaint(evidence, painted).mask()) == painted).all()
 
 
 def test_erasing_a_concept_is_hiding_it(toy_model):
@@ -97,8 +97,8 @@ def test_the_search_finds_a_bird_that_the_first_look_missed_and_invents_none(mon
 
 
 def drawn(*rows):
-    owner = torch.tensor([["012.".index(cell) for cell in row] for row in rows])
-    return torch.nn.functional.one_hot(owner, 4).permute(2, 0, 1).float()
+    assignment = torch.tensor([["012.".index(cell) for cell in row] for row in rows])
+    return torch.nn.functional.one_hot(assignment, 4).permute(2, 0, 1).float()
 
 
 def test_a_second_object_is_left_out_but_a_piece_behind_a_branch_is_kept():

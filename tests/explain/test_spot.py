@@ -16,7 +16,7 @@ from support import tiny
 def wing(toy_model):
     """A dark part of 12 by 12 patches."""
     evidence = toy_model.explain(tiny.toy("red toy", 99)).evidence
-    return dataclasses.replace(evidence, owner=np.zeros((12, 12), int), pixels=torch.zeros(3, 168, 168).byte())
+    return dataclasses.replace(evidence, assignment=np.zeros((12, 12), int), pixels=torch.zeros(3, 168, 168).byte())
 
 
 @given(st.integers(0, 10), st.integers(0, 9))

@@ -20,15 +20,15 @@ def network(request):
 def test_changing_every_patch_outside_a_concept_leaves_its_expert_unchanged(network):
     torch.manual_seed(0)
     concepts, patch = network.recipe.partition.concepts, network.framing.patch
-    owner = (torch.randperm(6 * 7) % (concepts + 1) + BACKGROUND).view(6, 7)
+    assignment = (torch.randperm(6 * 7) % (concepts + 1) + BACKGROUND).view(6, 7)
     pixels = torch.randn(3, 6 * patch, 7 * patch)
 
     def logits(of):
-        return network.head.experts(network.encoder([Crop(None, of, owner)], None).features.double())[0]
+        return network.head.experts(network.encoder([Crop(None, of, assignment)], None).features.double())[0]
 
     before = logits(pixels)
     for concept in range(concepts):
-        inside = (owner == concept).repeat_interleave(patch, 0).repeat_interleave(patch, 1)
+        inside = (assignment == concept).repeat_interleave(patch, 0).repeat_interleave(patch, 1)
         after = logits(torch.where(inside, pixels, 3 * torch.randn_like(pixels)))
         assert [torch.equal(a, b) for a, b in zip(before, after, strict=True)] == [
             k == concept for k in range(concepts)

@@ -25,11 +25,11 @@ def pair(request):
 @given(st.integers(0, 999), st.integers(1, 3), st.integers(1, 6), st.integers(1, 6))
 def test_it_matches_the_reference_and_no_answer_depends_on_its_batch(pair, seed, images, rows, columns):
     torch.manual_seed(seed)
-    pixels, owner = torch.randn(images, 3, 14 * rows, 14 * columns), torch.randint(-1, 3, (images, rows, columns))
+    pixels, assignment = torch.randn(images, 3, 14 * rows, 14 * columns), torch.randint(-1, 3, (images, rows, columns))
     reference, fast = pair
-    alone = torch.cat([reference.isolated(pixels[[n]], owner[[n]], 3, layers=2) for n in range(images)])
+    alone = torch.cat([reference.isolated(pixels[[n]], assignment[[n]], 3, layers=2) for n in range(images)])
     for network in (reference, fast):
-        torch.testing.assert_close(network.isolated(pixels, owner, 3, layers=2), alone, atol=1e-4, rtol=0)
+        torch.testing.assert_close(network.isolated(pixels, assignment, 3, layers=2), alone, atol=1e-4, rtol=0)
 
 
 @given(st.integers(0, 999), st.integers(1, 20), st.booleans())

@@ -20,10 +20,10 @@ def test_unrelated_answers_get_about_the_t_interval():
 
 
 def test_repeating_each_persons_answer_adds_no_certainty():
-    opinions = np.array([2.0, 3, 3, 4, 5])
+    calibrated = np.array([2.0, 3, 3, 4, 5])
     person, _, sample = crossed(5, 60)
-    expected = stats.ttest_1samp(opinions, 0).confidence_interval()
-    assert sample.mean(opinions[person], WIDE).interval == pytest.approx(tuple(expected), abs=1e-8)
+    expected = stats.ttest_1samp(calibrated, 0).confidence_interval()
+    assert sample.mean(calibrated[person], WIDE).interval == pytest.approx(tuple(expected), abs=1e-8)
 
 
 def test_a_hand_worked_three_by_three():

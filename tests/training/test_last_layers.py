@@ -83,7 +83,7 @@ def test_with_a_few_images_a_fork_is_still_the_sum_of_the_parts_that_are_on(seed
     forks, leaf = follow_rule("nbdt-soft", tree, verdict)
     assert not verdict.tree_terms[0, 1].any()
     for (left, right), (first, second), (a, b) in zip(tree.merges, forks[0], head.tree_layer.weight, strict=True):
-        ours, theirs = verdict.opinions[0][:, tree.leaves(left)], verdict.opinions[0][:, tree.leaves(right)]
+        ours, theirs = verdict.calibrated[0][:, tree.leaves(left)], verdict.calibrated[0][:, tree.leaves(right)]
         by_part = a * (ours.mean(1) - theirs.mean(1)) + b * (ours.logsumexp(1) - theirs.logsumexp(1))
         assert float(verdict.weights[0] @ by_part) == pytest.approx(float(first - second), rel=1e-3, abs=1e-3)
     if classes == 2 and mixing == "logits":

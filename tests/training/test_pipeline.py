@@ -34,8 +34,8 @@ def painted(count=6, around_object=True):
 def test_masks_stay_on_their_pixels_under_every_warp(seed, around_object, grid):
     view = Views(painted(1, around_object), TuningSettings(epochs=1, distort=1))[Draw(0, seed, *grid)]
     centres = torch.nn.functional.avg_pool2d(view.pixels[:, 6:, 6:], 2, stride=14)
-    clear = (view.owner != BACKGROUND) & (centres.amax(dim=0) - centres.median(dim=0).values > 0.55)
-    assert clear.sum() > 5 and (centres.argmax(dim=0) == view.owner)[clear].all()
+    clear = (view.assignment != BACKGROUND) & (centres.amax(dim=0) - centres.median(dim=0).values > 0.55)
+    assert clear.sum() > 5 and (centres.argmax(dim=0) == view.assignment)[clear].all()
 
 
 def test_without_augmentation_a_view_is_the_crop_that_inference_reads(monkeypatch):
@@ -44,14 +44,14 @@ def test_without_augmentation_a_view_is_the_crop_that_inference_reads(monkeypatc
     frame = images.frame(0, images.framing)
     view = Views(images, TuningSettings(epochs=1, augment=0))[Draw(0, 0, frame.rows, frame.columns)]
     torch.testing.assert_close(view.pixels, images.framing.pixels(images.samples[0].image(), frame), atol=1e-3, rtol=0)
-    assert torch.equal(view.owner, images.framing.owner(images.occurrence[0], frame))
+    assert torch.equal(view.assignment, images.framing.assign(images.occurrence[0], frame))
 
 
 def test_batches_are_the_same_with_workers_and_after_resuming(monkeypatch):
     schedule = TuningSettings(epochs=2, batch=3, sizes=(56, 84), mixup=0.5, erase=0.5, equalise=0.5, reach_jitter=1)
     views = Views(painted(), schedule)
     unbroken = list(views.loader(seed=1))
-    assert len(unbroken) == 4 and unbroken[0].owner.numel() < unbroken[-1].owner.numel()
+    assert len(unbroken) == 4 and unbroken[0].assignment.numel() < unbroken[-1].assignment.numel()
     monkeypatch.setattr(hardware, "loader_workers", lambda images: 2)
     torch.testing.assert_close(list(views.loader(seed=1, first_step=1)), unbroken[1:], atol=1e-6, rtol=0)
     assert not torch.equal(next(iter(views.loader(seed=2))).pixels, unbroken[0].pixels)
@@ -59,7 +59,7 @@ def test_batches_are_the_same_with_workers_and_after_resuming(monkeypatch):
 
 def test_targets_are_smoothed_and_mixed_and_patches_thinned():
     view = Views(painted(), TuningSettings(epochs=1, label_smoothing=0.2, patch_share=0.25))[Draw(1, 0, 8, 8)]
-    assert view.target.tolist() == pytest.approx([0.1, 0.9]) and (view.owner != BACKGROUND).sum() == 16
+    assert view.target.tolist() == pytest.approx([0.1, 0.9]) and (view.assignment != BACKGROUND).sum() == 16
     mixed = torch.stack([batch.target for batch in Views(painted(), TuningSettings(epochs=3, mixup=1)).loader(0)])
     assert (mixed.sum(dim=-1) - 1).abs().max() < 1e-6 and 0.5 <= mixed.amax(dim=-1).min() < 0.9
 

@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 
 from partwise.model.familiarity import Familiarity
-from partwise.model.framing import owners
+from partwise.model.framing import assign
 from partwise.model.partition import Partition, occurrence_map
 from partwise.model.partitioner import Locations, Partitioner
 from partwise.model.pretrained import from_published
@@ -23,7 +23,7 @@ def test_seeding_finds_the_planted_parts_from_top_to_bottom_whatever_each_object
     tokens = looks[layout] + inside * 3 * (torch.randn(64) + torch.randn(40, 1, 1, 64)) + torch.randn(40, 16, 16, 64)
     partition = Partition(64, PartitionSettings(concepts=3, background=background))
     fit_partition(partition, tokens, tokens[:, 3:13, 4:12].mean(dim=(1, 2)), torch.Generator().manual_seed(0))
-    assert (owners(partition(tokens).occurrence) == layout).float().mean() > 0.99
+    assert (assign(partition(tokens).occurrence) == layout).float().mean() > 0.99
 
 
 @pytest.mark.parametrize(("tightness", "nearest"), [(0, 0), (1, 1)])
@@ -41,7 +41,7 @@ def test_a_concept_that_shows_far_less_clearly_than_the_others_becomes_backgroun
     peaks = torch.tensor([[0.8, 0.4], [0.8, 0.2], [0.4, 0.2]])  # as usual; one faint; the whole photo faint
     occurrence = torch.eye(3).view(1, 3, 1, 3).expand(3, -1, -1, -1)
     visible = partitioner.visible_occurrence(Locations(occurrence, peaks, None, None, None))
-    assert owners(visible)[:, 0].tolist() == [[0, 1, -1], [0, -1, -1], [0, 1, -1]]
+    assert assign(visible)[:, 0].tolist() == [[0, 1, -1], [0, -1, -1], [0, 1, -1]]
 
 
 def test_an_unknown_class_of_the_same_kind_draws_the_warning_though_it_is_not_far():

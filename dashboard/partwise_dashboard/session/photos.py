@@ -158,11 +158,11 @@ def _corrected(
         image = in_turn(lambda: load_photo(source))
         return in_turn(lambda: Reading.of(_model.look_in(image, box_in_pixels(box, image), source)))
     before = _photo.reading(_model, _subject, box)
-    owner = before.evidence.owner.copy()
-    if paint[-1][0] >= owner.size:
+    assignment = before.evidence.assignment.copy()
+    if paint[-1][0] >= assignment.size:
         raise PartwiseError("It was painted on another crop.")
-    owner.flat[[patch for patch, _ in paint]] = [concept for _, concept in paint]
-    return in_turn(lambda: Reading.of(_model.repaint(before.unpacked(), owner)))
+    assignment.flat[[patch for patch, _ in paint]] = [concept for _, concept in paint]
+    return in_turn(lambda: Reading.of(_model.repaint(before.unpacked(), assignment)))
 
 
 def _file_of(image: Image.Image) -> bytes:

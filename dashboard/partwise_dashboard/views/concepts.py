@@ -56,7 +56,7 @@ def _show_examples(view: View) -> None:
     keys = [*examples.offered(view.key), *view.shelf.photos][:SEARCHED]
     for concept, name in enumerate(model.card.concepts):
         photos = (photo for key in keys if (photo := pickers.find_photo(view, key)) and photo.subjects)
-        having = (photo for photo in photos if (photo.reading(model, 0).evidence.owner == concept).any())
+        having = (photo for photo in photos if (photo.reading(model, 0).evidence.assignment == concept).any())
         urls = []
         for photo in islice(having, EXAMPLES):
             draw = partial(pictures.lit_part, photo.reading(model, 0).unpacked(photo.image()), concept)

@@ -71,7 +71,7 @@ class Exhibit:
         if self.spot is None:
             return None
         model, evidence = self.explanation.model, self.explanation.evidence
-        erased = model.repaint(evidence, np.where(self.spot.patches, BACKGROUND, evidence.owner))
+        erased = model.repaint(evidence, np.where(self.spot.patches, BACKGROUND, evidence.assignment))
         return Explanation(model, erased, self.explanation.hidden)
 
     @cached_property

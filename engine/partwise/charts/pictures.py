@@ -80,7 +80,7 @@ def cutout(explanation: Explanation, concept: int, side: int = 224) -> Image.Ima
 def patches(evidence: Evidence, concept: int, side: int) -> Image.Image:
     """Exactly the patches that one expert was given, in the middle of a square ground."""
     picture = Image.new("RGB", (side, side), GROUND)
-    own = Image.fromarray(evidence.owner == concept)
+    own = Image.fromarray(evidence.assignment == concept)
     if (bounds := own.getbbox()) is None:
         if evidence.present[concept]:  # a part that only some photos have, whose absence is evidence too
             font = ImageFont.load_default(side / 8)

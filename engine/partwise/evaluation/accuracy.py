@@ -48,9 +48,9 @@ def compare(ours: Tensor, theirs: Tensor, method: str, equal_training: bool = Tr
     )
 
 
-def with_equal_weights(mixing: Mixing, opinions: Tensor, present: Tensor) -> Tensor:
+def with_equal_weights(mixing: Mixing, calibrated: Tensor, present: Tensor) -> Tensor:
     """The logits that the experts would give with no gate."""
-    return mixing.logits(mixing.terms(F.normalize(present.to(opinions), p=1, dim=1), opinions))
+    return mixing.logits(mixing.terms(F.normalize(present.to(calibrated), p=1, dim=1), calibrated))
 
 
 def expected_right(logits: Tensor, labels: Tensor) -> Tensor:

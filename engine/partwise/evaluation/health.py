@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from partwise.model.framing import owners, presence
+from partwise.model.framing import assign, presence
 
 ALIKE = 0.9  # cosine between two concepts' occurrence maps
 GREEDY = 0.8  # share of the foreground
@@ -16,15 +16,15 @@ STALLED = 0.5  # an occurrence loss that ends above this, and above 90% of where
 
 def partition_warnings(occurrence: Tensor, names: Sequence[str], occurrence_losses: Sequence[float] = ()) -> list[str]:
     """occurrence: (images, concepts + 1, rows, columns)."""
-    owner, warnings = owners(occurrence), []
+    assignment, warnings = assign(occurrence), []
     maps = F.normalize(occurrence[:, :-1].transpose(0, 1).flatten(1), dim=1)
     for first, second in ((maps @ maps.T).triu(1) > ALIKE).nonzero().tolist():
         warnings.append(
             f"The concepts {names[first]} and {names[second]} look alike. "
             "Try fewer partition.concepts, or partition.seeded = true."
         )
-    areas = torch.stack([(owner == k).sum() for k in range(len(names))])
-    appears = presence(owner, len(names)).float().mean(dim=0)
+    areas = torch.stack([(assignment == k).sum() for k in range(len(names))])
+    appears = presence(assignment, len(names)).float().mean(dim=0)
     for name, area, often in zip(names, areas / areas.sum().clamp(min=1), appears, strict=True):
         if area > GREEDY:
             warnings.append(

@@ -36,16 +36,16 @@ def landmarks(framing: Framing, annotations: Annotations, samples: Sequence[Samp
         )
         frame, seen = framing.frame(occurrence, image.width / image.height), points[:, 2] > 0
         # The concept under a keypoint is the one whose expert was given that patch.
-        owner = np.pad(framing.owner(occurrence, frame).numpy(), 1, constant_values=BACKGROUND)
+        assignment = np.pad(framing.assign(occurrence, frame).numpy(), 1, constant_values=BACKGROUND)
         start, end = np.array(frame.box).reshape(2, 2)
         cells = np.floor((points[:, :2] / image.size - start) / (end - start) * (frame.columns, frame.rows))
         column, row = (cells.clip(-1, (frame.columns, frame.rows)).astype(int) + 1).T
-        counts[owner[row, column][seen], seen.nonzero()[0]] += 1
+        counts[assignment[row, column][seen], seen.nonzero()[0]] += 1
         centroids.append(((_centroids(occurrence[:-1].numpy()) * image.size - box[:2]) / box[2:]).ravel())
         keypoints.append((points[:, :2] - box[:2]) / box[2:])
         visible.append(seen)
-        present.append(np.isin(range(len(occurrence) - 1), owner))
-        painted = np.argwhere(owner != BACKGROUND)[:, ::-1] - 0.5  # (patches, x and y), less the padding
+        present.append(np.isin(range(len(occurrence) - 1), assignment))
+        painted = np.argwhere(assignment != BACKGROUND)[:, ::-1] - 0.5  # (patches, x and y), less the padding
         places = (start + painted / (frame.columns, frame.rows) * (end - start)) * image.size
         outside.append(((places < box[:2]) | (places > box[:2] + box[2:])).any(axis=1).sum() / max(len(places), 1))
     return Landmarks(counts, *map(np.array, (centroids, keypoints, visible, present, outside)))

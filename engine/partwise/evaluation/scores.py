@@ -36,7 +36,7 @@ def score(
     decided = present.any(dim=1)
     predicted = predicted.where(decided, (labels == 0).long())  # no verdict counts as a wrong class
     right = predicted == labels
-    equally = accuracy.with_equal_weights(head.mixing, verdict.opinions, present)
+    equally = accuracy.with_equal_weights(head.mixing, verdict.calibrated, present)
     duplicate = torch.from_numpy(has_copy_in(samples, dataset.train if split != "train" else ()))
     by_rule, only = right_by_rule(tree, verdict, labels), torch.eye(present.shape[1], dtype=torch.bool)
     concepts = [
@@ -44,7 +44,7 @@ def score(
             mean_weight=accuracy.share(weights),
             weight_quantiles=weights.quantile(torch.tensor(QUANTILES)).tolist(),
             class_weights=accuracy.by_class(weights, labels, tree.classes),
-            accuracy=accuracy.share_or_none((verdict.opinions[:, k].argmax(dim=1) == labels)[present[:, k]]),
+            accuracy=accuracy.share_or_none((verdict.calibrated[:, k].argmax(dim=1) == labels)[present[:, k]]),
             presence=accuracy.share(present[:, k]),
             alone=sureness(head, features, present & only[k], labels, verdict.expert_logits),
             without=sureness(head, features, present & ~only[k], labels, verdict.expert_logits),

@@ -79,7 +79,9 @@ def evaluate(
         except PhotoError as error:
             return str(error)
         evidence, label = explanation.evidence, sample.label
-        background = F.adaptive_avg_pool2d(torch.tensor(evidence.owner == evidence.background).float()[None], TOKENS)
+        background = F.adaptive_avg_pool2d(
+            torch.tensor(evidence.assignment == evidence.background).float()[None], TOKENS
+        )
         return _Photo(
             verdict=explanation.index,
             decider=explanation.story.concepts.index(explanation.story.ranked[0]),

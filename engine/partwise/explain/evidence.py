@@ -22,7 +22,7 @@ class Evidence:
     region: Box  # what was partitioned: the whole photo, the face, or a closer look
     frame: Frame  # the crop, within that region
     seen: Image.Image  # the crop that the experts' patches were cut from
-    owner: np.ndarray  # (rows, columns) over the crop: each patch's concept, or -1
+    assignment: np.ndarray  # (rows, columns) over the crop: each patch's concept, or -1
     features: Tensor  # (1, concepts, width)
     logits: Tensor  # (1, concepts, classes), from each expert
     present: Tensor  # (concepts,)
@@ -48,28 +48,28 @@ class Evidence:
 
     def area(self, concept: int) -> float:
         """The share of the photo that the concept's patches cover."""
-        rows, columns = self.owner.shape
+        rows, columns = self.assignment.shape
         if self.angle:  # from points spread over each patch
             left, top, right, bottom = self.box
             x, y = _middles(left, right, 4 * columns)[None], _middles(top, bottom, 4 * rows)[:, None]
             x, y = self._turned(x, y, self.angle)
             in_photo = (x >= 0) & (x < self.photo.width) & (y >= 0) & (y < self.photo.height)
-            owned = (self.owner == concept).repeat(4, axis=0).repeat(4, axis=1)
+            owned = (self.assignment == concept).repeat(4, axis=0).repeat(4, axis=1)
             return float((owned & in_photo).mean() * area(self.box) / (self.photo.width * self.photo.height))
         widths = np.diff(np.linspace(self.box.left, self.box.right, columns + 1).clip(0, self.photo.width))
         heights = np.diff(np.linspace(self.box.top, self.box.bottom, rows + 1).clip(0, self.photo.height))
-        return float(heights @ (self.owner == concept) @ widths / (self.photo.width * self.photo.height))
+        return float(heights @ (self.assignment == concept) @ widths / (self.photo.width * self.photo.height))
 
     def mask(self) -> np.ndarray:
         """(height, width) of the photo: the concept whose expert read each pixel, or -1."""
-        return self.at_pixels(self.owner, outside=BACKGROUND)
+        return self.at_pixels(self.assignment, outside=BACKGROUND)
 
     def at_pixels(self, values: np.ndarray, outside: int) -> np.ndarray:
         """From a value for each patch (rows, columns), to one for each pixel of the photo."""
         patches = self._patch_numbers()
         return np.where(patches < 0, outside, values.ravel()[patches])
 
-    def owner_from(self, mask: np.ndarray) -> np.ndarray:
+    def assignment_from(self, mask: np.ndarray) -> np.ndarray:
         """Each patch goes to what most of its pixels have in an edited `mask`. Paint outside the crop is not read."""
         mask, concepts, shape = np.asarray(mask), len(self.present), self.photo.size[::-1]
         if mask.shape != shape:
@@ -78,8 +78,8 @@ class Evidence:
             raise PartwiseError(f"A mask holds whole numbers: a concept's index from 0 to {concepts - 1}, or -1.")
         patches, choices = self._patch_numbers(), concepts + 1
         ballots = (patches * choices + mask.astype(int) - BACKGROUND)[patches >= 0]
-        votes = np.bincount(ballots, minlength=self.owner.size * choices).reshape(*self.owner.shape, choices)
-        return np.where(votes.any(axis=-1), votes.argmax(axis=-1) + BACKGROUND, self.owner)
+        votes = np.bincount(ballots, minlength=self.assignment.size * choices).reshape(*self.assignment.shape, choices)
+        return np.where(votes.any(axis=-1), votes.argmax(axis=-1) + BACKGROUND, self.assignment)
 
     def _turned(self, x: Offset, y: Offset, clockwise: float) -> tuple[Offset, Offset]:
         if not clockwise:
@@ -90,7 +90,7 @@ class Evidence:
 
     def _patch_numbers(self) -> np.ndarray:
         """(height, width): the patch under each pixel's centre, counted along the rows, or -1 outside the crop."""
-        (rows, columns), (left, top, right, bottom) = self.owner.shape, self.box
+        (rows, columns), (left, top, right, bottom) = self.assignment.shape, self.box
         x, y = np.arange(self.photo.width)[None] + 0.5, np.arange(self.photo.height)[:, None] + 0.5
         x, y = self._turned(x, y, -self.angle)
         column, row = np.floor((x - left) / (right - left) * columns), np.floor((y - top) / (bottom - top) * rows)

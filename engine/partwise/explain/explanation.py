@@ -50,7 +50,7 @@ class Judge(Protocol):
     @property
     def node_names(self) -> tuple[str, ...]: ...
     def judge(self, evidence: Evidence, kept: Tensor) -> Verdict: ...
-    def repaint(self, evidence: Evidence, owner: np.ndarray) -> Evidence: ...
+    def repaint(self, evidence: Evidence, assignment: np.ndarray) -> Evidence: ...
     def spot_loss(self, evidence: Evidence, question: SpotQuestion) -> Loss | None: ...
 
 
@@ -183,7 +183,7 @@ class Explanation:
                 guess_probability=float(guesses.values[k]),
                 share=float(shares[k]),
                 margin=margins[k],
-                lacking=k >= partition.clusters and k not in self.evidence.owner,
+                lacking=k >= partition.clusters and k not in self.evidence.assignment,
                 ignored=k + 1 in partition.ignored,
             )
             for k, name in enumerate(self.card.concepts)
@@ -243,7 +243,7 @@ class Explanation:
         loss = self.model.spot_loss(self.evidence, question)
         if loss is None or (patches := search(self.evidence, question.concept, loss)) is None:
             return None
-        after = self.model.repaint(self.evidence, np.where(patches, BACKGROUND, self.evidence.owner))
+        after = self.model.repaint(self.evidence, np.where(patches, BACKGROUND, self.evidence.assignment))
         return Erasure(patches, after.features, after.logits, after.present)
 
     def overlay(self) -> Image.Image:

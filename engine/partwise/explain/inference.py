@@ -28,7 +28,7 @@ MOSTLY = 0.65  # of a concept's patches
 
 
 @torch.no_grad()
-def gather(
+def read_photo(
     network: Network,
     image: Image.Image,
     face: Box | None = None,
@@ -52,10 +52,12 @@ def gather(
         fate = "It was left out." if recipe.partition.one_object else "Draw a box around one, to have it read alone."
         notes.append(f"There seems to be a second {recipe.about.subject}, or a reflection. {fate}")
 
-    locations, [(frame, pixels, owner)], features, present, _ = network([cut], network.partitioner.visible(locations))
+    locations, [(frame, pixels, assignment)], features, present, _ = network(
+        [cut], network.partitioner.visible(locations)
+    )
     if cover := find_cover(view.crop) if view and view.check_cover else None:
-        owner, unseen = _leave_out(cover, owner, frame)
-        features, present = _encode(network, [Crop(frame, pixels, owner)], locations)
+        assignment, unseen = _leave_out(cover, assignment, frame)
+        features, present = _encode(network, [Crop(frame, pixels, assignment)], locations)
         present[0, unseen] = False  # a pooled expert has features whatever it owns
     [subject] = network.prepare([cut])
     left, top, right, bottom = within(Box(0, 0, *subject.size), frame.box)
@@ -68,7 +70,7 @@ def gather(
         seen=seen,
         pixels=pixels.mul(255).round().byte(),
         monochrome=is_monochrome(seen) and is_monochrome(image),
-        owner=owner.numpy(),
+        assignment=assignment.numpy(),
         features=features,
         logits=network.head.experts(features),
         present=present[0],
@@ -81,35 +83,35 @@ def gather(
 
 
 @torch.no_grad()
-def repaint(network: Network, evidence: Evidence, owner: np.ndarray) -> Evidence:
-    """The experts read the same crop again, with its patches dealt out as `owner` says."""
+def repaint(network: Network, evidence: Evidence, assignment: np.ndarray) -> Evidence:
+    """The experts read the same crop again, with its patches dealt out as `assignment` says."""
     if network.recipe.expert_kind == "pooled":
         raise PartwiseError("This model's experts are not isolated, so its partition cannot be repainted.")
     log.debug("Running the backbone on a repainted crop.")
-    features, present = _read_again(network, evidence, torch.tensor(owner).long()[None])
+    features, present = _read_again(network, evidence, torch.tensor(assignment).long()[None])
     logits = network.head.experts(features)
-    return dataclasses.replace(evidence, owner=owner, features=features, logits=logits, present=present[0])
+    return dataclasses.replace(evidence, assignment=assignment, features=features, logits=logits, present=present[0])
 
 
 @torch.no_grad()
 def read_concept(network: Network, evidence: Evidence, concept: int, patches: np.ndarray) -> Tensor:
     """(trials, classes): one expert's logits, given each of these sets of patches (trials, rows, columns) in turn."""
-    owners = torch.where(torch.from_numpy(patches), concept, BACKGROUND)
-    return network.head.experts(_read_again(network, evidence, owners).features)[:, concept]
+    assignments = torch.where(torch.from_numpy(patches), concept, BACKGROUND)
+    return network.head.experts(_read_again(network, evidence, assignments).features)[:, concept]
 
 
-def _leave_out(cover: Cover, owner: Tensor, frame: Frame) -> tuple[Tensor, list[int]]:
+def _leave_out(cover: Cover, assignment: Tensor, frame: Frame) -> tuple[Tensor, list[int]]:
     """No expert gets a covered patch, and a concept that is mostly covered gets none. Those are listed.
 
     The partition pushes a covered part to the cover's rim, as it does the eyes to the brows. So the rim counts too.
     """
-    cells = cover.over(owner.shape[0], owner.shape[1], frame.box)
+    cells = cover.over(assignment.shape[0], assignment.shape[1], frame.box)
     around = np.pad(cells, 1)
     rim = around[:-2, 1:-1] | around[2:, 1:-1] | around[1:-1, :-2] | around[1:-1, 2:]
     covered, with_rim = torch.from_numpy(cells), torch.from_numpy(cells | rim)
-    concepts = owner[owner != BACKGROUND].unique().tolist()
-    unseen = [concept for concept in concepts if with_rim[owner == concept].float().mean() > MOSTLY]
-    return owner.masked_fill(covered | torch.isin(owner, owner.new_tensor(unseen)), BACKGROUND), unseen
+    concepts = assignment[assignment != BACKGROUND].unique().tolist()
+    unseen = [concept for concept in concepts if with_rim[assignment == concept].float().mean() > MOSTLY]
+    return assignment.masked_fill(covered | torch.isin(assignment, assignment.new_tensor(unseen)), BACKGROUND), unseen
 
 
 def _equalises_faces(network: Network) -> bool:
@@ -117,9 +119,11 @@ def _equalises_faces(network: Network) -> bool:
     return network.recipe.preparation.equalise == "found faces"
 
 
-def _read_again(network: Network, evidence: Evidence, owners: Tensor) -> Encoded:
+def _read_again(network: Network, evidence: Evidence, assignments: Tensor) -> Encoded:
     pixels = evidence.pixels / 255
-    return _encode(network, [Crop(evidence.frame, pixels, owner) for owner in owners], evidence.locations)
+    return _encode(
+        network, [Crop(evidence.frame, pixels, assignment) for assignment in assignments], evidence.locations
+    )
 
 
 def _encode(network: Network, crops: list[Crop], locations: Locations) -> Encoded:

@@ -15,7 +15,7 @@ from partwise.checkpoint.names import named_card
 from partwise.checkpoint.weights import read_network
 from partwise.explain.evidence import Evidence
 from partwise.explain.explanation import Explanation, Verdict, concept_indices
-from partwise.explain.inference import gather, repaint
+from partwise.explain.inference import read_photo, repaint
 from partwise.explain.listing import Photos
 from partwise.explain.many import Explanations
 from partwise.explain.spot import Loss, SpotQuestion, expert_loss
@@ -94,7 +94,7 @@ class Model:
         else:
             evidence = self.look_in(image, box_in_pixels(box, image), source)
         if mask is not None:
-            evidence = self.repaint(evidence, evidence.owner_from(mask))
+            evidence = self.repaint(evidence, evidence.assignment_from(mask))
         return Explanation(self, evidence, hidden)
 
     def explain_all(self, photo: Photo, *, hide: Iterable[str] = ()) -> list[Explanation]:
@@ -135,15 +135,15 @@ class Model:
         """With each of these sets of concepts, (sets, concepts)."""
         return self.network.head(evidence.features, kept, evidence.logits.expand(len(kept), -1, -1))
 
-    def repaint(self, evidence: Evidence, owner: np.ndarray) -> Evidence:
-        return repaint(self.network, evidence, owner)
+    def repaint(self, evidence: Evidence, assignment: np.ndarray) -> Evidence:
+        return repaint(self.network, evidence, assignment)
 
     def spot_loss(self, evidence: Evidence, question: SpotQuestion) -> Loss | None:
         """Pooled experts are not given patches, so they have no spot."""
         return None if self.card.recipe.expert_kind == "pooled" else expert_loss(self.network, evidence, question)
 
     def _read(self, image: Image.Image, face: Box | None, box: Box | None, enlarge: Enlarge | None) -> Evidence:
-        return gather(self.network, image, face, box, enlarge)
+        return read_photo(self.network, image, face, box, enlarge)
 
     def _find(self, image: Image.Image, enlarge: Enlarge | None) -> Found:
         if not self.reads_faces:

@@ -1,4 +1,4 @@
-"""The partition, drawn on the photo. Corners are rounded; no patch changes its owner."""
+"""The partition, drawn on the photo. Corners are rounded; no patch changes its part."""
 
 import math
 from collections.abc import Container, Iterable
@@ -31,14 +31,14 @@ def painted(
     )
     regions = Image.new("L", photo.size)
     size, corner = (max(right - left, 1), max(bottom - top, 1)), (left, top)
-    crop = smooth_regions(evidence.owner, size, evidence.background or -1)
+    crop = smooth_regions(evidence.assignment, size, evidence.background or -1)
     if evidence.angle:
         crop, (x, y) = crop.rotate(-evidence.angle, expand=True), evidence.middle
         corner = round((x - window.left) * scale - crop.width / 2), round((y - window.top) * scale - crop.height / 2)
     regions.paste(crop, corner)
     outline = OUTLINE * min(max(photo.size), 2 * max(right - left, bottom - top))
     picture = Image.blend(photo, photo.convert("L").convert("RGB"), 0.6).point(lambda value: round(value * UNSEEN))
-    for concept in set(evidence.owner.ravel().tolist()) - {-1, *hidden}:
+    for concept in set(evidence.assignment.ravel().tolist()) - {-1, *hidden}:
         inside = regions.point([255 * (value == concept + 1) for value in range(256)])
         colour = Image.new("RGB", photo.size, concept_colour(concept))
         rim = inside.filter(ImageFilter.BoxBlur(max(outline, 1))).point(lambda value: min(6 * (255 - value), 255))
@@ -58,10 +58,10 @@ def _stripes(size: tuple[int, int], width: float) -> Image.Image:
     return Image.fromarray(np.where(diagonals < 0.8 * width, 215, 0).astype(np.uint8))
 
 
-def smooth_regions(owner: np.ndarray, size: tuple[int, int], outside: int = -1) -> Image.Image:
+def smooth_regions(assignment: np.ndarray, size: tuple[int, int], outside: int = -1) -> Image.Image:
     """Each pixel's concept plus one, or 0 for the background."""
     fine = 8
-    padded = np.pad(owner, 1, constant_values=outside).repeat(fine, axis=0).repeat(fine, axis=1)
+    padded = np.pad(assignment, 1, constant_values=outside).repeat(fine, axis=0).repeat(fine, axis=1)
     inner = (fine, fine, padded.shape[1] - fine, padded.shape[0] - fine)
     votes = [
         Image.fromarray((padded == concept).astype(np.uint8) * 255)

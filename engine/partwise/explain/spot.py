@@ -63,15 +63,17 @@ class Erasure(NamedTuple):
     present: Tensor
 
     def applied_to(self, evidence: Evidence) -> Evidence:
-        owner = np.where(self.patches, BACKGROUND, evidence.owner)
-        return replace(evidence, owner=owner, features=self.features, logits=self.logits, present=self.present)
+        assignment = np.where(self.patches, BACKGROUND, evidence.assignment)
+        return replace(
+            evidence, assignment=assignment, features=self.features, logits=self.logits, present=self.present
+        )
 
 
 def expert_loss(network: Network, evidence: Evidence, question: SpotQuestion) -> Loss:
     concept, lead = question.concept, question.lead
 
     def loss(groups: np.ndarray) -> np.ndarray:
-        without = read_concept(network, evidence, concept, (evidence.owner == concept) & ~groups)
+        without = read_concept(network, evidence, concept, (evidence.assignment == concept) & ~groups)
         return (1 - lead(without) / lead(evidence.logits[0, concept])).numpy()
 
     return loss
@@ -82,7 +84,7 @@ def search(evidence: Evidence, concept: int, loss: Loss) -> np.ndarray | None:
 
     Groups that do not overlap would cut a mark in two, and the expert needs only one half of it.
     """
-    own, colours = evidence.owner == concept, _colours(evidence)
+    own, colours = evidence.assignment == concept, _colours(evidence)
     if not (size := int(LARGEST * own.sum())):
         return None
     losses = loss(discs := _discs(own, colours, size))
@@ -113,7 +115,7 @@ def _shrunk(spot: np.ndarray, colours: np.ndarray, loss: Loss, enough: float) ->
 
 def _colours(evidence: Evidence) -> np.ndarray:
     """(rows, columns, 4): each patch's mean brightness, and its hue, which counts double."""
-    rows, columns = evidence.owner.shape
+    rows, columns = evidence.assignment.shape
     means = F.adaptive_avg_pool2d(evidence.pixels.float(), (rows, columns)).permute(1, 2, 0).numpy()
     brightness = means.mean(axis=-1, keepdims=True)
     return np.concatenate([brightness, 2 * (means - brightness)], axis=-1)

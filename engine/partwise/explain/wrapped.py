@@ -42,18 +42,18 @@ class WrappedModel(Model):
     def judge(self, evidence: Evidence, kept: Tensor) -> "Answers":
         return Answers(self, evidence, kept)
 
-    def repaint(self, evidence: Evidence, owner: np.ndarray) -> Evidence:
+    def repaint(self, evidence: Evidence, assignment: np.ndarray) -> Evidence:
         """A patch that belongs to no part is always painted grey."""
-        present = presence(torch.tensor(owner), len(self.card.concepts))
-        return dataclasses.replace(evidence, owner=owner, present=present)
+        present = presence(torch.tensor(assignment), len(self.card.concepts))
+        return dataclasses.replace(evidence, assignment=assignment, present=present)
 
     def spot_loss(self, evidence: Evidence, question: SpotQuestion) -> Loss:
-        gone = np.isin(evidence.owner, [BACKGROUND, *question.hidden])
+        gone = np.isin(evidence.assignment, [BACKGROUND, *question.hidden])
 
         def lead(groups: np.ndarray) -> np.ndarray:
             return question.lead(self.ask(evidence, gone | groups)).numpy()
 
-        whole, without_concept = lead(np.stack([gone, evidence.owner == question.concept]))
+        whole, without_concept = lead(np.stack([gone, evidence.assignment == question.concept]))
         return lambda groups: (whole - lead(groups)) / (whole - without_concept)
 
     def ask(self, evidence: Evidence, removed: np.ndarray) -> Tensor:
@@ -76,7 +76,7 @@ class WrappedModel(Model):
         columns, rows = (max(round(side * min(PATCHES / max(seen.size), 1)), 1) for side in seen.size)
         lent_mask = Image.fromarray(lent.mask().astype(np.int32)).crop(region)
         indices = np.array([names.index(name) for name in (*self.parts.card.concepts, REST)])  # so -1 is the last
-        owner = indices[np.asarray(lent_mask.resize((columns, rows), Image.Resampling.NEAREST))]
+        assignment = indices[np.asarray(lent_mask.resize((columns, rows), Image.Resampling.NEAREST))]
         unlike = (
             f"This photo is unlike any {self.card.recipe.about.subject} that the parts were found on, so check them."
         )
@@ -93,7 +93,7 @@ class WrappedModel(Model):
             notes=(REMOVAL,),
             warnings=(unlike,) * lent.unfamiliar,
         )
-        return self.repaint(evidence, owner)
+        return self.repaint(evidence, assignment)
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,8 +120,8 @@ class Answers:
         return self.logits[:, None]
 
     def _with(self, kept: Tensor) -> Tensor:
-        owner = self.evidence.owner
-        return self.model.ask(self.evidence, ~kept.numpy()[:, owner] | (owner == BACKGROUND))
+        assignment = self.evidence.assignment
+        return self.model.ask(self.evidence, ~kept.numpy()[:, assignment] | (assignment == BACKGROUND))
 
 
 def _painted_grey(pixels: Tensor, patches: np.ndarray) -> Image.Image:

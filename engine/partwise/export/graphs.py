@@ -45,7 +45,7 @@ class ExpertsGraph(nn.Module):
 
     def forward(self, crop: Tensor, occurrence: Tensor, pooled: Tensor, box: Any) -> tuple[Tensor, ...]:
         frame = Frame(box, *(length // round(self.framing.patch) for length in crop.shape[2:]))
-        patches = self.framing.owner(occurrence[0], frame)
+        patches = self.framing.assign(occurrence[0], frame)
         verdict = self.head(*self.encoder([Crop(frame, crop[0], patches)], pooled))
         return verdict.logits.softmax(dim=-1), verdict.weights, verdict.expert_logits, patches[None]
 

@@ -36,7 +36,7 @@ class Backbone(nn.Module):
         return -1 if name.startswith(("patches.", "class_token")) else len(self.blocks) - 1
 
     def isolated(
-        self, pixels: Tensor, owner: Tensor, concepts: int, layers: int = 1, drop_path: Tensor | None = None
+        self, pixels: Tensor, assignment: Tensor, concepts: int, layers: int = 1, drop_path: Tensor | None = None
     ) -> Tensor:
         """(batch, concepts, layers * width): a summary of each concept's patches, and of nothing else."""
         raise NotImplementedError

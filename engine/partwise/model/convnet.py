@@ -83,11 +83,11 @@ class ConvNet(Backbone):
         self.summary = nn.Sequential(nn.LayerNorm(pooled), nn.Linear(pooled, self.width), nn.GELU())
 
     def isolated(
-        self, pixels: Tensor, owner: Tensor, concepts: int, layers: int = 1, drop_path: Tensor | None = None
+        self, pixels: Tensor, assignment: Tensor, concepts: int, layers: int = 1, drop_path: Tensor | None = None
     ) -> Tensor:
         """As the transformer's: (batch, concepts, width), each of that concept's patches and nothing else."""
-        fine = owner.repeat_interleave(CELL // STEP, dim=1).repeat_interleave(CELL // STEP, dim=2)
-        sites = Sites(fine[:, None] == torch.arange(concepts, device=owner.device)[:, None, None])
+        fine = assignment.repeat_interleave(CELL // STEP, dim=1).repeat_interleave(CELL // STEP, dim=2)
+        sites = Sites(fine[:, None] == torch.arange(concepts, device=assignment.device)[:, None, None])
         image, _, row, column = sites.places.T
         down, across = (row + 0.5) / fine.shape[1] * 2 - 1, (column + 0.5) / fine.shape[2] * 2 - 1
         where = torch.stack([down, across, across.abs() - 0.5, torch.ones_like(down)], dim=1)

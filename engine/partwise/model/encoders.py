@@ -28,7 +28,7 @@ class Encoder(nn.Module):
         """pooled: (images, concepts, width), from the partition pass."""
         raise NotImplementedError
 
-    def read(self, pixels: Tensor, owner: Tensor, drop_path: Tensor | None = None) -> Encoded:
+    def read(self, pixels: Tensor, assignment: Tensor, drop_path: Tensor | None = None) -> Encoded:
         """One view of each image, on the backbone's device. This is what tuning differentiates."""
         raise NotImplementedError
 
@@ -58,22 +58,24 @@ class IsolatedEncoder(Encoder):
     def extra_repr(self) -> str:
         return f"concepts={self.concepts}, layers={self.layers}, mirror={self.mirror}"
 
-    def read(self, pixels: Tensor, owner: Tensor, drop_path: Tensor | None = None) -> Encoded:
-        features = self.backbone.isolated(normalise(pixels), owner, self.concepts, self.layers, drop_path)
-        present = presence(owner, self.concepts)
+    def read(self, pixels: Tensor, assignment: Tensor, drop_path: Tensor | None = None) -> Encoded:
+        features = self.backbone.isolated(normalise(pixels), assignment, self.concepts, self.layers, drop_path)
+        present = presence(assignment, self.concepts)
         if not self.may_be_empty:
             return Encoded(features, present)
         with_spots = torch.cat([present[:, :-1], present.any(dim=1, keepdim=True)], dim=1)
         return Encoded(features * present[..., None], with_spots)
 
     def forward(self, crops: Sequence[Crop], pooled: Tensor) -> Encoded:
-        batches = [self._batched(list(alike)) for _, alike in itertools.groupby(crops, lambda crop: crop.owner.shape)]
+        batches = [
+            self._batched(list(alike)) for _, alike in itertools.groupby(crops, lambda crop: crop.assignment.shape)
+        ]
         return Encoded(*map(torch.cat, zip(*batches, strict=True)))
 
     def _batched(self, crops: Sequence[Crop]) -> Encoded:
         device, images = next(self.parameters()).device, len(crops)
-        _, pixels, owners = zip(*crops, strict=True)
-        views = [torch.stack(pixels).to(device), torch.stack(owners).to(device)]
+        _, pixels, assignments = zip(*crops, strict=True)
+        views = [torch.stack(pixels).to(device), torch.stack(assignments).to(device)]
         if self.mirror:
             views = [torch.cat([view, view.flip(-1)]) for view in views]
         with hardware.device_lock():
@@ -91,7 +93,7 @@ class PlainEncoder(IsolatedEncoder):
     def extra_repr(self) -> str:
         return f"{super().extra_repr()}, foreground_only={self.foreground_only}"
 
-    def read(self, pixels: Tensor, owner: Tensor, drop_path: Tensor | None = None) -> Encoded:
-        as_one = owner.clamp(max=0) if self.foreground_only else torch.zeros_like(owner)
+    def read(self, pixels: Tensor, assignment: Tensor, drop_path: Tensor | None = None) -> Encoded:
+        as_one = assignment.clamp(max=0) if self.foreground_only else torch.zeros_like(assignment)
         features = super().read(pixels, as_one, drop_path).features
         return Encoded(features, torch.ones_like(features[..., 0], dtype=torch.bool))

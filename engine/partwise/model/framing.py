@@ -10,7 +10,7 @@ from torch import Tensor
 
 from partwise.model.pixels import WHOLE, Shares, crop
 
-BACKGROUND = -1  # the owner of a patch that no expert reads
+BACKGROUND = -1  # assigned to a patch that no expert reads
 MAX_ASPECT = 4.0
 
 
@@ -32,7 +32,7 @@ class Crop(NamedTuple):
 
     frame: Frame
     pixels: Tensor  # (3, height, width) in 0..1
-    owner: Tensor  # (rows, columns): each patch's concept, or BACKGROUND
+    assignment: Tensor  # (rows, columns): each patch's concept, or BACKGROUND
 
 
 @dataclass(frozen=True)
@@ -72,15 +72,15 @@ class Framing:
     def pixels(self, image: Image.Image, frame: Frame) -> Tensor:
         return crop(image, round(frame.columns * self.patch), round(frame.rows * self.patch), frame.box)
 
-    def owner(self, occurrence: Tensor, frame: Frame) -> Tensor:
-        owner = without_slivers(patch_owners(occurrence, frame, self.reach), self.fewest_patches)
+    def assign(self, occurrence: Tensor, frame: Frame) -> Tensor:
+        assignment = without_slivers(assign_patches(occurrence, frame, self.reach), self.fewest_patches)
         for concept in self.ignored:
-            owner = owner.masked_fill(owner == concept, BACKGROUND)
-        return owner
+            assignment = assignment.masked_fill(assignment == concept, BACKGROUND)
+        return assignment
 
     def crop(self, image: Image.Image, occurrence: Tensor) -> Crop:
         frame = self.frame(occurrence, image.width / image.height)
-        return Crop(frame, self.pixels(image, frame), self.owner(occurrence, frame))
+        return Crop(frame, self.pixels(image, frame), self.assign(occurrence, frame))
 
 
 def _extent(occupied: Tensor, margin: float) -> Tensor:
@@ -90,21 +90,21 @@ def _extent(occupied: Tensor, margin: float) -> Tensor:
     return torch.stack([first - margin, end + margin]).clamp(0, size) / size
 
 
-def owners(occurrence: Tensor, reach: float = 0.5) -> Tensor:
+def assign(occurrence: Tensor, reach: float = 0.5) -> Tensor:
     """The likeliest concept at each position of (..., concepts + 1, rows, columns), or BACKGROUND."""
     likeliest = occurrence[..., :-1, :, :].argmax(dim=-3)
     return likeliest.masked_fill(occurrence[..., -1, :, :] > reach, BACKGROUND)
 
 
-def patch_owners(occurrence: Tensor, frame: Frame, reach: float = 0.5) -> Tensor:
+def assign_patches(occurrence: Tensor, frame: Frame, reach: float = 0.5) -> Tensor:
     """(rows, columns): whose each patch of the frame is."""
-    return owners(resample(occurrence, frame.affine(), frame.rows, frame.columns), reach)
+    return assign(resample(occurrence, frame.affine(), frame.rows, frame.columns), reach)
 
 
-def without_slivers(owner: Tensor, fewest: int) -> Tensor:
+def without_slivers(assignment: Tensor, fewest: int) -> Tensor:
     """A concept with fewer patches than that becomes background. A part that is not there often claims one or two."""
-    alike = (owner[..., None] == owner.flatten()).sum(dim=-1)
-    return owner.masked_fill(alike < fewest, BACKGROUND)
+    alike = (assignment[..., None] == assignment.flatten()).sum(dim=-1)
+    return assignment.masked_fill(alike < fewest, BACKGROUND)
 
 
 def resample(maps: Tensor, affine: Tensor, rows: int, columns: int, mode: str = "bilinear") -> Tensor:
@@ -115,6 +115,6 @@ def resample(maps: Tensor, affine: Tensor, rows: int, columns: int, mode: str = 
     return F.grid_sample(maps[None], grid[None], mode, "border", align_corners=False)[0]
 
 
-def presence(owner: Tensor, concepts: int) -> Tensor:
+def presence(assignment: Tensor, concepts: int) -> Tensor:
     """(..., concepts): which concepts own at least one patch."""
-    return (owner.flatten(-2)[..., None] == torch.arange(concepts, device=owner.device)).any(dim=-2)
+    return (assignment.flatten(-2)[..., None] == torch.arange(concepts, device=assignment.device)).any(dim=-2)

@@ -16,7 +16,7 @@ from partwise.model.tree_layer import TreeLayer
 class Verdict:
     weights: Tensor  # (batch, concepts)
     expert_logits: Tensor  # (batch, concepts, classes)
-    opinions: Tensor  # those, over the temperature
+    calibrated: Tensor  # those logits, over the temperature
     terms: Tensor  # (batch, concepts, classes): each concept's contribution to each class
     logits: Tensor  # (batch, classes); log-probabilities where probabilities are mixed
     head: "Head"
@@ -28,7 +28,7 @@ class Verdict:
         A model with no tree layer gives them the verdict's own logits.
         """
         if self.head.tree_layer is not None:
-            return self.head.tree_layer(self.weights, self.opinions)
+            return self.head.tree_layer(self.weights, self.calibrated)
         return self.terms if self.head.mixing.additive else self.weights[..., None] * self.logits[:, None]
 
 
@@ -64,9 +64,9 @@ class Head(nn.Module):
         log_temperature: Tensor = self.log_temperature
         if self.subset_log_temperatures is not None:
             log_temperature = log_temperature + self.subset_log_temperatures[subset_index(kept), None, None]
-        opinions = logits / log_temperature.exp()
-        terms = self.mixing.terms(weights, opinions)
-        return Verdict(weights, logits, opinions, terms, self.mixing.logits(terms), self)
+        calibrated = logits / log_temperature.exp()
+        terms = self.mixing.terms(weights, calibrated)
+        return Verdict(weights, logits, calibrated, terms, self.mixing.logits(terms), self)
 
 
 def subset_index(kept: Tensor) -> Tensor:

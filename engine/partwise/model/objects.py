@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from partwise.model.framing import BACKGROUND, owners
+from partwise.model.framing import BACKGROUND, assign
 from partwise.model.partition import with_background
 
 REPEATED = 0.5  # the share of a region's tokens whose concepts the main region has as much of already
@@ -19,14 +19,14 @@ class Objects(NamedTuple):
 
 def find_objects(occurrence: Tensor) -> Objects:
     """A branch may cut one object in two, and the pieces then hold different concepts. A second object repeats them."""
-    owner, concepts = owners(occurrence), len(occurrence) - 1
-    regions = _regions(owner != BACKGROUND)
+    assignment, concepts = assign(occurrence), len(occurrence) - 1
+    regions = _regions(assignment != BACKGROUND)
     members = regions.flatten() == torch.arange(regions.numel(), 0, -1)[:, None]  # (possible regions, tokens)
-    areas = members.float() @ (owner.flatten()[:, None] == torch.arange(concepts)).float()
+    areas = members.float() @ (assignment.flatten()[:, None] == torch.arange(concepts)).float()
     is_main = torch.arange(len(areas)) == areas.sum(dim=1).argmax()
     repeats = areas.minimum(is_main.float() @ areas).sum(dim=1) > REPEATED * areas.sum(dim=1)
     is_other = repeats & ((areas > 0).sum(dim=1) >= min(FEWEST_CONCEPTS, concepts)) & ~is_main
-    return Objects(*((members & chosen[:, None]).any(dim=0).view_as(owner) for chosen in (is_main, is_other)))
+    return Objects(*((members & chosen[:, None]).any(dim=0).view_as(assignment) for chosen in (is_main, is_other)))
 
 
 def _regions(inside: Tensor) -> Tensor:

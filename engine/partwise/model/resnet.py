@@ -35,7 +35,7 @@ class ResNet(Backbone):
         return maps.permute(0, 2, 3, 1), maps.mean(dim=(2, 3))
 
     def isolated(
-        self, pixels: Tensor, owner: Tensor, concepts: int, layers: int = 1, drop_path: Tensor | None = None
+        self, pixels: Tensor, assignment: Tensor, concepts: int, layers: int = 1, drop_path: Tensor | None = None
     ) -> Tensor:
         """Its filters cross every edge, so it can only read an image that is all one concept, as a black box does."""
         assert concepts == 1

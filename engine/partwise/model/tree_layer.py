@@ -19,21 +19,21 @@ class TreeLayer(nn.Module):
         self.register_buffer("sides", sides)
         self.weight = nn.Parameter(torch.zeros(len(sides), 2), requires_grad=False)
 
-    def forward(self, weights: Tensor, opinions: Tensor) -> Tensor:
+    def forward(self, weights: Tensor, calibrated: Tensor) -> Tensor:
         """(batch, concepts) and (batch, concepts, classes), to one term for each concept and class."""
-        return self.class_logits((self.answers(weights, opinions) * self.weight).sum(dim=-1))
+        return self.class_logits((self.answers(weights, calibrated) * self.weight).sum(dim=-1))
 
-    def answers(self, weights: Tensor, opinions: Tensor) -> Tensor:
+    def answers(self, weights: Tensor, calibrated: Tensor) -> Tensor:
         """(batch, concepts, forks, 2): each expert's log-odds for the first child, times the gate's weight.
 
         The first answer compares the children's mean logits, as NBDT does. In a mean, the many classes that do not fit
         drown the one that does, so the second compares the children's summed probabilities.
         """
-        means = F.normalize(self.sides.to(opinions), p=1, dim=-1)
-        by_mean = opinions @ (means[:, 0] - means[:, 1]).T
-        probabilities = opinions.double().softmax(dim=-1).clamp(min=1e-300)
+        means = F.normalize(self.sides.to(calibrated), p=1, dim=-1)
+        by_mean = calibrated @ (means[:, 0] - means[:, 1]).T
+        probabilities = calibrated.double().softmax(dim=-1).clamp(min=1e-300)
         first, second = (probabilities @ side.T for side in self.sides.double().unbind(dim=1))
-        by_sum = (first.log() - second.log()).to(opinions)
+        by_sum = (first.log() - second.log()).to(calibrated)
         return weights[..., None, None] * torch.stack([by_mean, by_sum], dim=-1)
 
     def class_logits(self, log_odds: Tensor) -> Tensor:

@@ -104,17 +104,17 @@ class VisionTransformer(Backbone):
         return x[:, 1:].unflatten(1, (pixels.shape[-2] // PATCH, -1)), x[:, 0]
 
     def isolated(
-        self, pixels: Tensor, owner: Tensor, concepts: int, layers: int = 1, drop_path: Tensor | None = None
+        self, pixels: Tensor, assignment: Tensor, concepts: int, layers: int = 1, drop_path: Tensor | None = None
     ) -> Tensor:
         """One summary per concept, of that concept's patches and nothing else.
 
-        owner: (batch, rows, columns), each patch's concept, or BACKGROUND for a patch that is left out.
+        assignment: (batch, rows, columns), each patch's concept, or BACKGROUND for a patch that is left out.
         drop_path: (batch, blocks, 2), as `Block` takes it.
         Returns the summaries after each of the last `layers` blocks: (batch, concepts, layers * width).
         """
         # 1. Every concept gets a class token of its own.
-        x, groups = self._embed(pixels), owner.flatten(1)
-        each_concept = torch.arange(concepts, device=owner.device).expand(len(x), -1)
+        x, groups = self._embed(pixels), assignment.flatten(1)
+        each_concept = torch.arange(concepts, device=assignment.device).expand(len(x), -1)
         if not self.truncated:
             x = torch.cat([self.class_token.expand(len(x), concepts, -1), x], dim=1)
             groups = torch.cat([each_concept, groups], dim=1)

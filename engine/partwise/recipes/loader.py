@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from partwise.disk.folders import PACKAGE
 from partwise.errors import PartwiseError
-from partwise.recipes.schema import VERSION, BackboneSettings, Recipe, Section, Stretch
+from partwise.recipes.schema import VERSION, BackboneSettings, Recipe, Section, TuningStage
 from partwise.recipes.unused import mismatches
 from partwise.recipes.upgrade import upgrade_recipe
 
@@ -81,7 +81,7 @@ def _describe(fault: Mapping[str, Any]) -> str:
         return f"{fault['ctx']['error']}."
     key = ".".join(place)
     section: Any = Recipe.model_fields[place[0]].annotation if len(place) > 1 else Recipe
-    section = Stretch if "stretches" in place[:-1] else section
+    section = TuningStage if "stretches" in place[:-1] else section
     if fault["type"] == "extra_forbidden":
         own = [".".join([*place[:-1], field]) for field in section.model_fields]
         elsewhere = [known for known in _keys() if known.endswith(f".{place[-1]}")]

@@ -184,7 +184,7 @@ class ExpertSettings(Fitting):
     "Whether the experts are at last fitted anew, on training and validation images together."
 
 
-class Stretch(Section):
+class TuningStage(Section):
     """One of several tuning stages in a row. A key that it leaves out is as in `[tuning]`."""
 
     epochs: Epochs = Field(gt=0)
@@ -224,7 +224,7 @@ class TuningSettings(FineTuning):
     borrow_masks: bool = False
     """For aligned images such as faces: only 2,000 training images are partitioned, and each other one gets the mean
     mask of the 6 most like it. Such masks are blurrier, so this suits early stages."""
-    stretches: tuple[Stretch, ...] = ()
+    stretches: tuple[TuningStage, ...] = ()
     "Several stages in a row, in place of `epochs`. Each has its own warm-up and decay."
 
     def schedules(self) -> list[Self]:

@@ -50,7 +50,7 @@ class PlainLoss(Objective):
     def forward(self, batch: Batch, elapsed: float) -> Tensor:
         drop_path = batch.drop_path(self.drop_path, len(self.backbone.blocks))
         with hardware.mixed_precision():
-            features = self.encoder.read(batch.pixels, batch.owner, drop_path).features
+            features = self.encoder.read(batch.pixels, batch.assignment, drop_path).features
         logits = self.last_layer(features)[:, 0]
         return torch.stack([F.cross_entropy(logits, batch.target), batch.accuracy(logits)])
 

@@ -37,14 +37,14 @@ def fit_subset_temperatures(head: Head, held_out: Sequence[HeldOut]) -> None:
     are mixed, though, closing it would change verdicts for the worse.
     """
     gap_weight = GAP_WEIGHT if head.mixing.additive else 0
-    concepts, weights, opinions, labels = len(head.experts.bias), [], [], []
+    concepts, weights, calibrated, labels = len(head.experts.bias), [], [], []
     choices = subsets(torch.ones(concepts, dtype=torch.bool))[:-1]
     for (features, present, label), logits in slices(held_out, MAX_IMAGES):
         features = head.experts.standardise(features)
         weights.append(torch.stack([head.gate(features, logits, present & subset) for subset in choices]))
-        opinions.append(logits / head.log_temperature.exp())
+        calibrated.append(logits / head.log_temperature.exp())
         labels.append(label)
-    all_opinions, all_labels = torch.cat(opinions), torch.cat(labels)
+    all_opinions, all_labels = torch.cat(calibrated), torch.cat(labels)
     head.subset_log_temperatures = torch.zeros(2**concepts)
     for subset, own in zip(choices, torch.cat(weights, dim=1), strict=True):
         if (decided := own.any(dim=1)).any():
@@ -55,20 +55,20 @@ def fit_subset_temperatures(head: Head, held_out: Sequence[HeldOut]) -> None:
 
 
 def best_log_temperature(
-    mixing: Mixing, weights: Tensor, opinions: Tensor, labels: Tensor, gap_weight: float = 0
+    mixing: Mixing, weights: Tensor, calibrated: Tensor, labels: Tensor, gap_weight: float = 0
 ) -> float:
     """Minimises the Brier score, plus a penalty on the gap between mean confidence and accuracy.
 
     Under cross-entropy, a few mislabelled photos would make every verdict too modest. As in Platt scaling, the labels
     are smoothed by one image's worth, so that a few photos, all right, do not make the model certain of everything.
     """
-    classes, label_smoothing = opinions.shape[-1], 1 / (len(labels) + 2)
+    classes, label_smoothing = calibrated.shape[-1], 1 / (len(labels) + 2)
     truth = F.one_hot(labels, classes) * (1 - label_smoothing) + label_smoothing / classes
-    mixed = mixing.logits(mixing.terms(weights, opinions))
+    mixed = mixing.logits(mixing.terms(weights, calibrated))
 
     def loss(log_temperature: float) -> float:
         scale = math.exp(-log_temperature)
-        logits = scale * mixed if mixing.additive else mixing.logits(mixing.terms(weights, scale * opinions))
+        logits = scale * mixed if mixing.additive else mixing.logits(mixing.terms(weights, scale * calibrated))
         probabilities = logits.softmax(dim=1)
         errors = probabilities - truth
         gap = errors.gather(1, probabilities.argmax(dim=1, keepdim=True)).mean()

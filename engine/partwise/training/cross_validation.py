@@ -73,7 +73,7 @@ def out_of_fold(
     return fit_folds(head, recipe, table, folds_of(samples), mend).logits(table)
 
 
-def blind_logits(experts: Experts, settings: ExpertSettings, table: FeatureTable) -> Tensor:
+def probe_out_of_fold(experts: Experts, settings: ExpertSettings, table: FeatureTable) -> Tensor:
     """(images, classes): the sum of the experts' logits, out of fold."""
     standardise_on(experts := copy.deepcopy(experts), table)
     with progress.listening(lambda event: None):

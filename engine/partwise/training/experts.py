@@ -40,7 +40,7 @@ def standardise_on_views(experts: Experts, encoder: Encoder, views: Views) -> No
     def compute() -> cache.Tensors:
         encoder.to(device := hardware.device())
         with hardware.mixed_precision():
-            encoded = [encoder.read(b.pixels.to(device), b.owner.to(device)) for b in views.sample(ADAPTING_VIEWS)]
+            encoded = [encoder.read(b.pixels.to(device), b.assignment.to(device)) for b in views.sample(ADAPTING_VIEWS)]
         experts.adapt(*(torch.cat(column).cpu() for column in zip(*encoded, strict=True)))
         return {"mean": experts.mean, "scale": experts.scale}
 

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from partwise.model.framing import BACKGROUND, owners
+from partwise.model.framing import BACKGROUND, assign
 from partwise.model.partition import gaussian_blur
 
 SENTENCES = {
@@ -85,7 +85,7 @@ def shows_subjects(occurrence: Tensor, raised_to: float = 0) -> bool:
 
     `raised_to` is the area that the maps were given where they had less.
     """
-    inside = owners(occurrence) != BACKGROUND
+    inside = assign(occurrence) != BACKGROUND
     area = inside.sum(dim=(1, 2))
     outline = sum(inside.int().diff(dim=axis).abs().sum(dim=(1, 2)) for axis in (1, 2))
     is_large = area.median() >= max(SMALLEST, raised_to + 0.01) * inside[0].numel()

@@ -135,8 +135,8 @@ def _mark(found: Recurrence, scores: Tensor, in_class: Tensor, subjects: Tensor)
     examples = [
         (own[row].image(LONGEST), (response[row] >= response[row].max().clamp(max=0)).numpy()) for row in plainest
     ]
-    mark, (photo, places) = Mark(own[0].label, test, examples), examples[0]
-    if _is_drawn(photo, subjects[in_class][plainest[0]].numpy() & ~places):
+    mark, (photo, its_places) = Mark(own[0].label, test, examples), examples[0]
+    if _is_drawn(photo, subjects[in_class][plainest[0]].numpy() & ~its_places):
         return mark
     return mark._replace(pasted=_is_pasted(mark.crops, [sample.image(LONGEST) for sample in others[:SHOWN]]))
 

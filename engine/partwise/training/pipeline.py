@@ -17,7 +17,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from partwise.data import Sample
 from partwise.features import cache
-from partwise.model.framing import BACKGROUND, Frame, Framing, owners, resample
+from partwise.model.framing import BACKGROUND, Frame, Framing, assign, resample
 from partwise.model.pixels import prepare
 from partwise.recipes.schema import Preparation, Schedule, TuningSettings
 from partwise.runtime import distributed, hardware
@@ -29,7 +29,7 @@ SHAPE_JITTER = 0.15  # in log aspect ratio: images of about the same shape meet 
 
 class Batch(NamedTuple):
     pixels: Tensor  # (batch, 3, height, width) in 0..1
-    owner: Tensor  # (batch, rows, columns)
+    assignment: Tensor  # (batch, rows, columns)
     label: Tensor  # (batch,)
     target: Tensor  # (batch, classes): the label after smoothing, teaching and mixup
     concept_noise: Tensor  # (batch, MAX_CONCEPTS) in 0..1, for dropping concepts
@@ -109,7 +109,7 @@ class Views(Dataset[Batch]):
         pixels, occurrence, target = view
         return Batch(
             pixels=augment.erase(pixels, rng) if rng.random() < schedule.erase else pixels,
-            owner=self._owner(occurrence, rng),
+            assignment=self._assign(occurrence, rng),
             label=torch.tensor(self.images.samples[draw.sample].label),
             target=target * (1 - schedule.label_smoothing) + schedule.label_smoothing / len(target),
             concept_noise=_noise(rng, MAX_CONCEPTS),
@@ -133,13 +133,13 @@ class Views(Dataset[Batch]):
         target = label if images.taught is None else images.taught[index]
         return [augment.relight(pixels, rng, self.schedule), occurrence, target]
 
-    def _owner(self, occurrence: Tensor, rng: np.random.Generator) -> Tensor:
+    def _assign(self, occurrence: Tensor, rng: np.random.Generator) -> Tensor:
         """At most `patch_share` of the patches are kept, the surest foreground most often. That saves time."""
         reach = expit(logit(self.images.framing.reach) + self.tuning.reach_jitter * rng.uniform(-1, 1))
-        owner = owners(occurrence, reach)
-        dispensable = (occurrence[-1] + _noise(rng, *owner.shape) / 2).flatten().argsort()
-        owner.view(-1)[dispensable[round(self.tuning.patch_share * owner.numel()) :]] = BACKGROUND
-        return owner
+        assignment = assign(occurrence, reach)
+        dispensable = (occurrence[-1] + _noise(rng, *assignment.shape) / 2).flatten().argsort()
+        assignment.view(-1)[dispensable[round(self.tuning.patch_share * assignment.numel()) :]] = BACKGROUND
+        return assignment
 
     def _draws(self, seed: int) -> Iterator[list[Draw]]:
         """Batches without end. Their images are of about one shape, and share the middle one's grid."""

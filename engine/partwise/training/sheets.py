@@ -44,7 +44,7 @@ def patches(network: Network, image: Image.Image, occurrence: Tensor, aspect: fl
         region=Box(0, 0, *photo.size),
         frame=frame,
         seen=photo,
-        owner=network.framing.owner(occurrence, frame).numpy(),
+        assignment=network.framing.assign(occurrence, frame).numpy(),
         features=unread,
         logits=unread,
         present=unread,

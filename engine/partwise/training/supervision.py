@@ -55,7 +55,7 @@ def _examples(head: Head, layer: TreeLayer, held_out: Sequence[HeldOut]) -> tupl
     answers, labels = [], []
     for (features, present, label), logits in slices(held_out, MAX_IMAGES):
         verdict = head(features, present, logits)
-        answers.append(layer.answers(verdict.weights, verdict.opinions).sum(dim=1))
+        answers.append(layer.answers(verdict.weights, verdict.calibrated).sum(dim=1))
         labels.append(label)
     return torch.cat(answers), torch.cat(labels)
 

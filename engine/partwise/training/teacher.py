@@ -11,7 +11,7 @@ from partwise.model.experts import Experts
 from partwise.model.pretrained import load_backbone
 from partwise.recipes.schema import ExpertSettings, Recipe
 from partwise.training.black_box import fine_tune
-from partwise.training.cross_validation import blind_logits
+from partwise.training.cross_validation import probe_out_of_fold
 from partwise.training.pipeline import TrainingSet
 
 
@@ -32,6 +32,6 @@ def taught(images: TrainingSet, extractor: Extractor, recipe: Recipe) -> Trainin
     if tuned:
         logits = tuned.logits(table)
     else:
-        logits = blind_logits(Experts(1, encoder.width, images.classes), ExpertSettings(layers=layers), table)
+        logits = probe_out_of_fold(Experts(1, encoder.width, images.classes), ExpertSettings(layers=layers), table)
     labels, beliefs = F.one_hot(table.label, images.classes).float(), (logits / settings.temperature).softmax(dim=1)
     return dataclasses.replace(images, taught=labels.lerp(beliefs, settings.share))

@@ -50,7 +50,7 @@ class MixtureLoss(Objective):
     def forward(self, batch: Batch, elapsed: float) -> Tensor:
         drop_path = batch.drop_path(self.schedule.drop_path, len(self.backbone.blocks))
         with hardware.mixed_precision():
-            features, present = self.encoder.read(batch.pixels, batch.owner, drop_path)
+            features, present = self.encoder.read(batch.pixels, batch.assignment, drop_path)
         concepts = present.shape[1]
         kept = drop_concepts(present, batch.concept_noise[:, :concepts], self.gate.dropout)
         logits = self.head.experts(features)

@@ -1,4 +1,4 @@
-// Repainting the partition. `owner` has one character for each patch, row by row: a concept's index, or "." for none.
+// Repainting the partition. `assignment` has one character for each patch, row by row: a concept's index, or "." for none.
 
 const NOBODY = ".";
 const WIDTH = 900; // of the canvas, in its own pixels
@@ -9,11 +9,11 @@ export default function ({ data, parentElement, setTriggerValue }) {
   const { rows, columns } = data;
 
   // The server's answer to an earlier stroke must not undo the strokes made since.
-  if (data.owner !== tool.received) {
-    const echoed = tool.sent.indexOf(data.owner);
+  if (data.assignment !== tool.received) {
+    const echoed = tool.sent.indexOf(data.assignment);
     tool.sent = echoed < 0 ? [] : tool.sent.slice(echoed + 1);
-    if (echoed < 0) tool.owner = [...data.owner];
-    tool.received = data.owner;
+    if (echoed < 0) tool.assignment = [...data.assignment];
+    tool.received = data.assignment;
   }
 
   function draw() {
@@ -21,7 +21,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
     const [width, height] = [canvas.width / columns, canvas.height / rows];
     const edge = 4;
     pen.clearRect(0, 0, canvas.width, canvas.height);
-    tool.owner.forEach((own, patch) => {
+    tool.assignment.forEach((own, patch) => {
       const [row, column] = [Math.floor(patch / columns), patch % columns];
       const [x, y] = [Math.round(column * width), Math.round(row * height)];
       const [w, h] = [Math.round((column + 1) * width) - x, Math.round((row + 1) * height) - y];
@@ -29,10 +29,10 @@ export default function ({ data, parentElement, setTriggerValue }) {
       pen.fillRect(x, y, w, h);
       if (own === NOBODY) return;
       pen.fillStyle = data.parts[own].colour;
-      if (tool.owner[patch - columns] !== own) pen.fillRect(x, y, w, edge);
-      if (tool.owner[patch + columns] !== own) pen.fillRect(x, y + h - edge, w, edge);
-      if (column === 0 || tool.owner[patch - 1] !== own) pen.fillRect(x, y, edge, h);
-      if (column === columns - 1 || tool.owner[patch + 1] !== own) pen.fillRect(x + w - edge, y, edge, h);
+      if (tool.assignment[patch - columns] !== own) pen.fillRect(x, y, w, edge);
+      if (tool.assignment[patch + columns] !== own) pen.fillRect(x, y + h - edge, w, edge);
+      if (column === 0 || tool.assignment[patch - 1] !== own) pen.fillRect(x, y, edge, h);
+      if (column === columns - 1 || tool.assignment[patch + 1] !== own) pen.fillRect(x + w - edge, y, edge, h);
     });
     if (tool.cursor && (tool.hovered || canvas.matches(":focus-visible"))) {
       const [left, top] = corner(tool.cursor);
@@ -49,14 +49,14 @@ export default function ({ data, parentElement, setTriggerValue }) {
     const paint = tool.querySelector("[type=radio]:checked").value;
     for (let row = Math.max(top, 0); row < Math.min(top + size(), rows); row++)
       for (let column = Math.max(left, 0); column < Math.min(left + size(), columns); column++)
-        tool.owner[row * columns + column] = paint;
+        tool.assignment[row * columns + column] = paint;
   }
 
   function send() {
-    const owner = tool.owner.join("");
-    if (owner === (tool.sent.at(-1) ?? tool.received)) return;
-    tool.sent.push(owner);
-    setTriggerValue("event", { owner });
+    const assignment = tool.assignment.join("");
+    if (assignment === (tool.sent.at(-1) ?? tool.received)) return;
+    tool.sent.push(assignment);
+    setTriggerValue("event", { assignment });
   }
 
   function follow(event) {

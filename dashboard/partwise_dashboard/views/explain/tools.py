@@ -85,18 +85,18 @@ def _found_box(shown: Explained) -> Shares | None:
 
 def brush(view: View, shown: Explained) -> None:
     def painted(event: dict[str, Any]) -> None:
-        owners = [-1 if own == NOBODY else range(len(names)).index(int(own)) for own in event["owner"]]
-        view.paint = tuple((patch, own) for patch, own in enumerate(owners[: len(found)]) if own != found[patch])
+        assignment = [-1 if own == NOBODY else range(len(names)).index(int(own)) for own in event["assignment"]]
+        view.paint = tuple((patch, own) for patch, own in enumerate(assignment[: len(found)]) if own != found[patch])
 
     evidence, names = shown.explanation.evidence, view.model.card.concepts
-    found = shown.photo.reading(view.model, view.face, view.box).evidence.owner.ravel().tolist()
+    found = shown.photo.reading(view.model, view.face, view.box).evidence.assignment.ravel().tolist()
     name = (*shown.name[:-1], "crop")  # the last is the paint, which leaves the crop as it was
     data = {
         "picture": blocks.drawn(name, partial(ImageOps.contain, evidence.seen, (SIDE, SIDE))),
         "aspect": evidence.seen.width / evidence.seen.height,
-        "rows": evidence.owner.shape[0],
-        "columns": evidence.owner.shape[1],
-        "owner": "".join(NOBODY if own < 0 else str(own) for own in evidence.owner.ravel()),
+        "rows": evidence.assignment.shape[0],
+        "columns": evidence.assignment.shape[1],
+        "assignment": "".join(NOBODY if own < 0 else str(own) for own in evidence.assignment.ravel()),
         "parts": [{"name": name, "colour": concept_colour(k)} for k, name in enumerate(names)],
     }
     components.mount(Path(__file__).with_name("brush.js"), f"brush-{hash((name, names))}", data, painted)
