@@ -35,6 +35,9 @@ def test_masks_stay_on_their_pixels_under_every_warp(seed, around_object, grid):
     view = Views(painted(1, around_object), TuningSettings(epochs=1, distort=1))[Draw(0, seed, *grid)]
     centres = torch.nn.functional.avg_pool2d(view.pixels[:, 6:, 6:], 2, stride=14)
     clear = (view.assignment != BACKGROUND) & (centres.amax(dim=0) - centres.median(dim=0).values > 0.55)
+    # At a corner of three concepts, the coarser map may break the tie either way.
+    near = torch.nn.functional.max_pool2d(view.pixels[:, 4:, 4:], 6, stride=14)
+    clear &= near.amin(dim=0) < near.amax(dim=0) - 0.3
     assert clear.sum() > 5 and (centres.argmax(dim=0) == view.assignment)[clear].all()
 
 

@@ -28,6 +28,7 @@ def audit(subjects: Subjects, judge: Judge, verdicts: np.ndarray, weights_sha256
     is_right = verdicts == [sample.label for sample in subjects.samples]
     findings = find_shortcuts(subjects, judge, is_right, EACH_SIDE)
     found = concluded(findings, worth_telling(findings), (), is_right, weights_sha256, split)
+    found.method += " Stickers and watermarks are looked for only in training."
     rows = sorted(random.Random(0).sample(range(len(verdicts)), min(EACH_SIDE, len(verdicts))))
     for change, edit in edits.HARMLESS.items():
         changed = [_copy(edit(subjects.samples[row].image(LONGEST))) for row in rows]
@@ -55,7 +56,7 @@ def concluded(
     elif untested := [found.trial.cue.name for found in told if found.is_untested and not found.after]:
         answer = f"It may go by the {untested[0]} of its photos."
     elif any(not mark.mended for mark in marks):
-        answer = "It may go by a mark that recurs in one class."
+        answer = "A mark recurs in one class, and only a person can tell whether it belongs there."
     elif marks or any(found.after for found in told):
         answer = "It had a shortcut, and now ignores it."
     elif is_right.sum() < FEW_TESTS / 2:

@@ -25,7 +25,7 @@ from partwise.runtime import hardware, progress
 
 LONGEST = 640  # pixels of a photo's longer side; more are lost on the model
 MEASURED, FEWEST_MEASURED = 150, 10  # photos in all, and at least of each class
-SHOWN = 4
+SHOWN, FEWEST_IN_CLASS = 4, 4
 # A separation is the share of pairs, one photo of each side, that the cue puts in the right order.
 SUSPICIOUS, GIVEAWAY = 0.8, 0.95
 BY_CHANCE = 0.01  # the most that chance may explain
@@ -86,7 +86,10 @@ class Trial:
         is_clear = self.separation >= SUSPICIOUS and ndtr((0.5 - self.separation) / error) * len(apart) < BY_CHANCE
         is_large = np.abs(self.shift[self.cue.telling]).max() >= self.cue.least
         self.is_telling = is_clear and is_large and not self.cue.is_fair(measures[inside], measures[~inside])
-        self.is_giveaway = self.is_telling and self.separation >= GIVEAWAY
+        # Bars are there or not, so photos tie on them, and even a frame on every photo of a class separates less.
+        is_plain = self.separation >= GIVEAWAY or kind == "border"
+        # With a photo or two in each class, the sides were drawn around those very photos.
+        self.is_giveaway = self.is_telling and is_plain and len(labels) >= FEWEST_IN_CLASS * len(set(labels))
 
     @cached_property
     def swapped(self) -> dict[bool, Copies]:

@@ -10,6 +10,7 @@ from partwise.checkpoint.card import Card
 from partwise.checkpoint.folder import reserved, write_folder
 from partwise.data import Dataset, Sample
 from partwise.disk import cache_size
+from partwise.errors import PartwiseError
 from partwise.evaluation.report import Report
 from partwise.features.extraction import Extractor
 from partwise.features.tables import SplitFeatures
@@ -58,6 +59,8 @@ def train(
             # 1. The foreground, the concepts, and any marks that recur.
             progress.begin(Phase.CONCEPTS)
             torch.manual_seed(recipe.seed)
+            if ignore_marks and (start or not recipe.partition.seeded):
+                raise PartwiseError("No mark can be ignored: only a run that seeds its partition looks for any.")
             if start:
                 concepts, earlier = continue_from(start, recipe, dataset)
             elif concepts_from:
