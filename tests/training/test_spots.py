@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
 import partwise
+from partwise.evaluation.report import read_report
 from partwise.recipes.loader import load_recipe
 from partwise.training.recurrence import best_matches
 from partwise.training.run import train
@@ -51,6 +52,7 @@ def test_lesions_become_a_part_that_decides(model):
 
 
 def test_finding_none_is_evidence_too(model):
+    assert read_report(model.folder).concepts[3].presence < 1
     explanation = model.explain(leaf(300)[0])
     assert explanation.index == 0 and not (explanation.mask == 3).any() and explanation.concepts[3].margin > 0
     assert "the absence of spots" in explanation.story.summary and explanation.spot() is None

@@ -39,13 +39,14 @@ def score(
     equally = accuracy.with_equal_weights(head.mixing, verdict.calibrated, present)
     duplicate = torch.from_numpy(has_copy_in(samples, dataset.train if split != "train" else ()))
     by_rule, only = right_by_rule(tree, verdict, labels), torch.eye(present.shape[1], dtype=torch.bool)
+    found = extracted.table.found().present
     concepts = [
         ConceptFigures(
             mean_weight=accuracy.share(weights),
             weight_quantiles=weights.quantile(torch.tensor(QUANTILES)).tolist(),
             class_weights=accuracy.by_class(weights, labels, tree.classes),
             accuracy=accuracy.share_or_none((verdict.calibrated[:, k].argmax(dim=1) == labels)[present[:, k]]),
-            presence=accuracy.share(present[:, k]),
+            presence=accuracy.share(found[:, k]),
             alone=sureness(head, features, present & only[k], labels, verdict.expert_logits),
             without=sureness(head, features, present & ~only[k], labels, verdict.expert_logits),
         )
@@ -53,8 +54,8 @@ def score(
     ]
     quality = traits = None
     if known is not None and dataset.annotations is not None:
-        found = parts.landmarks(network.framing, dataset.annotations, samples, locations.occurrence)
-        quality = parts.part_quality(known, found, dataset.annotations.keypoint_names)
+        landmarks = parts.landmarks(network.framing, dataset.annotations, samples, locations.occurrence)
+        quality = parts.part_quality(known, landmarks, dataset.annotations.keypoint_names)
         class_weights = np.array([concept.class_weights for concept in concepts], dtype=float).T
         if len(dataset.classes) == tree.classes and not np.isnan(class_weights).any():
             traits = species_traits(dataset.annotations, known.counts, class_weights)

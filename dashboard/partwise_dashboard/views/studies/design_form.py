@@ -12,9 +12,9 @@ from partwise.study.design import MAX_IMAGES, BarKind, Design, Kind
 from partwise_dashboard.session.state import bound
 
 SHOWN = {
-    BarKind.WEIGHT: "The gate's weights",
+    BarKind.WEIGHT: "How much the model listens to each part",
     BarKind.SHARE: "Each part's share of the evidence",
-    BarKind.MARGIN: "Each part's margin: this class rather than the runner-up",
+    BarKind.MARGIN: "How much each part favours the answer over the runner-up",
 }
 QUESTIONS = {"rank_question": "Ranking question", "rate_question": "Rating question", "judge_question": "Question"}
 SHARED_COMPUTER = "Participants share a computer"
@@ -67,7 +67,7 @@ class DesignForm:
             "What an explanation's bars show",
             list(bars),
             format_func=SHOWN.__getitem__,
-            help="The gate's weights often differ little between parts. Margins say which parts decided.",
+            help="The model often listens to all parts about alike. The last choice says which of them decided.",
             **self.field("shown"),
         )
         if not judged:

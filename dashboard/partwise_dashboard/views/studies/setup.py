@@ -20,7 +20,7 @@ from partwise_dashboard.server.settings import settings
 from partwise_dashboard.views.studies import design_form, study_picker
 from partwise_dashboard.widgets.text import plain
 
-SAMPLE, UPLOAD = "A sample of the test split", "My own photos"
+SAMPLE, UPLOAD = "A sample of the model's test photos", "My own photos"
 KINDS = {
     Kind.AGREEMENT: "Do people weigh the parts as the model does?",
     Kind.USEFULNESS: "Which explanation helps people spot the model's mistakes among test photos?",
@@ -69,7 +69,9 @@ def _create(model_key: str, images: Images, design: Design) -> tuple[Study, list
         elif dataset := models.dataset(model):
             source = sample_of(dataset, images, design.seed)
         else:
-            raise PartwiseError("This model's test split is not here. Give its data set to the dashboard with --data.")
+            raise PartwiseError(
+                "This model's test photos are not here. Give its data set to the dashboard with --data."
+            )
     bar = st.progress(0.0)
     frozen, notes = freeze(model, source, design, lambda share: bar.progress(share, "Freezing the photos…"))
     study = studies.save(connect(), frozen)
