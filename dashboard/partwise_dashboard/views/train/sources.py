@@ -28,9 +28,10 @@ def show() -> None:
         f"At least 2 classes of {MIN_PER_CLASS} photos; 30 each is much better. "
         "Vary the light and the background within each class."
     )
+    place = st.empty()  # it stays when the button goes, or all below would be drawn twice for a moment
     if gathered.is_empty:
         about = "Drawings of three kinds of beetle. Some have no label yet, and two labels are wrong."
-        st.button("Try an example set", icon=":material/bug_report:", help=about, **actions.on_click(_use_example))
+        place.button("Try an example set", icon=":material/bug_report:", help=about, **actions.on_click(_use_example))
     ways = [BY_HAND, ZIP, FOLDER] if access.is_local() else [BY_HAND, ZIP]
     st.session_state.setdefault("train-way", BY_HAND if gathered.source is None else ZIP)
     way = st.segmented_control("Source", ways, required=True, key="train-way", label_visibility="collapsed")
