@@ -82,12 +82,17 @@ def read_network(folder: Path, card: Card) -> Network:
 def _trained(network: Network) -> dict[str, Tensor]:
     is_frozen = {_PARTITIONER: network.recipe.partition.seeded, _ENCODER: not network.recipe.tuned}
     frozen = tuple(prefix for prefix, applies in is_frozen.items() if applies)
+    if schedules := network.recipe.partition_tuning:
+        backbone, first = network.partitioner.backbone, min(schedule.frozen_blocks for schedule in schedules)
+        frozen += tuple(_PARTITIONER + name for name in backbone.state_dict() if max(backbone.level(name), 0) < first)
     return {name: value.cpu() for name, value in network.state_dict().items() if not name.startswith(frozen)}
 
 
 def _pretrained(network: Network) -> dict[str, Tensor]:
     """The weights that a tuned transformer started from."""
     recipe = network.recipe
+    if recipe.partition_tuning:
+        return untuned_backbone(recipe).state_dict(prefix=_PARTITIONER)
     is_tuned_transformer = recipe.tuned and recipe.expert_kind == "isolated"
     return untuned_backbone(recipe).state_dict(prefix=_ENCODER) if is_tuned_transformer else {}
 

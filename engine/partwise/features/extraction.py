@@ -32,7 +32,8 @@ class Extractor:
     @property
     def _key(self) -> str:
         settings, partition = self.partitioner.settings, self.partitioner.partition
-        return cache.key("partition", self.tokens_key, partition, settings.seeded, settings.concepts, settings.blur)
+        choices = (settings.seeded, settings.start, settings.concepts, settings.blur)
+        return cache.key("partition", self.tokens_key, partition, *choices)
 
     def extract(self, samples: Sequence[Sample], what: str) -> SplitFeatures:
         """`what` names the images in progress events."""

@@ -1,5 +1,6 @@
 """What Partwise asks of a backbone, and making one ready to answer on this machine's best device and precision."""
 
+from collections.abc import Callable
 from typing import Self, TypeVar
 
 from torch import Tensor, nn
@@ -16,6 +17,8 @@ class Backbone(nn.Module):
     patch: int  # pixels to a token's side
     blocks: nn.ModuleList | nn.Sequential
     can_isolate = False  # whether it can read one concept's patches, blind to the rest
+    # While it is tuned, a cache may stand in for the first blocks. It gives their number, and their output.
+    frozen_blocks: Callable[[Tensor], tuple[int, Tensor]] | None = None
 
     def train_on_cpu(self) -> None:
         """Switches to kernels that are quicker on a processor, if it has any."""
@@ -33,7 +36,7 @@ class Backbone(nn.Module):
         """The number of the block that holds this weight. Embeddings lie at -1, and the rest with the last block."""
         if name.startswith("blocks."):
             return int(name.split(".")[1])
-        return -1 if name.startswith(("patches.", "class_token")) else len(self.blocks) - 1
+        return -1 if name.startswith(("patches.", "class_token", "positions")) else len(self.blocks) - 1
 
     def isolated(
         self, pixels: Tensor, assignment: Tensor, concepts: int, layers: int = 1, drop_path: Tensor | None = None

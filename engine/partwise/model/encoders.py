@@ -97,3 +97,14 @@ class PlainEncoder(IsolatedEncoder):
         as_one = assignment.clamp(max=0) if self.foreground_only else torch.zeros_like(assignment)
         features = super().read(pixels, as_one, drop_path).features
         return Encoded(features, torch.ones_like(features[..., 0], dtype=torch.bool))
+
+
+class SummaryEncoder(IsolatedEncoder):
+    """The black box beside pooled experts: the backbone's own summary of the whole image."""
+
+    def __init__(self, backbone: Backbone) -> None:
+        super().__init__(backbone, concepts=1, layers=1, mirror=False)
+
+    def read(self, pixels: Tensor, assignment: Tensor, drop_path: Tensor | None = None) -> Encoded:
+        features = self.backbone(normalise(pixels), drop_path)[1][:, None]
+        return Encoded(features, torch.ones_like(features[..., 0], dtype=torch.bool))

@@ -108,7 +108,7 @@ class Partition(nn.Module):
     def describe(self, tokens: Tensor) -> Tensor:
         """What Eq. 1 compares. Without its image's own mean, a token tells the part and not the class."""
         if not self.settings.seeded:
-            return self.blurred(tokens)
+            return self.blurred(tokens) if self.settings.start == "random" else F.normalize(tokens, dim=-1)
         tokens, share = self.blurred(tokens), self.foreground(tokens)
         mean = (tokens * share).sum((1, 2), keepdim=True) / share.sum((1, 2), keepdim=True).clamp(min=DELTA)
         offsets = tokens - mean

@@ -39,3 +39,9 @@ def as_images(pixels: Tensor) -> list[Image.Image]:
 def normalise(pixels: Tensor) -> Tensor:
     mean, std = pixels.new_tensor([IMAGENET_MEAN, IMAGENET_STD])[..., None, None]
     return (pixels - mean) / std
+
+
+def as_bytes(normalised: Tensor) -> bytes:
+    """The 8-bit pixels that these came from, whatever rounding they have met since."""
+    mean, std = normalised.new_tensor([IMAGENET_MEAN, IMAGENET_STD])[..., None, None] * 255
+    return torch.addcmul(mean + 0.5, normalised, std).byte().cpu().numpy().tobytes()

@@ -29,14 +29,7 @@ class ResNet(Backbone):
         self.width = published.fc.in_features
         self.blocks = nn.Sequential(*list(published.children())[:-2])
 
-    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, pixels: Tensor, drop_path: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Returns tokens (batch, rows, columns, width), and their mean as a summary."""
         maps = self.blocks(pixels.to(next(self.parameters()).dtype)).float()
         return maps.permute(0, 2, 3, 1), maps.mean(dim=(2, 3))
-
-    def isolated(
-        self, pixels: Tensor, assignment: Tensor, concepts: int, layers: int = 1, drop_path: Tensor | None = None
-    ) -> Tensor:
-        """Its filters cross every edge, so it can only read an image that is all one concept, as a black box does."""
-        assert concepts == 1
-        return self(pixels)[1][:, None]

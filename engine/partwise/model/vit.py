@@ -95,13 +95,21 @@ class VisionTransformer(Backbone):
         self.length_step = cpu.LENGTH_STEP
         replace_linear_layers(self, integers)
 
-    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, pixels: Tensor, drop_path: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Every patch sees the whole image. Returns tokens (batch, rows, columns, width), and a summary."""
-        x = torch.cat([self.class_token.expand(len(pixels), 1, -1), self._embed(pixels)], dim=1)
-        for block in self.blocks:
-            x = block(x, self.attention)
-        x = self.norm(x).float()
+        x = self.norm(self.through_blocks(pixels, drop_path)).float()
         return x[:, 1:].unflatten(1, (pixels.shape[-2] // PATCH, -1)), x[:, 0]
+
+    def through_blocks(self, pixels: Tensor, drop_path: Tensor | None = None) -> Tensor:
+        """(batch, 1 + patches, width), with the class token first. drop_path: (batch, blocks, 2)."""
+        if self.frozen_blocks:
+            done, x = self.frozen_blocks(pixels)
+        else:
+            done, x = 0, torch.cat([self.class_token.expand(len(pixels), 1, -1), self._embed(pixels)], dim=1)
+        x = x.to(self.class_token.dtype)
+        for number in range(done, len(self.blocks)):
+            x = self.blocks[number](x, self.attention, None, None if drop_path is None else drop_path[:, number])
+        return x
 
     def isolated(
         self, pixels: Tensor, assignment: Tensor, concepts: int, layers: int = 1, drop_path: Tensor | None = None

@@ -109,7 +109,10 @@ class PartitionSettings(Schedule):
     ignored: tuple[int, ...] = ()
     "Concepts that are never read, counted from 1."
     seeded: bool = True
-    "Whether k-means finds the concepts. If not, they start at random, and the backbone is trained with them."
+    "Whether k-means finds the concepts. If not, they are trained together with the backbone, as in the paper."
+    start: Literal["random", "probe", "cluster"] = "random"
+    """Where concepts that are not `seeded` start. With `probe` or `cluster`, at the mean tokens of that kind of
+    background and of the parts that k-means finds within it. Tokens are then scaled to unit length."""
     seed_images: int = Field(default=600, ge=1, le=10_000)
     "The most images that k-means looks at."
     blur: Share = 0
@@ -203,7 +206,7 @@ class TuningStage(Section):
 
 
 class TuningSettings(FineTuning):
-    """Fine-tuning the experts' backbone, together with the experts and the gate."""
+    """Fine-tuning the backbone: with isolated experts and their gate, or for pooled experts with the partition."""
 
     network: Literal["backbone", "convolutional"] = "backbone"
     "A copy of the backbone, or a small network that is trained from scratch, for many tiny images."
@@ -325,7 +328,12 @@ class Recipe(Section):
     @property
     def tuned(self) -> bool:
         """Whether the experts have a backbone of their own."""
-        return bool(self.tuning.schedules())
+        return self.experts.isolated and bool(self.tuning.schedules())
+
+    @property
+    def partition_tuning(self) -> list[TuningSettings]:
+        """Pooled experts have no backbone of their own, so for them `[tuning]` tunes the partition's."""
+        return [] if self.experts.isolated else self.tuning.schedules()
 
     @property
     def is_frozen(self) -> bool:
@@ -361,10 +369,12 @@ class Recipe(Section):
             raise ValueError(f"partition.ignored takes some of the numbers from 1 to {partition.concepts}, but not all")
         if (partition.spots is True or partition.ignored) and not self.is_frozen:
             raise ValueError("partition.spots and partition.ignored need isolated experts, and no epochs of training")
-        if not partition.seeded and (partition.background != "none" or not partition.epochs):
+        if self.partition_tuning and (partition.seeded or partition.epochs):
+            raise ValueError(
+                "tuning needs experts.isolated = true, or partition.seeded = false and no partition.epochs"
+            )
+        if not partition.seeded and (partition.background != "none" or not (partition.epochs or self.partition_tuning)):
             raise ValueError('partition.seeded = false needs partition.epochs and partition.background = "none"')
-        if self.tuned and not experts.isolated:
-            raise ValueError("tuning needs experts.isolated = true")
         if self.tuned and tuning.schedules()[0].tree_weight and tuning.start != "fitted":
             raise ValueError('a tree_weight in the first stretch needs tuning.start = "fitted", to grow the tree from')
         if not experts.isolated and (experts.layers != 1 or experts.mirror):

@@ -27,10 +27,13 @@ def _unused(recipe: Recipe) -> Iterator[tuple[str, Iterable[str], str]]:
     """Each section's idle keys, and why."""
     experts, tuning = recipe.experts, recipe.tuning
     if not recipe.partition.epochs:
-        yield "partition", [*_but_epochs(Schedule), "occurrence_weight"], "partition.epochs is 0"
+        idle = _but_epochs(Schedule) + ["occurrence_weight"] * (not recipe.partition_tuning)
+        yield "partition", idle, "partition.epochs is 0"
     if recipe.expert_kind == "pooled":
         yield "experts", ["size", "reach", "margin", "fewest_patches"], "the experts are not isolated"
-        yield "black_box", ["drop_path"], "the experts are not isolated"
+        of_experts = ["network", "depth", "start", "patch_share", "reach_jitter", "expert_weight", "tree_weight"]
+        yield "tuning", [*of_experts, "borrow_masks"], "the experts are not isolated"
+        yield "teacher", TeacherSettings.model_fields, "the experts are not isolated"
         yield "partition", ["visibility", "one_object", "least_foreground"], "the experts are not isolated"
     elif not experts.crop:
         yield "experts", ["margin"], "experts.crop is false"
@@ -49,7 +52,7 @@ def _unused(recipe: Recipe) -> Iterator[tuple[str, Iterable[str], str]]:
         yield "experts", _JOINT, "the experts are trained by descent"
     if not experts.joint_ridges:
         yield "experts", ["own_share"], "without experts.joint_ridges, each expert is solved by itself"
-    if not recipe.tuned:
+    if not tuning.schedules():
         yield "tuning", _but_epochs(TuningSettings), "tuning has neither epochs nor stretches"
         yield "teacher", TeacherSettings.model_fields, "only tuning has a teacher"
         yield "black_box", ["like_experts", "pretrained"], "the experts are not tuned"
@@ -59,9 +62,11 @@ def _unused(recipe: Recipe) -> Iterator[tuple[str, Iterable[str], str]]:
         yield "teacher", _but_epochs(FineTuning), "teacher.epochs is 0"
     if tuning.stretches:
         yield "tuning", ["epochs"], "each stretch has its own"
-    if not recipe.partition.seeded:
-        seeding = ["seed_images", "blur", "position_directions", "smoothing", "tightness"]
-        yield "partition", seeding, "partition.seeded is false"
+    if recipe.partition.seeded:
+        yield "partition", ["start"], "partition.seeded is true"
+    else:
+        seeding = ["seed_images", "smoothing"] * (recipe.partition.start == "random")
+        yield "partition", [*seeding, "blur", "position_directions", "tightness"], "partition.seeded is false"
     if recipe.black_box.like_experts or recipe.black_box.epochs:
         yield "black_box", ["crop"], "the black box is not a linear probe"
     if recipe.black_box.like_experts:

@@ -12,15 +12,16 @@ from torch import Tensor
 from partwise.checkpoint.network import Network, untuned_backbone
 from partwise.data import Dataset, Sample
 from partwise.features.extraction import Extractor
+from partwise.features.frozen_blocks import cache_frozen_blocks
 from partwise.features.tables import FeatureTable, labels_of
 from partwise.model.backbone import for_inference
-from partwise.model.encoders import PlainEncoder
+from partwise.model.encoders import IsolatedEncoder, PlainEncoder, SummaryEncoder
 from partwise.model.experts import Experts
 from partwise.recipes.schema import ExpertSettings, FineTuning
 from partwise.runtime import hardware
 from partwise.training.experts import fit_experts, standardise_on, standardise_on_views
 from partwise.training.loop import Curves, Objective, chained, optimise
-from partwise.training.pipeline import Batch, TrainingSet, Views
+from partwise.training.pipeline import Batch, TrainingSet, Views, whole_images
 
 
 class BlackBox(NamedTuple):
@@ -42,7 +43,7 @@ class Classifier(NamedTuple):
 class PlainLoss(Objective):
     terms = ("loss", "accuracy")
 
-    def __init__(self, encoder: PlainEncoder, last_layer: Experts, schedule: FineTuning) -> None:
+    def __init__(self, encoder: IsolatedEncoder, last_layer: Experts, schedule: FineTuning) -> None:
         super().__init__()
         self.backbone = encoder.backbone.unfreeze(schedule.frozen_blocks)
         self.encoder, self.last_layer, self.drop_path = encoder, last_layer, schedule.drop_path
@@ -58,13 +59,16 @@ class PlainLoss(Objective):
 def train_black_box(network: Network, extractor: Extractor, dataset: Dataset, images: TrainingSet) -> BlackBox:
     """`network` is trained, and not yet rounded for inference. `images` are what its experts learnt from."""
     recipe, settings = network.recipe, network.recipe.black_box
-    like_experts = settings.like_experts and recipe.tuned
+    like_experts = settings.like_experts and bool(recipe.tuning.schedules())
     is_probe = not (like_experts or settings.epochs)
     if is_probe and not settings.crop:
         return _probe_summaries(network, extractor, dataset)
     from_experts = not (like_experts or settings.pretrained) if recipe.tuned else is_probe
     backbone = copy.deepcopy(network.encoder.backbone) if from_experts else untuned_backbone(recipe)
-    encoder = PlainEncoder(backbone, recipe.experts.layers, recipe.experts.mirror, is_probe and recipe.experts.isolated)
+    encoder: IsolatedEncoder = PlainEncoder(backbone, recipe.experts.layers, recipe.experts.mirror, is_probe)
+    if not recipe.experts.isolated:
+        encoder, images = SummaryEncoder(backbone), whole_images(network, dataset)
+        cache_frozen_blocks(backbone, recipe.partition_tuning * like_experts)
 
     def read(samples: Sequence[Sample], split: str) -> FeatureTable:
         locations = extractor.locate(samples, split)
@@ -111,7 +115,7 @@ def probe(table: FeatureTable, classes: int, settings: ExpertSettings, seed: int
 
 
 def fine_tune(
-    stage: str, encoder: PlainEncoder, images: TrainingSet, schedules: Sequence[FineTuning], seed: int
+    stage: str, encoder: IsolatedEncoder, images: TrainingSet, schedules: Sequence[FineTuning], seed: int
 ) -> Classifier:
     """Trains the encoder in place, by each schedule in turn."""
     last_layer = Experts(1, encoder.width, images.classes)

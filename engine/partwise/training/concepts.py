@@ -16,20 +16,20 @@ from partwise.checkpoint.weights import read_network, round_as_stored
 from partwise.data import Dataset, Sample
 from partwise.errors import PartwiseError
 from partwise.features.extraction import Extractor
+from partwise.features.frozen_blocks import cache_frozen_blocks
 from partwise.features.tables import FeatureTable
-from partwise.model.framing import Framing
 from partwise.model.partition import occurrence_loss
 from partwise.model.partitioner import Partitioner
 from partwise.model.pixels import normalise
-from partwise.recipes.schema import Recipe, Schedule
+from partwise.recipes.schema import FineTuning, Recipe, Schedule
 from partwise.runtime import hardware
 from partwise.training.cross_validation import folds_of
 from partwise.training.foreground import SENTENCES, choose_foreground
-from partwise.training.loop import Curves, Objective, optimise
+from partwise.training.loop import Curves, Objective, chained, optimise
 from partwise.training.marks import Answer, Mark, answered, find_marks
-from partwise.training.pipeline import MAX_CONCEPTS, Batch, TrainingSet
+from partwise.training.pipeline import MAX_CONCEPTS, Batch, whole_images
 from partwise.training.recurrence import TOO_FEW, Recurrence, are_spots, search, spot_test
-from partwise.training.seeding import seed_partition, seeding_samples
+from partwise.training.seeding import seed_partition, seeding_samples, start_at_seeds
 
 CLASSIFIER_WIDTH = 256
 
@@ -57,18 +57,19 @@ class Classifier(nn.Module):
 class PartitionLosses(Objective):
     terms = ("loss", "classification loss", "occurrence loss")
 
-    def __init__(self, partitioner: Partitioner, classes: int) -> None:
+    def __init__(self, partitioner: Partitioner, classifier: Classifier, schedule: FineTuning) -> None:
         super().__init__()
         self.settings, self.partition = partitioner.settings, partitioner.partition
-        self.backbone = partitioner.backbone.requires_grad_(not self.settings.seeded)
-        self.classifier = Classifier(self.settings.concepts, self.backbone.width, classes)
+        self.backbone = partitioner.backbone.unfreeze(schedule.frozen_blocks)
+        self.classifier, self.drop_path = classifier, schedule.drop_path
 
     def extra_repr(self) -> str:
         return f"occurrence_weight={self.settings.occurrence_weight}, seeded={self.settings.seeded}"
 
     def forward(self, batch: Batch, elapsed: float) -> Tensor:
+        drop_path = batch.drop_path(self.drop_path, len(self.backbone.blocks))
         with hardware.mixed_precision():
-            tokens, _ = self.backbone(normalise(batch.pixels))
+            tokens, _ = self.backbone(normalise(batch.pixels), drop_path)
         parts = self.partition(tokens)
         classification = F.cross_entropy(self.classifier(parts.pooled), batch.target)
         occurrence = occurrence_loss(parts.occurrence[:, :-1])
@@ -93,7 +94,10 @@ def find_concepts(recipe: Recipe, dataset: Dataset, ignore_marks: Answer = ()) -
             seed_partition(network, extractor, dataset)
         if settings.spots:
             _add_spots(network, found)
-    curves = _train_partition(network, dataset) if recipe.partition.epochs else {}
+    cache_frozen_blocks(network.partitioner.backbone, recipe.partition_tuning)
+    if not recipe.partition.seeded and recipe.partition.start != "random":
+        start_at_seeds(network, dataset)
+    curves = _train_partition(network, dataset) if recipe.partition.epochs or recipe.partition_tuning else {}
     round_as_stored(network)
     return Concepts(network, curves, sentence, marks)
 
@@ -164,9 +168,11 @@ def _add_spots(network: Network, found: Recurrence | None) -> None:
 def _train_partition(network: Network, dataset: Dataset) -> Curves:
     recipe, partitioner, settings = network.recipe, network.partitioner, network.recipe.partition
     torch.manual_seed(recipe.seed)  # the classifier starts the same whether the seeding was computed or remembered
-    samples, classes = dataset.train, len(dataset.classes)
-    # There is no partition yet, so each image is one patch, whole.
-    whole, count = Framing(side=1, patch=settings.size), len(samples)
-    images = TrainingSet(samples, classes, recipe.preparation, whole, torch.zeros(count, 2, 1, 1), torch.ones(count))
-    schedule = Schedule(**settings.model_dump(include=set(Schedule.model_fields)))
-    return optimise("Learning concepts", PartitionLosses(partitioner, classes), images, schedule, recipe.seed)
+    classifier = Classifier(settings.concepts, partitioner.backbone.width, len(dataset.classes))
+    frozen = len(partitioner.backbone.blocks) * settings.seeded
+    own = FineTuning(**settings.model_dump(include=set(Schedule.model_fields)), frozen_blocks=frozen)
+    images, curves = whole_images(network, dataset), []
+    for number, schedule in enumerate(recipe.partition_tuning or [own]):
+        losses = PartitionLosses(partitioner, classifier, schedule)
+        curves.append(optimise("Learning concepts", losses, images, schedule, recipe.seed + number))
+    return chained(curves)

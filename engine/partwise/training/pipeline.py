@@ -15,6 +15,8 @@ from scipy.special import expit, logit
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
+from partwise import data
+from partwise.checkpoint.network import Network
 from partwise.data import Sample
 from partwise.features import cache
 from partwise.model.framing import BACKGROUND, Frame, Framing, assign, resample
@@ -70,6 +72,13 @@ class TrainingSet:
 
     def frame(self, index: int, framing: Framing) -> Frame:
         return framing.frame(self.occurrence[index], float(self.aspect[index]))
+
+
+def whole_images(network: Network, dataset: data.Dataset) -> TrainingSet:
+    """The training images with no partition, for what learns from all of each."""
+    count, framing = len(dataset.train), Framing(side := network.partitioner.side, network.recipe.partition.size / side)
+    blank, preparation = torch.zeros(count, 2, 1, 1), network.recipe.preparation
+    return TrainingSet(dataset.train, len(dataset.classes), preparation, framing, blank, torch.ones(count))
 
 
 class Views(Dataset[Batch]):

@@ -49,6 +49,28 @@ def seed_partition(network: Network, extractor: Extractor, dataset: Dataset) -> 
     network.partitioner.partition.load_state_dict(weights)
 
 
+def start_at_seeds(network: Network, dataset: Dataset) -> None:
+    """For a partition that is about to be trained, in place. Its last concept starts as the seeds' background."""
+    recipe, settings = network.recipe, network.recipe.partition
+    seeded = settings.model_copy(
+        update={"seeded": True, "background": settings.start, "concepts": settings.concepts - 1}
+    )
+    extractor, samples = Extractor(network), seeding_samples(recipe, dataset.train)
+
+    @torch.no_grad()
+    def means() -> cache.Tensors:
+        tokens, summaries, _ = extractor.tokens(samples, "Seeding concepts")
+        generator = torch.Generator().manual_seed(recipe.seed)
+        occurrence = fit_partition(Partition(tokens.shape[-1], seeded), tokens, summaries, generator)(tokens).occurrence
+        shares = occurrence / occurrence.sum(dim=(0, 2, 3), keepdim=True)
+        centres = torch.einsum("bkhw,bhwd->kd", shares, F.normalize(tokens, dim=-1))
+        return {"centres": centres, "smoothing_logit": torch.full([settings.concepts], settings.smoothing).logit()}
+
+    choices = seeded.model_dump(include=_SEEDING_KEYS | {"concepts"})
+    name = cache.key("start", extractor.tokens_key, recipe.seed, choices, cache.contents(samples))
+    network.partitioner.partition.load_state_dict(cache.remembered(name, means))
+
+
 def seeding_samples(recipe: Recipe, samples: Sequence[Sample]) -> list[Sample]:
     order = torch.randperm(len(samples), generator=torch.Generator().manual_seed(recipe.seed))
     return [samples[index] for index in order[: recipe.partition.seed_images]]
