@@ -8,6 +8,7 @@ print(explanation.label, explanation.to_json()["concepts"])
 
 import importlib
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
     from torch import Tensor
 
+    from partwise.charts.grid import Grid
     from partwise.classifier import ClassNames, Predict, Transform
     from partwise.explain.explanation import Explanation
     from partwise.explain.listing import Photos
@@ -25,7 +27,7 @@ if TYPE_CHECKING:
     from partwise.induction import Hierarchy
 
 __version__ = "0.4.0"
-__all__ = ["Explanation", "Model", "PartwiseError", "distil", "induce", "load", "wrap"]
+__all__ = ["Explanation", "Model", "PartwiseError", "distil", "grid", "induce", "load", "wrap"]
 
 
 def load(model: str | os.PathLike[str]) -> "Model":
@@ -98,6 +100,13 @@ def induce(weights: "Tensor | ArrayLike", labels: "ClassNames") -> "Hierarchy":
     from partwise.induction import Hierarchy
 
     return Hierarchy(weights, labels)
+
+
+def grid(explanations: "Explanation | Iterable[Explanation]") -> "Grid":
+    """A figure with a row for each explanation and a column for each part. Its `save` writes PNG, SVG or PDF."""
+    from partwise.charts.grid import Grid
+
+    return Grid(explanations)
 
 
 def __getattr__(name: str) -> object:

@@ -285,7 +285,7 @@ def test_every_page_serves_a_wrapped_classifier_or_says_that_it_cannot(lab, page
     go_to(page, "Hierarchy")
     expect(page.locator(".pw-on-lit:not([aria-expanded]) .pw-name")).to_have_text("Green toy")
     go_to(page, "Concepts")
-    expect(page.get_by_alt_text("The background in a photo").first).to_be_visible()
+    expect(page.get_by_alt_text(re.compile("with its parts: .*background"))).to_be_visible()
     go_to(page, "Gallery")
     expect(page.get_by_text("Gallery needs a model that was trained here")).to_be_visible()
     go_to(page, "Evaluation")

@@ -140,7 +140,16 @@ def test_a_species_traits_stand_beside_its_weights(site, page):
     choose(page, "Class", "Cardinal")
     expect(page.get_by_text("colour: red").first).to_be_visible()
     expect(page.get_by_text(re.compile(r"For \d+% of species .* Chance is \d+%"))).to_be_visible()
-    expect(page.get_by_alt_text("The tail in a photo")).to_have_count(4)
+
+
+def test_the_grid_is_of_the_visitor_s_own_photos_and_can_be_saved(site, page):
+    page.goto(f"{site.url}/?model=birds")
+    upload(page, SAMPLES / "birds" / "blue-jay.jpg")
+    expect(verdict(page)).to_have_text("Blue Jay")
+    go_to(page, "Concepts")
+    expect(page.get_by_alt_text(re.compile("with its parts: .*tail"))).to_be_visible()
+    saved = downloaded(page, "Save as SVG").read_text()
+    assert "Blue Jay" in saved and saved.count(">weight ") == 6
 
 
 @pytest.mark.parametrize(("model", "theme"), [("birds", "dark"), ("faces", "light"), ("paper", "dark")])

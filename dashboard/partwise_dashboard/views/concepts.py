@@ -1,14 +1,15 @@
 """The Parts page: what each concept is, and who relies on it."""
 
+import base64
 import html
+from collections.abc import Callable
 from functools import partial
-from itertools import islice
 
 import streamlit as st
 
 from partwise.charts import evaluation as charts
-from partwise.charts import pictures, tables
-from partwise.charts.theme import concept_colour
+from partwise.charts import tables
+from partwise.charts.grid import FORMATS, Grid
 from partwise.checkpoint.card import Card
 from partwise.evaluation.report import Traits
 from partwise.explain.glossary import GLOSSARY
@@ -18,8 +19,7 @@ from partwise_dashboard.views import data_notice, name_editor, pickers
 from partwise_dashboard.widgets import blocks
 from partwise_dashboard.widgets.text import plain
 
-EXAMPLES = 4  # photos of each part
-SEARCHED = 8  # photos that are read to find them
+ROWS, MOST_ROWS = 4, 12  # of the grid
 
 
 def render() -> None:
@@ -27,7 +27,7 @@ def render() -> None:
         "Parts", "The model cuts every photo into these parts. Here each is lit up in a few photos."
     )
     card = view.model.card
-    _show_examples(view)
+    _show_grid(view)
     name_editor.rename_concepts(view)
     if (report := view.report) is None:
         return blocks.note(f"{card.recipe.about.notice} There are no figures for them: it was not trained here.")
@@ -36,7 +36,6 @@ def render() -> None:
         blocks.chart(charts.expert_accuracy(card, report))
     with right:
         blocks.short_table("How does each part do?", tables.concepts(card, report))
-        blocks.note(GLOSSARY["weight"])
     blocks.note(f"The names are {card.concept_naming.replace('concept', 'part')}.")
     st.divider()
     left, right = st.columns(2, gap="large")
@@ -50,24 +49,37 @@ def render() -> None:
             _show_traits(card, report.traits, view.about)
 
 
-def _show_examples(view: View) -> None:
-    """In the first samples that have each part, or else in the visitor's uploads."""
-    model, strips, credits = view.model, [], {}
-    keys = [*examples.offered(view.key), *view.shelf.photos][:SEARCHED]
-    for concept, name in enumerate(model.card.concepts):
-        photos = (photo for key in keys if (photo := pickers.find_photo(view, key)) and photo.subjects)
-        having = (photo for photo in photos if (photo.reading(model, 0).evidence.assignment == concept).any())
-        urls = []
-        for photo in islice(having, EXAMPLES):
-            draw = partial(pictures.lit_part, photo.reading(model, 0).unpacked(photo.image()), concept)
-            urls.append(blocks.drawn((model.fingerprint, photo.token, "lit", concept), draw))
-            credits[photo.key] = f"{photo.name}. {photo.credit}" if photo.links else ""
-        caption = f'<b class="key"><i style="background: {concept_colour(concept)}"></i>{html.escape(name)}</b>'
-        strips.append(blocks.photo_strip(urls, f"The {name} in a photo", caption))
-    st.html(f'<div class="strips">{"".join(strips)}</div>')
-    blocks.note(" ".join(credits.values()) if keys else "Upload a few photos on Explain, and their parts appear here.")
-    if not keys:
-        data_notice.show_sheet(view)
+def _show_grid(view: View) -> None:
+    """Of the visitor's uploads, or else of the first samples. In a group photo, it is of the largest face."""
+    model, uploads = view.model, {key: photo.name for key, photo in view.shelf.photos.items() if photo.subjects}
+    titles = uploads | {key: title for key, (title, _) in examples.offered(view.key).items()}
+    if not titles:
+        blocks.note("Upload a few photos on Explain, and their parts appear here.")
+        return data_notice.show_sheet(view)
+    keys = {f"{number}. {title}": key for number, (key, title) in enumerate(titles.items(), start=1)}
+    first = list(keys)[: min(len(uploads) or ROWS, ROWS)]
+    chosen = st.multiselect("Photos, with any that you upload on Explain", keys, first, max_selections=MOST_ROWS)
+    photos = [photo for title in chosen if (photo := pickers.find_photo(view, keys[title])) and photo.subjects]
+    if not photos:
+        return
+
+    def file(format: str) -> bytes:
+        return Grid(pickers.explained_by(model, photo, 0).explanation for photo in photos).file(format)
+
+    url = _drawn((model.fingerprint, model.card.concepts, *(photo.token for photo in photos)), partial(file, "svg"))
+    described = html.escape(f"Each photo with its parts: {', '.join(model.card.concepts)}")
+    style = "width: 100%; min-width: 50rem; max-width: 70rem"  # on a phone it scrolls, and so stays legible
+    st.html(f'<div style="overflow-x: auto" tabindex="0"><img src="{url}" alt="{described}" style="{style}"></div>')
+    with st.container(horizontal=True):
+        for format in FORMATS:
+            st.download_button(f"Save as {format.upper()}", partial(file, format), f"parts.{format}", on_click="ignore")
+    credits = (f"{photo.name}. {photo.credit}" for photo in photos if photo.links)
+    blocks.note(" ".join([GLOSSARY["pull" if model.card.wrapped else "weight"], *credits]))
+
+
+@st.cache_data(show_spinner=False, max_entries=20, ttl=300)
+def _drawn(name: tuple[object, ...], _svg: Callable[[], bytes]) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(_svg()).decode()
 
 
 def _show_traits(card: Card, traits: Traits, label: int) -> None:

@@ -16,6 +16,8 @@ GROUND = (233, 234, 240)
 SPOT_CONTEXT = 1.9  # the side of a spot's picture, in the spot's
 SPOT_PIXELS = 64  # the fewest of the crop's that it shows; a piece of a small face could not be recognised
 FACE_CONTEXT = 0.45  # shown around a face, in its own sides
+SUBJECT_CONTEXT = 1.1  # the side of a subject's picture, in the crop's
+STRONG_TINT = 0.45  # at a thumbnail's size, outlines alone are too thin to tell the parts apart
 
 
 def overlay(
@@ -59,18 +61,17 @@ def spot(evidence: Evidence, marked: np.ndarray, side: int = 560) -> Image.Image
     return Image.composite(photo, picture, inside)
 
 
-def lit_part(evidence: Evidence, concept: int, side: int = 400) -> Image.Image:
-    """The whole subject, so that it can be recognised, with one part outlined and the rest faded."""
-    window, box = _window(evidence), evidence.box
-    reach = min(max(box.right - box.left, box.bottom - box.top), window.right - window.left, window.bottom - window.top)
-    left, top = np.clip(np.subtract(evidence.middle, reach / 2), window[:2], np.subtract(window[2:], reach)).tolist()
-    square, concepts = Box(left, top, left + reach, top + reach), set(range(len(evidence.present)))
-    photo = cut_region(evidence.photo, square, None).resize((side, side))
-    lit, unlit = (
-        np.asarray(painted(evidence, photo, square, hidden, ())) for hidden in (concepts - {concept}, concepts)
-    )
-    faded = np.asarray(photo.point(lambda value: 140 + 0.45 * value))  # a dark part would be lost on a dimmed photo
-    return Image.fromarray(np.where((lit != unlit).any(axis=-1, keepdims=True), lit, faded))
+def lit_parts(explanation: Explanation, side: int) -> list[Image.Image]:
+    """The whole subject: as it is, with each part in turn outlined and the rest faded, and with all parts tinted."""
+    evidence, concepts = explanation.evidence, set(range(len(explanation.concepts)))
+    start, end = np.reshape(_window(evidence), (2, 2))
+    size = np.minimum(SUBJECT_CONTEXT * np.subtract(evidence.box[2:], evidence.box[:2]).max(), end - start)
+    corner = np.clip(evidence.middle - size / 2, start, end - size)
+    window = Box(*corner.tolist(), *(corner + size).tolist())
+    photo = _enlarged(evidence, window, side, None)
+    faded = photo.point(lambda value: round(150 + 0.41 * value))  # a dark part would be lost on a dimmed photo
+    parts = [painted(evidence, photo, window, concepts - {k} | explanation.hidden, ground=faded) for k in concepts]
+    return [photo, *parts, painted(evidence, photo, window, explanation.hidden, tint=STRONG_TINT, ground=faded)]
 
 
 def cutout(explanation: Explanation, concept: int, side: int = 224) -> Image.Image:
@@ -99,7 +100,10 @@ def patches(evidence: Evidence, concept: int, side: int) -> Image.Image:
 
 def unpainted(evidence: Evidence, longest: int = 640, enlarge: Enlarge | None = None) -> Image.Image:
     """What `paint` paints on."""
-    window = _window(evidence)
+    return _enlarged(evidence, _window(evidence), longest, enlarge)
+
+
+def _enlarged(evidence: Evidence, window: Box, longest: int, enlarge: Enlarge | None) -> Image.Image:
     width, height = window.right - window.left, window.bottom - window.top
     scale = longest / max(width, height)
     size = (max(round(width * scale), 1), max(round(height * scale), 1))

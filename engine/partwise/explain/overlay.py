@@ -23,8 +23,12 @@ def painted(
     hidden: Iterable[int] = (),
     striped: Container[int] = (),
     tint: float = TINT,
+    ground: Image.Image | None = None,
 ) -> Image.Image:
-    """`photo` shows `window` of the evidence's photo, at any size. Concepts are outlined, and the rest is dimmed."""
+    """`photo` shows `window` of the evidence's photo, at any size.
+
+    Concepts are outlined. The rest is dimmed, or taken from `ground`.
+    """
     scale = photo.width / (window.right - window.left)
     left, top, right, bottom = (
         round((edge - origin) * scale) for edge, origin in zip(evidence.box, window[:2] * 2, strict=True)
@@ -37,7 +41,7 @@ def painted(
         corner = round((x - window.left) * scale - crop.width / 2), round((y - window.top) * scale - crop.height / 2)
     regions.paste(crop, corner)
     outline = OUTLINE * min(max(photo.size), 2 * max(right - left, bottom - top))
-    picture = Image.blend(photo, photo.convert("L").convert("RGB"), 0.6).point(lambda value: round(value * UNSEEN))
+    picture = ground.copy() if ground else _dimmed(photo)
     for concept in set(evidence.assignment.ravel().tolist()) - {-1, *hidden}:
         inside = regions.point([255 * (value == concept + 1) for value in range(256)])
         colour = Image.new("RGB", photo.size, concept_colour(concept))
@@ -50,6 +54,10 @@ def painted(
         part = Image.composite(colour, Image.blend(photo, colour, tint), rim)
         picture.paste(part, mask=inside.filter(ImageFilter.BoxBlur(0.5)))
     return picture
+
+
+def _dimmed(photo: Image.Image) -> Image.Image:
+    return Image.blend(photo, photo.convert("L").convert("RGB"), 0.6).point(lambda value: round(value * UNSEEN))
 
 
 def _stripes(size: tuple[int, int], width: float) -> Image.Image:
