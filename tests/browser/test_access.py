@@ -18,7 +18,7 @@ from partwise.study.storage.database import Database
 from partwise.study.storage.studies import Status
 from support import tiny
 from support.datasets import CUB_CLASSES, write_cub
-from support.pages import settle
+from support.pages import choose_model, settle
 from support.proxy import relay
 from support.server import TOKEN, Server
 from support.studies import open_study, synthetic_study
@@ -111,11 +111,13 @@ def test_through_a_tunnel_nothing_of_the_owners_shows_until_they_sign_in(server,
     given, fetched = (f"?model=birds&sample={image_key(f'{CUB_CLASSES[0]}/test_{n}.jpg')}" for n in (1, 0))
     opened(page, f"{server.url}/{given}", IN_DATA)  # which fills the caches that all visitors share
     own_title = read_card(server.home.with_name("mine")).title
-    expect(page.get_by_text(own_title, exact=True)).to_be_visible()
+    choose_model(page, own_title)
+    expect(page).not_to_have_url(re.compile("model=birds"))
     opened(page, f"{server.url}/train", "Your models")
 
     opened(stranger, f"{tunnel}/train", "partwise study password")
     opened(stranger, f"{tunnel}/{given}", NOT_IN_DATA)
+    expect(stranger.get_by_role("radio", name="Birds", exact=True)).to_be_visible()  # so no list hides a title
     expect(stranger.get_by_text(own_title, exact=True)).to_have_count(0)
     write_cub(server.home / "data" / "cub", test=1)  # as if fetched just now, which makes it public
     opened(stranger, f"{tunnel}/{fetched}", IN_DATA)

@@ -33,8 +33,10 @@ def test_a_copied_address_of_every_page_gives_the_same_view_and_no_request_leave
     expect(page.get_by_alt_text("The partition of Herring gull")).to_be_visible()
     switch(page, "tail")
     choose(page, "Why not", "Cardinal")
+    expect(page).to_have_url(re.compile("rival="))
     page.get_by_role("radio", name="By share").click()
     expect(page).to_have_url(re.compile("order=share"))
+    settle(page)
     page.locator(".pw-questions [data-node]").first.click()
     reopens("hide=tail.*rival=017.*node=398-", lambda tab: node_panel(tab).get_by_role("heading", name="All 200"))
 
@@ -52,6 +54,7 @@ def test_a_copied_address_of_every_page_gives_the_same_view_and_no_request_leave
 
     go_to(page, "Concepts")
     choose(page, "Part", "legs")
+    expect(page).to_have_url(re.compile("concept=legs"))
     choose(page, "Class", "Cardinal")
     reopens("concept=legs&about=017", lambda tab: tab.get_by_text("colour: red").first)
 

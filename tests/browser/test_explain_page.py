@@ -19,6 +19,7 @@ from support.pages import (
     as_file,
     chart,
     choose,
+    choose_model,
     downloaded,
     drag,
     expand,
@@ -73,6 +74,8 @@ def toy_file(name, seed=99):
 
 
 def open_row(page, number):
+    expect(page.get_by_role("button", name="Download CSV")).to_be_enabled()  # the table is drawn, and whole
+    expect(page.get_by_test_id("stDataFrame").locator("canvas").first).to_be_visible()
     settle(page)
     page.get_by_test_id("stDataFrame").click(position={"x": 25, "y": 16 + 33 * number})
 
@@ -333,8 +336,7 @@ def test_a_face_is_explained_only_when_asked_for_and_each_has_a_row(site, page):
     photo = SAMPLES / "faces" / "two-portraits.jpg"
     faces = partwise.load("faces").explain_all(photo)
     page.goto(f"{site.url}/?model=birds")
-    settle(page)
-    page.get_by_role("radio", name="Faces").click()
+    choose_model(page, "Faces")
     expect(page.get_by_text("it does not know what anyone feels")).to_be_visible()
     settle(page)
     runs, pictures = site.backbone_runs(), [""]

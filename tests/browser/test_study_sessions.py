@@ -277,7 +277,8 @@ def test_exclusions_are_saved_while_people_join_and_results_follow(begin, databa
 
 def test_a_copy_keeps_what_is_typed_and_two_clicks_delete_only_it(begin, database, manage, page):
     study, _ = begin()
-    bystander = studies.copy(database, study)
+    bystander, sockets = studies.copy(database, study), []
+    page.on("websocket", lambda socket: sockets.append(socket))
     manage(study, "Edit")
     page.get_by_label("Completion code or URL").fill("LATE")
     button(page, "Save the code").click()
@@ -291,8 +292,9 @@ def test_a_copy_keeps_what_is_typed_and_two_clicks_delete_only_it(begin, databas
     page.get_by_label("Title").fill("Second try")
     consent = page.get_by_role("textbox", name="Consent text")
     consent.clear()
-    consent.press_sequentially("Typed with care.", delay=30)  # while the page takes in the title
-    page.wait_for_timeout(1000)  # a pause, with the cursor still in the text
+    # The server has it after a pause, with the cursor still in the text.
+    with sockets[-1].expect_event("framereceived", lambda frame: b"Typed with care." in frame):
+        consent.press_sequentially("Typed with care.", delay=30)  # while the page takes in the title
     page.reload()
     expect(consent).to_have_value("Typed with care.")
     expect(page.get_by_label("Title")).to_have_value("Second try")

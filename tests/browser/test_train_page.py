@@ -75,6 +75,11 @@ def give(place, *files):
     place.locator('input[type="file"]').first.set_input_files(files)
 
 
+def part_names(page):
+    """In the table on Parts."""
+    return page.get_by_test_id("stTable").locator("tbody tr > :first-child")
+
+
 def training_processes(server):
     return [child for child in psutil.Process(server.pid).children() if "partwise.training" in str(child.cmdline())]
 
@@ -86,12 +91,15 @@ def test_a_cancelled_run_keeps_the_photos_until_their_deletion_is_confirmed(serv
         card = page.locator(f".st-key-train-class-{slot}")
         card.get_by_label("Class name").fill(name)
         card.get_by_label("Class name").press("Enter")
+        expect(card.get_by_role("region", name="Photos of Class")).to_have_count(0)
+        settle(page)
         give(card, *(as_file(f"{seed}.png", photo(name, seed)) for seed in range(5)), as_file("cv.pdf", b"%PDF"))
         expect(card).to_contain_text("5 photos")
         expect(page.get_by_text("The file is a PDF")).to_be_visible()
     expect(page.locator(".train-classes b")).to_have_text([tiny.TRICKY, "Red toy"])
     press(page, "Start training")
-    expect(page.get_by_text("Looking for parts")).to_be_visible(timeout=TRAINING_MS)
+    at_work = re.compile("(Looking for parts|Reading the photos|Fitting the experts)…")  # a short stage may go unseen
+    expect(page.get_by_text(at_work)).to_be_visible(timeout=TRAINING_MS)
     assert len(training_processes(server)) == 1
     press(page, "Cancel")
     expect(page.get_by_text("Bring your photos")).to_be_visible()
@@ -110,6 +118,7 @@ def test_a_zip_becomes_an_explained_photo_through_a_reload_and_a_restart(server,
     page.goto(f"{server.url}/train")
     page.get_by_role("radio", name="Give a zip").click()
     expect(page.get_by_text("One folder per class")).to_be_visible()
+    settle(page)  # until then, the classes' own boxes are still there
     give(page.locator(".st-key-train-photos"), zipped({"../1.png": b""}))
     expect(page.get_by_text("has a path that leaves its folder")).to_be_visible()
     settle(page)
@@ -127,8 +136,9 @@ def test_a_zip_becomes_an_explained_photo_through_a_reload_and_a_restart(server,
     server.restart()
     page.reload()
     expect(page.locator(".train-sheet img")).to_have_count(13, timeout=TRAINING_MS)
+    expect(page.locator(".train-swatch")).to_have_count(3)
     press(page, "Fewer parts")
-    expect(page.locator(".train-swatch")).to_have_count(3, timeout=TRAINING_MS)
+    expect(page.locator(".train-swatch")).to_have_count(2, timeout=TRAINING_MS)
     page.get_by_label("Part 1").fill("hat")
     page.get_by_label("Part 1").press("Enter")
     press(page, "Use these parts")
@@ -137,6 +147,7 @@ def test_a_zip_becomes_an_explained_photo_through_a_reload_and_a_restart(server,
         page.get_by_text(re.compile("^(Open it anyway|Try it)$")).last,
     )
     expect(opened.or_(anyway)).to_be_visible(timeout=TRAINING_MS)
+    settle(page)
     if anyway.is_visible():  # colour is all that tells these toys apart, which training may well remark on
         anyway.click()
     expect(verdict(page)).to_have_text("Gold doll")
@@ -147,6 +158,7 @@ def test_a_zip_becomes_an_explained_photo_through_a_reload_and_a_restart(server,
     press(page, "Delete")
     press(page, "Delete for good")
     expect(page.locator(".st-key-train-model-toys")).to_have_count(0)
+    settle(page)
     expand(page, "Add a model from a zip")
     give(page.get_by_test_id("stExpander").filter(has_text="Add a model"), as_file("toys.zip", packed))
     press(page, "Open")
@@ -232,9 +244,9 @@ def test_a_shortcut_is_seen_before_explain_and_typed_names_are_the_originals(ser
     expand(page, "Rename the parts")
     page.get_by_label("Part 1").fill("cap")
     press(page, "Save the names")
-    expect(page.locator(".strip b").first).to_have_text("cap")
+    expect(part_names(page).first).to_have_text("cap")
     press(page, "Restore the original names")
-    expect(page.locator(".strip b").first).to_have_text("hat")
+    expect(part_names(page).first).to_have_text("hat")
 
 
 def test_a_model_that_is_deleted_and_trained_again_with_fewer_parts_opens(
@@ -244,6 +256,7 @@ def test_a_model_that_is_deleted_and_trained_again_with_fewer_parts_opens(
     library.keep(toy_folder)
     page.goto(f"{server.url}/concepts?model=toys&concept={read_card(toy_folder).concepts[2]}")
     go_to(page, "Train")
+    settle(page)
     press(page, "Delete")
     press(page, "Delete for good")
     expect(page.locator(".st-key-train-model-toys")).to_have_count(0)
@@ -254,7 +267,7 @@ def test_a_model_that_is_deleted_and_trained_again_with_fewer_parts_opens(
     press(page, "Use these parts")
     expect(verdict(page)).to_have_text("toys")
     go_to(page, "Concepts")
-    expect(page.locator(".strip b")).to_have_text(read_card(fewer).concepts)
+    expect(part_names(page)).to_have_text(read_card(fewer).concepts)
     settle(page)
 
 
@@ -265,6 +278,7 @@ def test_the_page_follows_the_photos_and_shows_a_problem_wherever_it_is_scrolled
     page = new_page(viewport={"width": 390, "height": 700})
     page.goto(f"{server.url}/train")
     expect(page.get_by_text("was trained on these photos")).to_be_visible()
+    settle(page)
     expand(page, "Add a model from a zip")
     (box := page.get_by_test_id("stExpander").filter(has_text="Add a model")).scroll_into_view_if_needed()
     give(box, as_file("notes.zip", b"junk"))
@@ -275,6 +289,7 @@ def test_the_page_follows_the_photos_and_shows_a_problem_wherever_it_is_scrolled
     project.add_photo("1", "new.png", photo("red toy", 99))
     page.reload()
     expect(page.get_by_text("You have added 1 photo since the model toys was trained")).to_be_visible()
+    settle(page)
     others = {f"{name}/{n}.png": photo(name, 50 + n) for name in CLASSES for n in range(5)}
     give(page.locator(".st-key-train-photos"), zipped(others))
     expect(page.locator(".train-classes b")).to_have_count(3)

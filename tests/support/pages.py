@@ -1,12 +1,17 @@
 """Driving the dashboard as a visitor does."""
 
+from urllib.parse import urlsplit
+
 from playwright.sync_api import Locator, Page, expect
 
 from partwise_dashboard.navigation import GROUPS, TITLES
 
 
 def settle(page: Page) -> None:
-    """Waits until the script has run and the page shows no fault."""
+    """Waits until the script has run and the page shows no fault.
+
+    It cannot see a run that the server has yet to begin. After an action, first wait for something that follows it.
+    """
     ready = '[data-testid="stApp"][data-test-script-state="notRunning"] [data-testid="stMain"] h1'
     page.wait_for_function("ready => document.querySelector(ready)?.checkVisibility()", arg=ready, polling=30)
     expect(page.get_by_test_id("stException")).to_have_count(0)
@@ -43,6 +48,15 @@ def choose(page: Page, label: str, option: str) -> None:
     box.press("Enter")
 
 
+def choose_model(page: Page, title: str) -> None:
+    """A few models have a button each, and more are listed."""
+    settle(page)
+    picker = page.locator("[class*=st-key-model-picker]")
+    picker.get_by_role("radio", name=title, exact=True).or_(picker.get_by_role("combobox")).click()
+    if picker.get_by_role("combobox").count():
+        page.get_by_role("option", name=title, exact=True).click()
+
+
 def expand(page: Page, title: str) -> None:
     """Opens an expander, and waits until it has stopped growing.
 
@@ -61,11 +75,17 @@ def go_to(page: Page, name: str) -> None:
     link = page.get_by_role("link", name=TITLES.get(name, name), exact=True)
     if not link.count():
         page.get_by_role("link", name=group).click()
+        _arrive(page, names[0])
         if name == names[0]:
             return
-        expect(link).to_be_visible()
         settle(page)
     link.click()
+    _arrive(page, name)
+
+
+def _arrive(page: Page, name: str) -> None:
+    path = "" if name == "Explain" else name.lower()
+    page.wait_for_url(lambda url: urlsplit(url).path.rpartition("/")[2] == path, wait_until="commit")
 
 
 def node_panel(page: Page) -> Locator:
@@ -85,7 +105,9 @@ def margin_bars(page: Page) -> Locator:
 
 def switch(page: Page, concept: str) -> None:
     settle(page)
+    address = page.url
     page.get_by_role("button", name=concept, exact=True).click()
+    expect(page).not_to_have_url(address)
 
 
 def drag(target: Locator, *points: tuple[float, float]) -> None:

@@ -90,17 +90,25 @@ def test_a_model_joins_the_library_once_it_is_trained_and_accepted(toy_folder, p
     runs.start(3)
     shutil.copytree(toy_folder, runs.model(asked := runs.request()))
     runs.Parts(names=["a", "b", "c"], pictures=[], warnings=[]).write(runs.results(asked) / "parts.json")
-    runs.name_part(0, "B")
+    runs.name_parts(3, {0: "B"})
     with pytest.raises(PartwiseError, match="both be called"):
         runs.accept()
     runs.carry_on()
     assert not library.kept()
-    runs.name_part(0, "hat")
+    runs.name_parts(3, {0: "hat"})
     runs.accept()
     for _ in range(2):
         runs.carry_on()
     assert [read_card(folder).concepts for folder in library.kept().values()] == [("hat", "b", "c")]
     assert project.current().trained == (asked.token, "toys") and not runs.folder().exists()
+
+
+def test_a_name_that_was_typed_for_earlier_parts_is_not_given_to_the_new_ones(processes):
+    runs.start(3)
+    runs.ask_for(2)
+    with pytest.raises(PartwiseError, match="parts have changed"):
+        runs.name_parts(3, {0: "hat"})
+    assert runs.request().names == {}
 
 
 def test_parts_are_kept_only_when_photos_have_been_added_and_none_has_gone(toy_folder, toys, tmp_path):

@@ -62,6 +62,15 @@ def _time_left(seconds: float | None) -> str:
 
 
 def _show_parts(asked: Request, parts: Parts) -> None:
+    def name(concept: int, typed: str) -> None:
+        runs.name_parts(asked.concepts, {concept: typed})
+
+    def accept() -> None:
+        """With the names on screen, since the click can overtake a field's own callback."""
+        runs.name_parts(asked.concepts, {concept: st.session_state.get(key, "") for concept, key in enumerate(keys)})
+        runs.accept()
+
+    keys = [f"train-part-{asked.concepts}-{concept}" for concept in range(len(parts.names))]
     st.subheader("Are these good parts?", anchor=False)
     if parts.foreground:
         st.markdown(plain(parts.foreground))
@@ -71,14 +80,14 @@ def _show_parts(asked: Request, parts: Parts) -> None:
     pictures = "".join(f'<img src="{url}" alt="A photo, with each part in its colour">' for url in parts.pictures)
     st.html(f'<div class="train-sheet">{pictures}</div>')
     with st.container(horizontal=True):
-        for concept, name in enumerate(parts.names):
+        for concept, found in enumerate(parts.names):
             with st.container(width=170, gap="xxsmall"):
                 st.html(f'<div class="train-swatch" style="background: {concept_colour(concept)}"></div>')
-                key = f"train-part-{asked.concepts}-{concept}"
-                naming = actions.on_change(key, asked.names.get(concept, ""), runs.name_part, concept)
-                st.text_input(f"Part {concept + 1}", placeholder=name, max_chars=40, disabled=asked.accepted, **naming)
+                naming = actions.on_change(keys[concept], asked.names.get(concept, ""), name, concept)
+                st.text_input(f"Part {concept + 1}", placeholder=found, max_chars=40, disabled=asked.accepted, **naming)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.button("Use these parts", type="primary", disabled=asked.accepted, **actions.on_click(runs.accept))
+        key = f"train-accept-{asked.concepts}"  # so a late click accepts no parts that were never seen
+        st.button("Use these parts", key, type="primary", disabled=asked.accepted, **actions.on_click(accept))
         for label, count in (("Fewer parts", asked.concepts - 1), ("More parts", asked.concepts + 1)):
             st.button(label, disabled=not runs.FEWEST <= count <= runs.MOST, **actions.on_click(runs.ask_for, count))
     if asked.accepted:

@@ -77,6 +77,7 @@ def _understand(identity: tuple[object, ...], _gathered: Project) -> Understood 
 
 
 def _start() -> None:
+    _set("title", st.session_state["train-title"])  # the click can overtake the field's own callback
     runs.start(st.session_state["train-parts"])
 
 

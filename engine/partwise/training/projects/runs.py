@@ -10,7 +10,7 @@ import shutil
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -34,6 +34,7 @@ from partwise.training.projects.rounds import gain
 RECIPE = "quick"
 FEWEST, MOST = 2, 8  # parts
 STOP_SECONDS = 30
+CHANGED = "The parts have changed. Look at the new ones first."
 
 _child: subprocess.Popen[bytes] | None = None  # the training process, if this process started it
 _starting = threading.Lock()
@@ -129,9 +130,12 @@ def ask_for(concepts: int) -> None:
         asked.concepts, asked.names, asked.accepted = concepts, {}, False
 
 
-def name_part(concept: int, name: str) -> None:
+def name_parts(concepts: int, names: Mapping[int, str]) -> None:
+    """`concepts` is the number that was asked for when these parts were shown."""
     with _editing() as asked:
-        asked.names[concept] = name
+        if asked.concepts != concepts:
+            raise PartwiseError(CHANGED)
+        asked.names |= names
 
 
 def accept() -> None:
@@ -249,7 +253,7 @@ def _christen(trained: Path, names: tuple[str, ...]) -> None:
 
 def _names(asked: Request) -> tuple[str, ...]:
     if (found := parts(asked)) is None:
-        raise PartwiseError("The parts have changed in another tab. Look at the new ones first.")
+        raise PartwiseError(CHANGED)
     typed = [asked.names.get(concept, "").strip() or name for concept, name in enumerate(found.names)]
     return checked_names("part", typed, len(typed))
 
