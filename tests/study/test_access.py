@@ -58,9 +58,9 @@ def test_who_has_which_role(local, has_password, signed_in, quiet, during_a_stud
 
 
 def test_a_model_trained_into_the_shipped_models_folder_is_still_the_owners(monkeypatch, tmp_path):
-    folders = {name: tmp_path / name for name in ("birds", "faces", "mine")}
+    folders = {name: tmp_path / name for name in ("birds", "birds-pooled", "faces", "faces-pooled", "mine")}
     monkeypatch.setattr("partwise_dashboard.server.access.shipped_models", lambda: folders)
-    assert list(public_models()) == ["birds", "faces"]
+    assert list(public_models()) == ["birds", "faces", "birds-pooled", "faces-pooled"]
 
 
 def dashboard():

@@ -23,7 +23,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 RECHECK_SECONDS = 3
-PUBLIC_MODELS = ("birds", "faces")
+PUBLIC_MODELS = ("birds", "faces", "birds-pooled", "faces-pooled")  # in the order of the picker
 PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip", "x-original-", "cf-connecting-ip", "true-client-ip")
 
 
@@ -57,7 +57,8 @@ def addressed_locally(headers: Mapping[str, str], listening_on: str) -> bool:
 
 def public_models() -> dict[str, Path]:
     """By name, since a user may have trained one of their own into the same folder."""
-    return {key: folder for key, folder in shipped_models().items() if key in PUBLIC_MODELS}
+    folders = shipped_models()
+    return {key: folders[key] for key in PUBLIC_MODELS if key in folders}
 
 
 def is_local() -> bool:

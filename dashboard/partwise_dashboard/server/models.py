@@ -140,7 +140,7 @@ def _source(folder: Path, card: Card) -> Path | None:
 
 def _every_model() -> dict[str, Path]:
     """The shipped, those given with --model, and the library."""
-    folders, given = shipped_models(), settings()
+    folders, given = access.public_models() | shipped_models(), settings()
     for folder in (*given.models, *(folder.resolve() for folder in library.kept().values())):
         key = re.sub(r"[^\w.]+", "-", given.classifiers[folder]["name"]) if folder in given.classifiers else folder.name
         while (folder / CARD).is_file() and folders.setdefault(key, folder) != folder:

@@ -15,6 +15,13 @@ from partwise_dashboard.views.pickers import Explained
 from partwise_dashboard.widgets import blocks, downloads
 from partwise_dashboard.widgets.text import plain
 
+CLASS = "A class is one of the things to tell apart, such as a species."
+POOLED = (
+    "This is the paper's design, whose experts can each see the whole photo through the backbone, "
+    "while those of our other models see only their own part."
+)
+POOLED_TERMS = "An expert is the classifier that speaks for one part. The backbone is the network that reads the photo."
+
 
 def verdict(shown: Explained) -> None:
     explanation, story = shown.explanation, shown.story
@@ -24,7 +31,8 @@ def verdict(shown: Explained) -> None:
     if story.claim:
         figure, _, scope = story.claim.rpartition(", among ")
         claim = f"**{plain(figure)}**, among {plain(scope)} {plain(story.runners_up)}"
-        st.markdown(claim, help=None if story.unfamiliar or explanation.card.wrapped else GLOSSARY["probability"])
+        is_measured = not (story.unfamiliar or explanation.card.wrapped)
+        st.markdown(claim, help=f"{GLOSSARY['probability'] * is_measured} {CLASS}")
         st.html(f'<p class="summary">{html.escape(story.summary)}</p>')
         blocks.note(surest_group(explanation) or "")
     blocks.note(" ".join(explanation.evidence.notes))
@@ -35,8 +43,10 @@ def verdict(shown: Explained) -> None:
 
 def cautions(model_key: str) -> None:
     """What is known against the model as a whole; and of a distilled one, what it is and how far it agrees."""
-    if models.card(model_key).wrapped:
+    if (card := models.card(model_key)).wrapped:
         return blocks.note(GLOSSARY["wrapped"])
+    if card.recipe.expert_kind == "pooled":
+        blocks.note(POOLED, POOLED_TERMS)
     report = models.report(model_key)
     origin = report.distillation.sentences[:2] if report.distillation else []
     for text in filter(None, (" ".join(report.cautions), " ".join(origin))):

@@ -8,7 +8,7 @@ from partwise_dashboard import navigation
 from partwise_dashboard.server import access
 from partwise_dashboard.session.state import View
 from partwise_dashboard.views import answer, data_notice, likeness, pickers
-from partwise_dashboard.views.explain import batch, picture, questions, spot
+from partwise_dashboard.views.explain import batch, picture, questions, spot, tools
 from partwise_dashboard.views.hierarchy import path
 from partwise_dashboard.views.pickers import Explained
 from partwise_dashboard.views.present import reports
@@ -35,7 +35,8 @@ def render() -> None:
             picture.show(view, shown)
         with st.container(key="reasons"):
             _show_reasons(view, shown)
-    blocks.question("What did each part look like, and say?", None if view.model.card.wrapped else GLOSSARY["expert"])
+    is_isolated = tools.reads_patches(view) and not view.model.card.wrapped
+    blocks.question("What did each part look like, and say?", GLOSSARY["expert"] if is_isolated else None)
     answer.votes(shown)
     if not shown.explanation.decided:
         return
@@ -97,6 +98,7 @@ def _show_reasons(view: View, shown: Explained) -> None:
 
 def _list_classes(card: Card) -> None:
     with st.popover("What does it know?", type="tertiary"):
+        blocks.note(answer.CLASS)
         wanted = st.text_input("Search the classes", placeholder="Type, then press Enter").casefold().strip()
         found = [label for label in sorted(card.labels) if wanted in label.casefold()]
         st.text("\n".join(found) or "The model knows no such class.")

@@ -12,15 +12,17 @@ from partwise.evaluation.selection import blame
 from partwise.evaluation.wording import AGAINST_TEACHER, Wording
 from partwise_dashboard.server import models
 from partwise_dashboard.session.state import View
-from partwise_dashboard.views import commands, data_notice, pickers
+from partwise_dashboard.views import answer, commands, data_notice, pickers
 from partwise_dashboard.views.gallery import filters, grid
 from partwise_dashboard.views.gallery.results import Results, paired, results
 from partwise_dashboard.widgets import blocks
 from partwise_dashboard.widgets.text import plain
 
+PURPOSE = f"Test photos, which the model never learnt from, with what it said of each. {answer.CLASS}"
+
 
 def render() -> None:
-    view = pickers.page_top("Gallery", "Test photos, which the model never learnt from, with what it said of each.")
+    view = pickers.page_top("Gallery", PURPOSE)
     if view.report is None:
         st.info("Gallery needs a model that was trained here. For this classifier, upload your photos on Explain.")
         return

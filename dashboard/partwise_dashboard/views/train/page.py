@@ -10,7 +10,7 @@ from partwise.errors import PartwiseError
 from partwise.training.projects import project, runs
 from partwise.training.projects.project import Project
 from partwise_dashboard.server import access, models
-from partwise_dashboard.views import shortcuts
+from partwise_dashboard.views import answer, shortcuts
 from partwise_dashboard.views.train import actions, labelling, mending, progress, review, shelf, sources
 from partwise_dashboard.widgets import blocks
 from partwise_dashboard.widgets.text import plain
@@ -25,7 +25,7 @@ def render() -> None:
     st.html(Path(__file__).with_name("style.css"))
     top = st.container(horizontal=True, vertical_alignment="center")
     top.title("Train", anchor=False)
-    blocks.tagline("Teach a model your own photos. A class is one of the things to tell apart, such as a species.")
+    blocks.tagline(f"Teach a model your own photos. {answer.CLASS}")
     problems = st.container(key="train-problems")
     if asked := runs.request():
         st.session_state[WATCHING] = asked.token
