@@ -80,11 +80,13 @@ def listed(page):
 
 
 def click_point(page, point):
+    point.wait_for(state="attached")
     settle(page)
     point.scroll_into_view_if_needed()
     box = point.bounding_box()
     page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=2)
-    page.wait_for_timeout(150)  # Plotly hovers first, and clicks what it hovers
+    hovered = "[...document.querySelectorAll('.js-plotly-plot')].some(plot => plot._hoverdata?.length)"
+    page.wait_for_function(hovered)  # Plotly clicks what it hovers
     page.mouse.down()
     page.mouse.up()
 
@@ -139,6 +141,7 @@ def test_a_table_s_row_leads_to_its_photos_every_time_and_tab_does_not(lab, page
     settle(page)
     page.get_by_role("tab", name="Confusion").focus()
     table = page.get_by_test_id("stDataFrame")
+    expect(table.locator("canvas").first).to_be_visible()
     while not table.evaluate("table => table.querySelector('canvas').contains(document.activeElement)"):
         page.keyboard.press("Tab")
     page.wait_for_timeout(1000)
@@ -146,6 +149,7 @@ def test_a_table_s_row_leads_to_its_photos_every_time_and_tab_does_not(lab, page
     assert "/evaluation" in page.url
     for _ in range(2):
         settle(page)
+        expect(table.locator("canvas").first).to_be_visible()
         table.hover(position={"x": 28, "y": 50})
         table.click(position={"x": 30, "y": 50}, delay=50)
         expect(photos(page).first).to_have_attribute("title", re.compile("flipped"))

@@ -130,6 +130,7 @@ def test_both_paths_are_drawn_where_soft_and_hard_disagree(site, page):
     for style, route in ((".pw-on-lit", hard), (".pw-on-twin", hard.twin)):
         expect(page.locator(f"{style}:not([aria-expanded]) .pw-name")).to_have_text(route.names[route.leaf])
     expect(page.get_by_text(hard.recovery)).to_be_visible()
+    settle(page)
     page.locator(".pw-questions [data-node]").first.click()
     expect(node_panel(page)).to_contain_text("Gallery shows them with the model's verdicts")
     expect(node_panel(page)).not_to_contain_text("no one part")
@@ -169,6 +170,8 @@ def test_every_page_opens_for_every_model_on_a_phone(site, new_page, model, them
         go_to(page, name)
         expect(content.first).to_be_visible()
         assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth")
+        if name in ("Explain", "Compare"):
+            expect(page.get_by_text("can each see the whole photo")).to_have_count(int(model == "paper"))
         if name == "Present":
             page.keyboard.press("Escape")
             expect(pages["Explain"]).to_be_visible()
@@ -209,20 +212,18 @@ def test_the_gallery_filters_test_images_and_explains_one(site, page):
     label(page, "Gold doll").click()
     expect(node_panel(page).locator(".cards figure")).to_have_count(2)
     go_to(page, "Concepts")
-    expect(page.locator(".strip").first.get_by_role("img")).to_have_count(4)
-    expect(page.locator(".strip img").first).to_be_in_viewport()
+    expect(page.get_by_alt_text("Each photo with its parts")).to_be_in_viewport()
 
 
 def test_a_new_model_opens_is_renamed_and_explains_a_photo(toy_folder, serve, page, tmp_path):
     folder = shutil.copytree(toy_folder, tmp_path / "mine")
     page.goto(f"{serve('--model', folder).url}/concepts")
+    expect(page.get_by_text("Upload a few photos on Explain")).to_be_visible()
     settle(page)
-    page.get_by_role("radio", name="toys").click()
-    expect(page.locator(".strip")).to_have_count(3)
     expand(page, "Rename the parts")
     page.get_by_label("Part 1").fill(tiny.TRICKY)
     page.get_by_role("button", name="Save the names").click()
-    expect(page.locator(".strip b").first).to_have_text(tiny.TRICKY)
+    expect(page.get_by_test_id("stTable").locator("tbody tr").first).to_contain_text(tiny.TRICKY.split(":")[0])
 
     go_to(page, "Hierarchy")
     expand(page, "Rename this group")
