@@ -20,6 +20,9 @@ class Backbone(nn.Module):
     # While it is tuned, a cache may stand in for the first blocks. It gives their number, and their output.
     frozen_blocks: Callable[[Tensor], tuple[int, Tensor]] | None = None
 
+    def summary(self, pixels: Tensor, drop_path: Tensor | None = None) -> Tensor:
+        return self(pixels, drop_path)[1]
+
     def train_on_cpu(self) -> None:
         """Switches to kernels that are quicker on a processor, if it has any."""
 

@@ -100,15 +100,20 @@ class VisionTransformer(Backbone):
         x = self.norm(self.through_blocks(pixels, drop_path)).float()
         return x[:, 1:].unflatten(1, (pixels.shape[-2] // PATCH, -1)), x[:, 0]
 
-    def through_blocks(self, pixels: Tensor, drop_path: Tensor | None = None) -> Tensor:
-        """(batch, 1 + patches, width), with the class token first. drop_path: (batch, blocks, 2)."""
+    def summary(self, pixels: Tensor, drop_path: Tensor | None = None) -> Tensor:
+        class_token = torch.zeros(len(pixels), 1, dtype=torch.long, device=pixels.device)
+        return self.norm(self.through_blocks(pixels, drop_path, class_token))[:, 0].float()
+
+    def through_blocks(self, pixels: Tensor, drop_path: Tensor | None = None, wanted: Tensor | None = None) -> Tensor:
+        """The `wanted` tokens, or all, with the class token first. drop_path: (batch, blocks, 2)."""
         if self.frozen_blocks:
             done, x = self.frozen_blocks(pixels)
         else:
             done, x = 0, torch.cat([self.class_token.expand(len(pixels), 1, -1), self._embed(pixels)], dim=1)
         x = x.to(self.class_token.dtype)
         for number in range(done, len(self.blocks)):
-            x = self.blocks[number](x, self.attention, None, None if drop_path is None else drop_path[:, number])
+            drop = None if drop_path is None else drop_path[:, number]
+            x = self.blocks[number](x, self.attention, wanted if number == len(self.blocks) - 1 else None, drop)
         return x
 
     def isolated(
