@@ -22,9 +22,7 @@ def oldest_python() -> "tuple[int, int]":
 
 
 def requirements() -> "list[str]":
-    import tomllib
-
-    project = tomllib.loads(_project_file())["project"]
+    project = _project()
     return project["dependencies"] + project["optional-dependencies"]["postgres"]
 
 
@@ -73,7 +71,7 @@ def main() -> int:
         message = "Partwise needs Python {}.{} or newer, and {} is {}.{}. Name a newer one: make run PYTHON=python3.12"
         sys.exit(message.format(*oldest_python(), sys.executable, *sys.version_info))
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--extra", choices=["export", "postgres", "dev", "bench"], help="also install this group")
+    parser.add_argument("--extra", choices=list(_project()["optional-dependencies"]), help="also install this group")
     parser.add_argument("--venv", type=Path, default=PROJECT / ".venv", metavar="DIR", help="default: .venv")
     parser.add_argument("--lowest", action="store_true", help="take the lowest versions that pyproject.toml allows")
     args = parser.parse_args()
@@ -81,6 +79,12 @@ def main() -> int:
     torch = [each for each in needed if each.startswith("torch")]
     project = ["-e", f"{PROJECT}[{args.extra}]" if args.extra else str(PROJECT)]
     return install(environment(args.venv), project + (needed if args.lowest else []), torch)
+
+
+def _project() -> dict:
+    import tomllib
+
+    return tomllib.loads(_project_file())["project"]
 
 
 def _project_file() -> str:

@@ -103,3 +103,13 @@ def test_a_folder_of_other_things_is_never_cleared(tmp_path):
 def test_every_dependency_has_a_floor_to_be_tested_at():
     assert install.at_its_floor("psycopg[binary]>=3.2,<4") == "psycopg==3.2"
     assert "pillow-heif==1.7" in map(install.at_its_floor, install.requirements())
+
+
+@pytest.mark.parametrize("extra", ["transformers", "export", "postgres", "dev", "bench"])
+def test_every_extra_can_be_installed(extra, monkeypatch):
+    asked = []
+    monkeypatch.setattr(sys, "argv", ["install.py", "--extra", extra])
+    monkeypatch.setattr(install, "environment", lambda folder: folder)
+    monkeypatch.setattr(install, "install", lambda python, wanted, torch: asked.extend(wanted))
+    install.main()
+    assert asked == ["-e", f"{install.PROJECT}[{extra}]"]
