@@ -7,7 +7,6 @@ import shutil
 import stat
 import zipfile
 import zlib
-from collections.abc import Iterator
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO
 
@@ -29,7 +28,8 @@ Members = dict[PurePosixPath, zipfile.ZipInfo]
 
 def unpacked(path: Path) -> Path:
     """A folder in the cache with the zip's contents. The same zip is unpacked again only if that copy is damaged."""
-    with path.open("rb") as stream, _opened(stream, path.name) as (archive, members):
+    with path.open("rb") as stream:
+        archive, members = _open(stream, path.name, MAX_UNPACKED_BYTES)
         index = repr([(str(place), info.CRC, info.file_size) for place, info in members.items()])
         home = cache_folder() / "archives" / hashlib.sha256(index.encode()).hexdigest()[:32]
         with lock_for(home):
@@ -58,14 +58,11 @@ def _crc(path: Path) -> int:
 
 def unpack(stream: IO[bytes], name: str, folder: Path, max_bytes: int = MAX_UNPACKED_BYTES) -> None:
     """`folder` is new, and appears whole or not at all. `name` is what messages call the zip."""
-    with _opened(stream, name, max_bytes) as (archive, members):
-        _extract(archive, members, name, folder)
+    _extract(*_open(stream, name, max_bytes), name, folder)
 
 
-@contextlib.contextmanager
-def _opened(
-    stream: IO[bytes], name: str, max_bytes: int = MAX_UNPACKED_BYTES
-) -> Iterator[tuple[zipfile.ZipFile, Members]]:
+def _open(stream: IO[bytes], name: str, max_bytes: int) -> tuple[zipfile.ZipFile, Members]:
+    """The zip holds nothing but the stream, so it needs no closing."""
     packed = stream.seek(0, os.SEEK_END)
     too_many = f"{name} holds more files than the limit of {MAX_MEMBERS:,}. Unpack it, and give the folder."
     if _index_bytes(stream, packed) > MAX_INDEX_BYTES:
@@ -74,17 +71,16 @@ def _opened(
         archive = zipfile.ZipFile(stream)
     except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
         raise DataError(f"{name} is not a zip file, or was cut short.") from error
-    with archive:
-        if len(archive.infolist()) > MAX_MEMBERS:
-            raise DataError(too_many)
-        places = ((_place(info, name), info) for info in archive.infolist())
-        members = {place: info for place, info in places if place}
-        size = sum(info.file_size for info in members.values())
-        if size > max_bytes:
-            raise DataError(f"{name} unpacks to {size / 1e9:,.1f} GB, over the limit of {max_bytes / 1e9:g} GB.")
-        if size > max(SMALL_BYTES, MAX_RATIO * packed):
-            raise DataError(f"{name} unpacks to {size // packed:,} times its size, over the limit of {MAX_RATIO}.")
-        yield archive, members
+    if len(archive.infolist()) > MAX_MEMBERS:
+        raise DataError(too_many)
+    places = ((_place(info, name), info) for info in archive.infolist())
+    members = {place: info for place, info in places if place}
+    size = sum(info.file_size for info in members.values())
+    if size > max_bytes:
+        raise DataError(f"{name} unpacks to {size / 1e9:,.1f} GB, over the limit of {max_bytes / 1e9:g} GB.")
+    if size > max(SMALL_BYTES, MAX_RATIO * packed):
+        raise DataError(f"{name} unpacks to {size // packed:,} times its size, over the limit of {MAX_RATIO}.")
+    return archive, members
 
 
 def _index_bytes(stream: IO[bytes], length: int) -> int:

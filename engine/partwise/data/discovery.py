@@ -44,11 +44,9 @@ def find_data(path: Path, preferred: str) -> Found:
     try:
         if not path.exists():
             raise DataError(f"{path} does not exist.")
-        if path.is_dir():
-            return _in_folder(path, preferred)
-        return (
-            _in_folder(unpacked(path), preferred) if path.suffix.lower() in ZIP_SUFFIXES else _in_file(path, preferred)
-        )
+        if not path.is_dir() and path.suffix.lower() in ZIP_SUFFIXES:
+            path = unpacked(path)
+        return _in_folder(path, preferred) if path.is_dir() else _in_file(path, preferred)
     except OSError as error:
         raise DataError(f"{error.filename or path} cannot be read ({error.strerror}).") from error
 

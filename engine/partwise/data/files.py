@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from partwise.data.sample import DataError, Sample, in_threads
+from partwise.disk.files import on_os_error
 from partwise.images import SUFFIXES, PhotoError
 
 MAX_ENTRIES = 2_000_000  # above ImageNet
@@ -102,12 +103,8 @@ def is_litter(name: str) -> bool:
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
-    try:
-        with os.scandir(folder) as entries:
-            kept = [entry for entry in entries if not is_litter(entry.name)]
-    except OSError as error:
-        raise DataError(f"The folder {folder} cannot be read ({error.strerror}).") from error
-    return sorted(kept, key=lambda entry: entry.name)
+    with on_os_error(f"The folder {folder} cannot be read", DataError), os.scandir(folder) as entries:
+        return sorted((entry for entry in entries if not is_litter(entry.name)), key=lambda entry: entry.name)
 
 
 def find_broken(samples: Sequence[Sample], published: bool = False) -> dict[str, str]:

@@ -11,6 +11,7 @@ from typing import TypeVar
 import numpy as np
 from PIL import Image
 
+from partwise.disk.files import on_os_error
 from partwise.errors import PartwiseError
 from partwise.images import PhotoError, load_photo
 
@@ -59,13 +60,11 @@ class Sample:
             return hashlib.sha256(layout + self.source.tobytes()).digest()
         if isinstance(self.source, bytes):
             return hashlib.sha256(self.source).digest()
-        try:
+        with on_os_error(f"{self.source} cannot be read", DataError):
             status = self.source.stat()
             if (version := (status.st_mtime_ns, status.st_size)) not in self._known:
                 self._known[version] = hashlib.sha256(self.source.read_bytes()).digest()
             return self._known[version]
-        except OSError as error:
-            raise DataError(f"{self.source} cannot be read ({error.strerror}).") from error
 
 
 def thumbnails(samples: Sequence[Sample], side: int = THUMBNAIL_SIDE) -> np.ndarray:

@@ -7,21 +7,15 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
+from partwise.disk.files import on_os_error
 from partwise.disk.folders import cache_folder
 from partwise.errors import PartwiseError
 
 DEFAULT_CAP_GB = 5
 _OURS = re.compile(r"[0-9a-f]{2}/\.?[0-9a-f]{32}.*|archives/[0-9a-f]{32}")
-
-
-class _Entry(NamedTuple):
-    used: float
-    size: int
-    path: Path
 
 
 def cap() -> int:
@@ -32,7 +26,7 @@ def cap() -> int:
 
 
 def size() -> int:
-    return sum(entry.size for entry in _entries())
+    return sum(length for _, length, _ in _entries())
 
 
 @contextlib.contextmanager
@@ -54,12 +48,10 @@ def in_use() -> Iterator[None]:
 
 
 def clear(keep_archives: bool = False) -> None:
-    try:
+    with on_os_error(f"The cache in {cache_folder()} cannot be cleared"):
         if _is_busy():
             raise PartwiseError("Another run is using the cache. Clear it when that has ended.")
         _shrink(0, keep_archives)
-    except OSError as error:
-        raise PartwiseError(f"The cache in {cache_folder()} cannot be cleared: {error.strerror}.") from error
 
 
 def _is_busy() -> bool:
@@ -75,7 +67,7 @@ def _is_busy() -> bool:
 def _shrink(limit: int, keep_archives: bool = False) -> None:
     """What was used least lately goes first."""
     entries = sorted(_entries())
-    excess = sum(entry.size for entry in entries) - limit
+    excess = sum(length for _, length, _ in entries) - limit
     for _, length, path in entries:
         if excess <= 0 and limit:
             break
@@ -91,8 +83,8 @@ def _shrink(limit: int, keep_archives: bool = False) -> None:
                 (cache_folder() / folder).rmdir()
 
 
-def _entries() -> Iterator[_Entry]:
-    """Each file of features by itself, and each unpacked zip as a whole."""
+def _entries() -> Iterator[tuple[float, int, Path]]:
+    """The last use, bytes and path of each file of features by itself, and of each unpacked zip as a whole."""
     root = cache_folder()
     for top in root.glob("*/*"):
         if not _OURS.fullmatch(top.relative_to(root).as_posix()):
@@ -100,6 +92,6 @@ def _entries() -> Iterator[_Entry]:
         with contextlib.suppress(FileNotFoundError):  # another process may be at work here
             files = {path: path.stat() for path in (top, *top.rglob("*")) if path.is_file()}
             if top.parent.name == "archives":
-                yield _Entry(top.stat().st_mtime, sum(status.st_size for status in files.values()), top)
+                yield top.stat().st_mtime, sum(status.st_size for status in files.values()), top
             else:
-                yield from (_Entry(status.st_mtime, status.st_size, path) for path, status in files.items())
+                yield from ((status.st_mtime, status.st_size, path) for path, status in files.items())

@@ -57,9 +57,7 @@ def download(name: str, url: str, progress: Progress) -> Path:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(folder.with_suffix(".lock"), blocking=False):
             if not downloaded(name):
-                if not _matches(part, ARCHIVES[name].md5):
-                    _fetch(url, part, progress)
-                    _check(part, ARCHIVES[name])
+                _fetch(ARCHIVES[name], url, part, progress)
                 _unpack(part, folder, progress)
                 part.unlink()
     except filelock.Timeout as error:
@@ -113,14 +111,19 @@ def _folder(name: str) -> Path:
     return user_folder() / "data" / name
 
 
-def _fetch(url: str, part: Path, progress: Progress) -> None:
+def _fetch(archive: Archive, url: str, part: Path, progress: Progress) -> None:
     part.touch()
+    if _md5(part) == archive.md5:
+        return
     furthest, fruitless = part.stat().st_size, 0
     while cause := _attempt(url, part, progress):
         length = part.stat().st_size
         furthest, fruitless = max(furthest, length), 0 if length > furthest else fruitless + 1
         if fruitless >= _MAX_FRUITLESS:
             raise PartwiseError(f"{url} could not be fetched ({cause}). Try again to go on from here.")
+    if _md5(part) != archive.md5:
+        part.unlink()
+        raise PartwiseError(f"What arrived is not {archive.title}: its checksum differs. It was deleted; try again.")
 
 
 def _attempt(url: str, part: Path, progress: Progress) -> str | None:
@@ -151,17 +154,9 @@ def _attempt(url: str, part: Path, progress: Progress) -> str | None:
             done += file.write(chunk)
 
 
-def _matches(part: Path, md5: str) -> bool:
-    if not part.exists():
-        return False
-    with part.open("rb") as file:
-        return hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest() == md5
-
-
-def _check(part: Path, archive: Archive) -> None:
-    if not _matches(part, archive.md5):
-        part.unlink()
-        raise PartwiseError(f"What arrived is not {archive.title}: its checksum differs. It was deleted; try again.")
+def _md5(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
 
 
 def _unpack(part: Path, folder: Path, progress: Progress) -> None:

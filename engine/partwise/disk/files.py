@@ -12,9 +12,20 @@ from typing import TypeVar
 
 from filelock import FileLock
 
+from partwise.errors import PartwiseError
+
 Result = TypeVar("Result")
 
 _PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2)  # seconds
+
+
+@contextlib.contextmanager
+def on_os_error(problem: str, kind: type[PartwiseError] = PartwiseError) -> Iterator[None]:
+    """Raises a sentence instead: the problem, and then the system's cause, such as a full disk."""
+    try:
+        yield
+    except OSError as error:
+        raise kind(f"{problem}: {error.strerror}.") from error
 
 
 def write_whole(path: Path, contents: bytes, durable: bool = True) -> None:
