@@ -12,11 +12,9 @@ from PIL import Image, ImageOps, ImageStat
 from partwise.faces.crops import is_fer_image, is_tight_crop
 from partwise.faces.detector import Detector, Face
 from partwise.faces.geometry import area, scaled, shared, side_of
-from partwise.faces.pose import level
 from partwise.images import Box, Enlarge
 
 DETAIL_SIDE = 4096  # the most that is ever asked of a photo
-
 
 _SEARCH_SIDE, _CLOSE_UP_SIDE, _FINE_SIDE, _TURNED_SIDE = 1024, 320, 2048, 480
 _SMALLEST_FACE, _SMALL_FACE = 24, 40  # in pixels of a search
@@ -126,7 +124,7 @@ def _search_finely(detector: Detector, detail: Image.Image, scale: float) -> tup
     proposals, tiny = _scan(detector, detail, min(_FINE_SIDE, max(detail.size)))
     small = [face for face in proposals if side_of(face.frame) < 2 * _SMALL_FACE * max(detail.size) / _SEARCH_SIDE]
     faces = _confirm(detector, detail, _distinct(small))
-    return _rescaled(faces, scale), _has_tiny_face(detector, detail, tiny, faces)
+    return [f._replace(frame=scaled(f.frame, scale)) for f in faces], _has_tiny_face(detector, detail, tiny, faces)
 
 
 def _search_turned(detector: Detector, grey: Image.Image, proposals: list[Face]) -> list[Face]:
@@ -141,14 +139,10 @@ def _search_turned(detector: Detector, grey: Image.Image, proposals: list[Face])
     for rank, proposal in enumerate(_distinct(likely)[:_MAX_LOOKS]):
         if rank - len(faces) >= _MAX_TURNED:
             break
-        angle, face = level(detector, grey, proposal.frame)
+        angle, face = detector.level(grey, proposal.frame)
         if angle and face.score >= _CERTAIN_IF_TURNED:
             faces.append(face)
     return _distinct(faces)
-
-
-def _rescaled(faces: list[Face], scale: float) -> list[Face]:
-    return [face._replace(frame=scaled(face.frame, scale)) for face in faces]
 
 
 def _frames(faces: list[Face]) -> list[Box]:

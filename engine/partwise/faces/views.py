@@ -8,7 +8,6 @@ from partwise.faces.crops import FACE_SIDE, check_inside, face_crop, finish, is_
 from partwise.faces.detector import Detector
 from partwise.faces.finder import DETAIL_SIDE
 from partwise.faces.geometry import cut, scaled, side_of
-from partwise.faces.pose import level
 from partwise.images import Box, Enlarge
 
 _TURNED_AWAY = 0.3  # a yaw that few of FER-2013's faces reach
@@ -40,19 +39,13 @@ def view_face(image: Image.Image, box: Box, enlarge: Enlarge | None = None, equa
         return FaceView(face_crop(image, box), box)
     source = _sharpest(image, box, enlarge)
     scale = source.width / image.width
-    angle, face = level(Detector(), source, scaled(box, scale))
+    angle, face = Detector().level(source, scaled(box, scale))
     if angle and box != (0, 0, *image.size):
         box = scaled(face.frame, 1 / scale)
-    crop = cut_face(image, box, angle, enlarge, equalise)
+        source = _sharpest(image, box, enlarge)
+    crop = finish(cut(source, scaled(box, source.width / image.width), FACE_SIDE, angle), equalise)
     turned_away = face.score >= _SURE_OF_LANDMARKS and face.yaw > _TURNED_AWAY
     return FaceView(crop, box, angle, turned_away, check_cover=not turned_away)
-
-
-def cut_face(image: Image.Image, box: Box, angle: float, enlarge: Enlarge | None, equalise: bool) -> Image.Image:
-    """The crop of a view, from its box and angle."""
-    source = _sharpest(image, box, enlarge)
-    grey = cut(source, scaled(box, source.width / image.width), FACE_SIDE, angle)
-    return finish(grey, equalise and not is_fer_image(image))
 
 
 def _sharpest(image: Image.Image, box: Box, enlarge: Enlarge | None) -> Image.Image:

@@ -9,7 +9,7 @@ from typing import IO
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
-from partwise.images import deep_colour, formats, tiff
+from partwise.images import deep_colour, formats
 from partwise.images.limits import MAX_PIXELS, PhotoError, check_decoder_memory, check_size
 from partwise.images.pixels import Size, checked_array, shrink, shrink_array
 from partwise.images.sources import Photo, check_open, open_stream, reusable
@@ -43,7 +43,7 @@ def load_photo(photo: Photo, longest: int = 1024) -> Image.Image:
 
 def _from_image(image: Image.Image, longest: int) -> Image.Image:
     check_size(*image.size)
-    if tiff.marks_raw(getattr(image, "tag_v2", {})):
+    if formats.marks_raw(getattr(image, "tag_v2", {})):
         raise PhotoError(formats.RAW)
     with _turn_of(image, longest):
         check_open(image)

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from partwise.images.limits import PhotoError, check_size
-from partwise.images.tones import fit_opacity, fit_tones
+from partwise.images.tones import Tones, fit_opacity, fit_tones
 
 GROUND = "white"  # what shows through transparency
 
@@ -68,7 +68,7 @@ def sample_of(image: Image.Image) -> np.ndarray:
 def _deep_grey(image: Image.Image) -> Callable[[Image.Image], Image.Image]:
     tones = fit_tones(sample_of(image), any_unit=image.format is not None)
     if getattr(image, "tag_v2", {}).get(ExifTags.Base.PhotometricInterpretation) == _WHITE_IS_ZERO:
-        tones = tones.inverted()  # Pillow does this itself only up to 8 bits
+        tones = Tones(tones.white, tones.black)  # Pillow does this itself only up to 8 bits
     return lambda band: Image.fromarray(tones.to_8_bits(np.asarray(band)))
 
 

@@ -15,6 +15,7 @@ from partwise.images.limits import MAX_BYTES, PhotoError, check_length
 
 _URL = re.compile(r"\s*[a-z][a-z0-9+.-]+:[/\\]", re.IGNORECASE)  # one letter is a drive, and Path halves the //
 _DATA_URL = re.compile(r"\s*data:[^,]*,", re.IGNORECASE)
+_CLOSED_IMAGE = "The PIL image is closed: pass it while it is open, or pass its path."
 
 
 @runtime_checkable
@@ -22,7 +23,6 @@ class OpenFile(Protocol):
     def read(self, size: int, /) -> bytes: ...
 
 
-@runtime_checkable
 class Tensor(Protocol):
     """A torch tensor, named without importing torch."""
 
@@ -75,17 +75,13 @@ def check_open(image: Image.Image) -> None:
     """A PIL image reads its pixels late, which may be after its `with` block has ended."""
     file = getattr(image, "fp", None)
     if getattr(image, "tile", None) and (file is None or getattr(file, "closed", False)):
-        raise _closed_image()
+        raise PhotoError(_CLOSED_IMAGE)
     try:
         image.load()
     except ValueError as error:
         if "closed" in str(error):
-            raise _closed_image() from error
+            raise PhotoError(_CLOSED_IMAGE) from error
         raise
-
-
-def _closed_image() -> PhotoError:
-    return PhotoError("The PIL image is closed: pass it while it is open, or pass its path.")
 
 
 def _contents(file: Any) -> bytes:

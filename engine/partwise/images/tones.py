@@ -22,9 +22,6 @@ class Tones(NamedTuple):
         scaled *= 255 / (self.white - self.black)
         return scaled.round(out=scaled).clip(0, 255, out=scaled).astype(np.uint8)
 
-    def inverted(self) -> "Tones":
-        return Tones(self.white, self.black)
-
 
 SIXTEEN_BITS = Tones(0, 65535)
 
