@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from partwise.study.agreement import kendall_tau, ranks, top_k_recall
+from partwise.study.agreement import analyse, kendall_tau, top_k_recall
+from partwise.study.responses import Response
 
 quick = settings(derandomize=True, deadline=None, max_examples=60)
 tied_weights = st.lists(st.integers(0, 4), min_size=2, max_size=5)
@@ -28,7 +29,10 @@ def test_equal_weights_agree_with_nobody():
 @given(tied_weights.filter(lambda weights: len(set(weights)) > 1))
 def test_tau_and_ranks_match_scipy(weights):
     assert kendall_tau(weights) == pytest.approx(stats.kendalltau(range(len(weights), 0, -1), weights)[0])
-    assert ranks(weights) == stats.rankdata([-weight for weight in weights]).tolist()
+    concepts = tuple("abcde"[: len(weights)])
+    results = analyse([Response("P1", "x", concepts, tuple(weights))]).gate.by_concept
+    ranks = {result.concept: result.model_rank for result in results}
+    assert [ranks[concept] for concept in concepts] == stats.rankdata([-weight for weight in weights]).tolist()
 
 
 @quick

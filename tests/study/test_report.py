@@ -120,3 +120,8 @@ def test_a_recall_that_cannot_miss_is_refused(top):
 def test_a_study_with_everyone_excluded_says_so():
     with pytest.raises(PartwiseError, match="Every participant is excluded"):
         analyse([replace(response, excluded=True) for response in WORKED])
+
+
+def test_a_part_may_have_any_name():
+    report = analyse([Response("1", "x", ("image", "nan"), (0.4, 0.6))])
+    assert (report.by_image[0].people_first, report.by_image[0].model_first) == ("image", "nan")

@@ -4,13 +4,13 @@ A higher score means more important. The fields of the results are the keys of `
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from statistics import fmean
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from partwise.errors import PartwiseError
@@ -85,11 +85,14 @@ def analyse(responses: Sequence[Response], top: int | None = None) -> Agreement:
     """top: the k of the headline recall. By default the paper's 4, or K - 1 with fewer than 5 concepts."""
     kept, counts = included(responses)
     sample = Sample([r.participant for r in kept], [r.image for r in kept])
-    people, weights = _scores_of_others(kept), [r.weights for r in kept]
+    ranks = _table(kept, [range(1, len(r.concepts) + 1) for r in kept])
+    people, weights = _scores_of_others(kept, ranks), [r.weights for r in kept]
     gate_tau, people_tau = _taus(weights), _taus(people)
 
     def predictor(model: Scores) -> Predictor:
-        means = _mean_scores(kept, model)
+        table = _table(kept, model)
+        model_ranks = table.rank(axis="columns", ascending=False).mean().map(tidy).to_dict()
+        means = table.groupby(level="image").mean().mean().map(tidy).to_dict()  # every image counts once
         fixed = [[means[concept] for concept in r.concepts] for r in kept]
         recalls = [_recall(sample, k, model, fixed, people) for k in range(1, max(map(len, model)))]
         tau, fixed_tau = _taus(model), _taus(fixed)
@@ -100,7 +103,10 @@ def analyse(responses: Sequence[Response], top: int | None = None) -> Agreement:
             fixed_tau=sample.mean(fixed_tau, TAU),
             gain_over_fixed=sample.mean(tau - fixed_tau, (-2, 2)),
             gain_over_gate=sample.mean(tau - gate_tau, (-2, 2)),
-            by_concept=_by_concept(kept, model, sample, means),
+            by_concept=[
+                ConceptResult(name, sample.mean(ranks[name], (1, len(means))), model_ranks[name], means[name])
+                for name in sorted(means, key=means.get, reverse=True)
+            ],
         )
 
     figures = zip(BarKind, (weights, [r.shares for r in kept], [r.margins for r in kept]), strict=True)
@@ -111,7 +117,7 @@ def analyse(responses: Sequence[Response], top: int | None = None) -> Agreement:
         shuffled_rating=sample.mean(shuffled, RATING),
         rating_gap=sample.contrast([(1, real), (-1, shuffled)], (-4, 4)),
         people_tau=sample.mean(people_tau, TAU),
-        by_image=_by_image(kept, gate_tau, people_tau, real),
+        by_image=_by_image(ranks, _table(kept, weights), gate_tau, people_tau, real),
         predictors={kind: predictor(scores) for kind, scores in figures if all(scores)},
     )
 
@@ -136,41 +142,22 @@ def kendall_tau(ranked_scores: Sequence[float]) -> float:
     return sum(signs) / math.sqrt(len(signs) * untied) if untied else 0.0
 
 
-def ranks(scores: Sequence[float]) -> list[float]:
-    """1 for the highest. Ties share their mean rank."""
-    descending = sorted(scores, reverse=True)
-    return [descending.index(score) + (scores.count(score) + 1) / 2 for score in scores]
-
-
 def _headline(recalls: list[Recall], top: int | None) -> Recall:
     if top is not None and not 1 <= top <= len(recalls):
         raise PartwiseError(f"Top-{top} recall says nothing about {len(recalls) + 1} parts: try 1 to {len(recalls)}.")
     return recalls[(top or min(PAPER_TOP, len(recalls))) - 1]
 
 
-def _mean_scores(responses: Sequence[Response], scores: Scores) -> dict[str, float]:
-    """Each concept's score over the images that show it, the highest first. Every image counts once."""
-    by_image: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for response, own in zip(responses, scores, strict=True):
-        for concept, score in zip(response.concepts, own, strict=True):
-            by_image[concept][response.image].append(score)
-    means = {concept: tidy(fmean(map(fmean, images.values()))) for concept, images in by_image.items()}
-    return dict(sorted(means.items(), key=lambda pair: (-pair[1], pair[0])))
+def _table(responses: Sequence[Response], scores: Scores) -> pd.DataFrame:
+    """A row for each response, under its image, and a column for each concept, by name. NaN where it is absent."""
+    rows = [dict(zip(r.concepts, own, strict=True)) for r, own in zip(responses, scores, strict=True)]
+    return pd.DataFrame(rows, pd.Index([r.image for r in responses], name="image")).sort_index(axis="columns")
 
 
-def _rank_sums(responses: Sequence[Response]) -> dict[str, dict[str, int]]:
-    """By image and concept, with ranks counted from zero."""
-    sums: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
-    for response in responses:
-        for rank, concept in enumerate(response.concepts):
-            sums[response.image][concept] += rank
-    return sums
-
-
-def _scores_of_others(responses: Sequence[Response]) -> Scores:
+def _scores_of_others(responses: Sequence[Response], ranks: pd.DataFrame) -> Scores:
     """How everyone else ranked the same image. Empty where nobody else saw it."""
-    sums = _rank_sums(responses)
-    scores = [[rank - sums[r.image][concept] for rank, concept in enumerate(r.concepts)] for r in responses]
+    rows = (ranks - ranks.groupby(level="image").transform("sum")).to_dict("records")
+    scores = [[row[concept] for concept in r.concepts] for r, row in zip(responses, rows, strict=True)]
     return [others if any(others) else [] for others in scores]
 
 
@@ -192,29 +179,11 @@ def _recall(sample: Sample, k: int, *predictors: Scores) -> Recall:
     return Recall(k, tidy(chance), model, fixed, people)
 
 
-def _by_concept(kept: list[Response], scores: Scores, sample: Sample, means: dict[str, float]) -> list[ConceptResult]:
-    model_ranks = [dict(zip(r.concepts, ranks(own), strict=True)) for r, own in zip(kept, scores, strict=True)]
+def _by_image(ranks: pd.DataFrame, weights: pd.DataFrame, *measures: NDArray[np.float64]) -> list[ImageResult]:
+    people_first = ranks.groupby(level="image").mean().idxmin(axis="columns")
+    model_first = weights.groupby(level="image").first().idxmax(axis="columns")
     results = []
-    for concept, mean in means.items():
-        people_ranks = [r.concepts.index(concept) + 1 if concept in r.concepts else math.nan for r in kept]
-        model_rank = tidy(fmean(each[concept] for each in model_ranks if concept in each))
-        results.append(ConceptResult(concept, sample.mean(people_ranks, (1, len(means))), model_rank, mean))
+    for image, own in pd.DataFrame(np.column_stack(measures), ranks.index).groupby(level="image"):
+        tau, people_tau, rating = (None if math.isnan(mean) else tidy(mean) for mean in own.mean())
+        results.append(ImageResult(image, len(own), tau, people_tau, rating, people_first[image], model_first[image]))
     return results
-
-
-def _by_image(responses: Sequence[Response], *measures: NDArray[np.float64]) -> list[ImageResult]:
-    images = np.array([r.image for r in responses])
-    results = []
-    for image, rank_sums in sorted(_rank_sums(responses).items()):
-        rows = np.flatnonzero(images == image)
-        tau, people_tau, rating = (_known_mean(values[rows]) for values in measures)
-        example = responses[rows[0]]
-        people_first = min((total, concept) for concept, total in rank_sums.items())[1]
-        model_first = min((-w, concept) for concept, w in zip(example.concepts, example.weights, strict=True))[1]
-        results.append(ImageResult(image, len(rows), tau, people_tau, rating, people_first, model_first))
-    return results
-
-
-def _known_mean(values: NDArray[np.float64]) -> float | None:
-    known = values[~np.isnan(values)]
-    return tidy(known.mean()) if len(known) else None

@@ -37,7 +37,6 @@ class BarKind(StrEnum):
 
 RANK_QUESTION = "In what order do these parts matter for recognising it?"
 RATE_QUESTION = "How important are these parts, weighted as shown, for recognising it?"
-JUDGE_QUESTION = "Is the computer right about this image?"
 TERMS = """\
 We store your answers and the time that each takes, under a pseudonym. We do not store your name or \
 your address. If you came from Prolific, we keep your Prolific ID in order to pay you, and leave it out \
@@ -61,21 +60,7 @@ ONLY_FOR = {
     Kind.USEFULNESS: ("judge_question", "arms", "legends"),
 }
 
-FIELD_NAMES = {
-    "consent": "consent text",
-    "shown": "choice of bars",
-    "arms": "list of arms",
-    "legends": "sentence on reading the pictures",
-    "completion": "completion code",
-    "rank_question": "ranking question",
-    "rate_question": "rating question",
-    "judge_question": "question",
-    "images_per_person": "number of photos per person",
-    "attention_checks": "number of attention checks",
-}
-
 Line = Annotated[str, StringConstraints(min_length=1, max_length=500)]
-ArmNames = Annotated[tuple[Line, ...], Field(min_length=1)]
 
 
 class Design(BaseModel):
@@ -85,17 +70,18 @@ class Design(BaseModel):
 
     kind: Kind = Kind.AGREEMENT
     title: Line = "Which parts matter?"
-    images_per_person: int = Field(default=PAPER_IMAGES, ge=1, le=MAX_IMAGES)
-    shown: BarKind = BarKind.WEIGHT
-    arms: ArmNames | None = None  # None in an older study: each person judges half with the parts, half without
-    legends: dict[str, Line] = {}  # for the arms that the researcher brought
-    rank_question: Line = RANK_QUESTION
-    rate_question: Line = RATE_QUESTION
-    judge_question: Line = JUDGE_QUESTION
-    consent: str = Field(default=CONSENT, min_length=1, max_length=20_000)
-    completion: str = Field(default="", max_length=500)  # a code, or a URL to go on to
+    images_per_person: int = Field(default=PAPER_IMAGES, ge=1, le=MAX_IMAGES, title="number of photos per person")
+    shown: BarKind = Field(default=BarKind.WEIGHT, title="choice of bars")
+    # None in an older study: each person judges half with the parts, half without.
+    arms: tuple[Line, ...] | None = Field(default=None, min_length=1, title="list of arms")
+    legends: dict[str, Line] = Field(default={}, title="sentence on reading the pictures")  # of the researcher's arms
+    rank_question: Line = Field(default=RANK_QUESTION, title="ranking question")
+    rate_question: Line = Field(default=RATE_QUESTION, title="rating question")
+    judge_question: Line = Field(default="Is the computer right about this image?", title="question")
+    consent: str = Field(default=CONSENT, min_length=1, max_length=20_000, title="consent text")
+    completion: str = Field(default="", max_length=500, title="completion code")  # or a URL to go on to
     shuffled_share: float = Field(default=0.25, ge=0, le=0.5)
-    attention_checks: int = Field(default=1, ge=0, le=5)  # in each task
+    attention_checks: int = Field(default=1, ge=0, le=5, title="number of attention checks")  # in each task
     shared_computer: bool = False  # whether one participant may hand the browser to the next
     seed: int = Field(default=0, ge=0, le=2**32 - 1)
 
@@ -115,8 +101,9 @@ class Design(BaseModel):
         except ValidationError as error:
             problem = error.errors()[0]
             name = str(problem["loc"][0])
+            title = getattr(cls.model_fields.get(name), "title", None) or name.replace("_", " ")
             complaint = re.sub(r"^(\w+ (?=should)|Value error, )| after validation.*", "", problem["msg"])
-            raise PartwiseError(f"The study's {FIELD_NAMES.get(name, name.replace('_', ' '))} {complaint}.") from None
+            raise PartwiseError(f"The study's {title} {complaint}.") from None
         if design.kind == Kind.USEFULNESS and design.images_per_person % 2:
             raise PartwiseError("The number of photos per person must be even, since half of the verdicts are wrong.")
         return design

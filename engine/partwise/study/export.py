@@ -12,7 +12,7 @@ from typing import Any
 import jinja2
 
 from partwise.disk.cells import defuse
-from partwise.disk.files import write_whole
+from partwise.disk.files import on_os_error, write_whole
 from partwise.disk.tables import csv_file
 from partwise.errors import PartwiseError
 from partwise.study import charts, summary
@@ -49,7 +49,7 @@ def write_files(files: dict[str, bytes], folder: Path) -> None:
 
     The Prolific IDs that earlier releases put among these files are removed.
     """
-    try:
+    with on_os_error(f"Cannot write the export to {folder}"):
         taken = [name for name in (*FILES, PROLIFIC_FILE) if (folder / name).exists()]
         if taken and not _holds_export(folder, json.loads(files[PROTOCOL_FILE])):
             cause = "is not from an export of this study, or has been edited"
@@ -57,8 +57,6 @@ def write_files(files: dict[str, bytes], folder: Path) -> None:
         (folder / PROLIFIC_FILE).unlink(missing_ok=True)
         for name in dict.fromkeys([PROTOCOL_FILE, *files]):  # that first, so that half an export can be done again
             write_whole(folder / name, files[name])
-    except OSError as error:
-        raise PartwiseError(f"Cannot write the export to {folder}: {error.strerror}.") from None
 
 
 def _holds_export(folder: Path, protocol: dict[str, Any]) -> bool:

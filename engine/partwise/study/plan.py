@@ -164,18 +164,15 @@ def _ranking_check(item: Item, random: Random) -> Step:
 
 
 def _ratings(items: Sequence[Item], design: Design, random: Random) -> list[Step]:
+    """Heaviest first in both conditions, so that only the pairing of parts and weights tells them apart."""
     # Rounded at random, so that the share is right on average even when each person sees few images.
     controls = int(design.shuffled_share * len(items) + random.random())
-    order = _shuffled(items, random)
-    steps = [_rating(item, design.shown, index < controls, random) for index, item in enumerate(order)]
+    steps = []
+    for index, item in enumerate(_shuffled(items, random)):
+        concepts, weights = item.sorted_bars(design.shown)
+        concepts = _deranged(concepts, random) if index < controls else concepts
+        steps.append(Step(Task.RATE, Role.TRIAL, item.number, concepts, weights, shuffled=index < controls))
     return _shuffled(steps, random)
-
-
-def _rating(item: Item, shown: BarKind, shuffled: bool, random: Random) -> Step:
-    """Heaviest first in both conditions, so that only the pairing of parts and weights tells them apart."""
-    concepts, weights = item.sorted_bars(shown)
-    concepts = _deranged(concepts, random) if shuffled else concepts
-    return Step(Task.RATE, Role.TRIAL, item.number, concepts, weights, shuffled)
 
 
 def _rating_check(item: Item, shown: BarKind, random: Random) -> Step:

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from partwise.disk.files import on_os_error
 from partwise.disk.folders import user_folder
 from partwise.study.storage import snapshots
 from partwise.study.storage.location import URL_VARIABLE, StorageError, location
@@ -158,25 +159,19 @@ def _engine(place: str | Path) -> sa.Engine:
 
 
 def _sqlite_url(path: Path) -> sa.URL:
-    try:
+    with on_os_error(f"Cannot keep studies in {path.parent}", StorageError):
         path.parent.mkdir(parents=True, exist_ok=True)
         if not path.exists():
             path.touch(mode=0o600)
-    except OSError as error:
-        raise StorageError(f"Cannot keep studies in {path.parent}: {error.strerror}.") from None
     return sa.URL.create("sqlite", database=str(path))
 
 
 def _parse_url(text: str) -> sa.URL:
     """The message leaves the URL out, because it may hold a password."""
-    problem = StorageError(f"{URL_VARIABLE} must look like postgresql://user:password@host/database.")
-    try:
-        url = sa.make_url(text)
-    except (sa.exc.ArgumentError, ValueError):
-        raise problem from None
-    if url.get_backend_name() not in ("sqlite", "postgresql", "postgres"):
-        raise problem
-    return url
+    with suppress(sa.exc.ArgumentError, ValueError):
+        if (url := sa.make_url(text)).get_backend_name() in ("sqlite", "postgresql", "postgres"):
+            return url
+    raise StorageError(f"{URL_VARIABLE} must look like postgresql://user:password@host/database.")
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from partwise.disk.files import on_os_error
 from partwise.study.storage import schema
 from partwise.study.storage.location import StorageError
 
@@ -48,7 +49,7 @@ def forget(file: Path, people: Sequence[tuple[str, int]]) -> None:
 
 def write_private(file: Path, contents: bytes) -> None:
     """For its owner's eyes only, and never in place of another file, which might be the database itself."""
-    try:
+    with on_os_error(f"Cannot write {file}", StorageError):
         file.parent.mkdir(parents=True, exist_ok=True)
         with open(file, "xb", opener=partial(os.open, mode=0o600)) as stream:
             try:
@@ -58,8 +59,6 @@ def write_private(file: Path, contents: bytes) -> None:
             except OSError:
                 file.unlink()
                 raise
-    except OSError as error:
-        raise StorageError(f"Cannot write {file}: {error.strerror}.") from None
 
 
 def copy_rows(
@@ -71,11 +70,9 @@ def copy_rows(
 
 @contextmanager
 def scratch_file() -> Iterator[Path]:
-    try:
-        with tempfile.TemporaryDirectory(prefix="partwise-") as folder:
-            yield Path(folder) / "studies.sqlite"
-    except OSError as error:
-        raise StorageError(f"Cannot work in {tempfile.gettempdir()}: {error.strerror}.") from None
+    problem = f"Cannot work in {tempfile.gettempdir()}"
+    with on_os_error(problem, StorageError), tempfile.TemporaryDirectory(prefix="partwise-") as folder:
+        yield Path(folder) / "studies.sqlite"
 
 
 def _tables(connection: sa.Connection) -> sa.MetaData:
