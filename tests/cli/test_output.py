@@ -52,3 +52,13 @@ def test_the_version_is_printed(capsys):
     with pytest.raises(SystemExit) as stop:
         main(["--version"])
     assert (stop.value.code, capsys.readouterr().out) == (0, f"partwise {partwise.__version__}\n")
+
+
+def test_a_name_that_is_not_utf_8_is_spelled_out_in_the_terminal_and_the_report(toy_folder, tmp_path, capsys):
+    scene().save(tmp_path / "good\udcff.jpg")
+    (tmp_path / "empty\udcff.jpg").touch()
+    report = tmp_path / "all.html"
+    assert main(["explain", str(tmp_path), "--model", str(toy_folder), "--combined-report", str(report)]) == 1
+    output, errors = capsys.readouterr()
+    assert "good\\udcff.jpg" in output and "empty\\udcff.jpg" in errors
+    assert "empty\\udcff.jpg could not be explained" in report.read_text(encoding="utf-8")

@@ -55,7 +55,7 @@ def test_the_trainer_and_the_page_take_turns_on_the_status(tmp_path, monkeypatch
     "action",
     [
         lambda folder: check_destination(folder / "model", False),
-        lambda folder: outputs.table_destination(folder / "out.csv", "explain"),
+        lambda folder: outputs.destination(folder / "out.csv", "table", "explain"),
         lambda folder: library.add(io.BytesIO(), "model.zip"),
     ],
 )

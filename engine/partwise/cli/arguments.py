@@ -24,12 +24,7 @@ def _dashboard(commands: Commands) -> None:
     parser = commands.add_parser("dashboard", help="open the dashboard in a browser")
     parser.add_argument("--host", default="localhost", help="address to listen on (default: localhost)")
     parser.add_argument("--port", type=int, help="default: 8501, or the next free one")
-    parser.add_argument(
-        "--data",
-        type=Path,
-        metavar="DIR",
-        help="a data set, for the gallery and example crops (default: what `download` fetched)",
-    )
+    parser.add_argument("--data", type=Path, metavar="DIR", help="photos to show (default: what `download` fetched)")
     parser.add_argument("--model", action="append", default=[], help=f"{MODELS} (repeatable)")
     _add_classifier(parser)
 
@@ -43,14 +38,9 @@ def _explain(commands: Commands) -> None:
     parser.add_argument("--box", metavar="LEFT,TOP,RIGHT,BOTTOM", help="where to look, as shares of the upright photo")
     parser.add_argument("--json", action="store_true", help="print one line of JSON per photo")
     parser.add_argument("--csv", type=Path, metavar="FILE", help="write a table with a row per photo")
-    reports = parser.add_mutually_exclusive_group()
-    reports.add_argument(
-        "--report",
-        type=Path,
-        metavar="F.html",
-        help="write an HTML report; of several, F-1.html, F-2.html, …",
-    )
-    reports.add_argument("--combined-report", type=Path, metavar="F.html", help="write one HTML report of all photos")
+    either = parser.add_mutually_exclusive_group().add_argument
+    either("--report", type=Path, metavar="F.html", help="write an HTML report; of several, F-1.html, F-2.html, …")
+    either("--combined-report", type=Path, metavar="F.html", help="write one HTML report of all photos")
     parser.add_argument("--all-faces", action="store_true", help="explain every face, not only the largest")
 
 
@@ -69,22 +59,16 @@ def _evaluate(commands: Commands) -> None:
 
 
 def _train(commands: Commands) -> None:
-    parser = commands.add_parser("train", help="train a model; run it again to resume")
-    parser.add_argument(
-        "recipe", metavar="RECIPE", help="quick, birds, faces, paper-birds, paper-faces, or a TOML file"
-    )
-    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="class folders, a zip, CUB or FER-2013")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder to save the model in")
-    parser.add_argument("--overwrite", action="store_true", help="replace the model that is there")
-    parser.add_argument("--classes-from", metavar="ANSWER", help="where the classes are, if the data leaves a doubt")
-    parser.add_argument(
-        "--from", dest="start", metavar="MODEL", help="a tuned model: skip the tuning stages that it has been through"
-    )
+    option = commands.add_parser("train", help="train a model; run it again to resume").add_argument
+    option("recipe", metavar="RECIPE", help="quick, birds, faces, paper-birds, paper-faces, or a TOML file")
+    option("--data", type=Path, required=True, metavar="DIR", help="class folders, a zip, CUB or FER-2013")
+    option("--out", type=Path, required=True, metavar="DIR", help="the folder to save the model in")
+    option("--overwrite", action="store_true", help="replace the model that is there")
+    option("--classes-from", metavar="ANSWER", help="where the classes are, if the data leaves a doubt")
+    option("--from", dest="start", metavar="MODEL", help="a tuned model: skip the tuning stages that it went through")
     again: dict[str, Any] = {"action": "append", "default": [], "metavar": "N"}
-    parser.add_argument(
-        "--ignore-mark", type=_mark, help="never read the mark of this number, or with all, any", **again
-    )
-    parser.add_argument("--ignore-part", type=int, help="never read the part of this number", **again)
+    option("--ignore-mark", type=_mark, help="never read the mark of this number, or with all, any", **again)
+    option("--ignore-part", type=int, help="never read the part of this number", **again)
 
 
 def _mark(text: str) -> int | str:

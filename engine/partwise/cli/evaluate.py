@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+import partwise
 from partwise.checkpoint.card import Card, find_model
 from partwise.checkpoint.folder import SPLIT_TABLE
 from partwise.checkpoint.names import named_card
@@ -28,7 +29,7 @@ SPLIT_WORDS = {"train": "training", "val": "validation", "test": "test"}
 def run(args: argparse.Namespace) -> int:
     if args.sample is not None and args.sample < 1:
         raise PartwiseError(f"--sample must be at least 1, not {args.sample}.")
-    csv = args.csv and outputs.table_destination(args.csv, "evaluate")
+    csv = args.csv and outputs.destination(args.csv, "table", "evaluate")
     if models.is_classifier(args.model):
         return _run_wrapped(args, csv)
     folder = find_model(args.model)
@@ -42,9 +43,8 @@ def run(args: argparse.Namespace) -> int:
         if args.json:
             print(scores.model_dump_json())
         else:
-            print(describe(card, scores), summary(scores.confusion, "On these images"), sep="\n")
-            for line in filter(None, (scores.reading, *_left_out(folder, card, scores), *_audit_lines(scores.audit))):
-                print(line)
+            lines = [describe(card, scores), summary(scores.confusion, "On these images"), scores.reading]
+            print(*filter(None, [*lines, *_left_out(folder, card, scores), *_audit_lines(scores.audit)]), sep="\n")
     finally:  # also if the output goes to a closed pipe, or to a full disk
         if not args.hide:
             _keep(card, scores, table)
@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _run_wrapped(args: argparse.Namespace, csv: Path | None) -> int:
     """It is always checked for shortcuts. Nothing is kept, since the classifier may change under the same name."""
-    model = models.wrapped(args.model, args, args.parts or models.parts_of(args.data))
+    model = partwise.wrap(args.model, models.classes(args), args.parts or models.parts_of(args.data))
     dataset = open_as_trained(args.data, model.folder, model.card, args.classes_from)
     with progress_bars():
         scores, table = wrapped.evaluate(model, dataset, args.split, args.sample, args.hide)

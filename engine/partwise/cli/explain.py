@@ -7,11 +7,15 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PIL import Image
 from tqdm import tqdm
 
+import partwise
+from partwise.charts.document import Document
+from partwise.charts.exhibit import Exhibit
+from partwise.charts.slides import Background
 from partwise.cli import models, outputs
 from partwise.errors import PartwiseError
 from partwise.explain.explanation import Explanation, concept_indices
@@ -24,21 +28,19 @@ from partwise.explain.zoom import LARGEST, box_in_pixels
 from partwise.images import Photo, load_photo
 from partwise.runtime import hardware
 
-if TYPE_CHECKING:
-    from partwise.charts.document import Document
-    from partwise.charts.exhibit import Exhibit
-    from partwise.charts.slides import Background
-
 Result = list[Explanation] | PartwiseError  # of one photo
 
 
 def run(args: argparse.Namespace) -> int:
     hardware.keep_freed_memory(256)
-    args.csv = args.csv and outputs.table_destination(args.csv, "explain")
-    args.report = args.report and outputs.report_destination(args.report)
-    args.combined_report = args.combined_report and outputs.report_destination(args.combined_report)
-    model = models.open_model(args, args.photos)
-    document = _document(model) if args.report or args.combined_report else None
+    args.csv = args.csv and outputs.destination(args.csv, "table", "explain")
+    args.report = args.report and outputs.destination(args.report, "report", "explain")
+    args.combined_report = args.combined_report and outputs.destination(args.combined_report, "report", "explain")
+    if models.is_classifier(args.model):
+        model: Model = partwise.wrap(args.model, models.classes(args), args.parts or args.photos)
+    else:
+        model = partwise.load(args.model)
+    document = Document(Background.read(model.folder, model.card)) if args.report or args.combined_report else None
     explain, photos = _explainer(model, args), list(list_photos(args.photos))
     several, done, all_reported = len(photos) > 1, [], True
     waiting: dict[Path, Path] = {}  # by each earlier report, the one that replaces it if the run finishes
@@ -66,7 +68,7 @@ def _write_outputs(
     args: argparse.Namespace,
     photos: list[Named],
     done: list[list[Row]],
-    document: "Document | None",
+    document: Document | None,
     waiting: dict[Path, Path],
 ) -> None:
     """`done` has the rows of each photo so far. A run that explained nothing, or missed some, replaces no output."""
@@ -85,7 +87,8 @@ def _write_outputs(
     if document and document.photos:
         if unreached:
             document.left_out.append(f"This report is partial: its run was interrupted, with {counts}.")
-        path = outputs.save(args.combined_report, page := document.html().encode(), finished(args.combined_report))
+        page = document.html().encode(errors="backslashreplace")  # a file's name need not be UTF-8
+        path = outputs.save(args.combined_report, page, finished(args.combined_report))
         print(f"Wrote {path}: {counts}, {len(page) / 1e6:.1f} MB.", file=sys.stderr)
     for path, report in waiting.items():
         if replaces:
@@ -119,14 +122,10 @@ def _print(photo: str, result: Result, args: argparse.Namespace, bar: tqdm) -> N
     if args.json:
         bar.write(json.dumps(_line(photo, result, args.all_faces)))
     elif isinstance(result, PartwiseError):
-        bar.write(f"{_printable(photo)}: {result}", sys.stderr)
+        bar.write(f"{photo}: {result}", sys.stderr)
     elif not args.csv:
-        bar.write(_text(_printable(photo), result))
+        bar.write(_text(photo, result))
     sys.stdout.flush()
-
-
-def _printable(photo: str) -> str:
-    return photo.encode(errors="backslashreplace").decode()
 
 
 def _rows(model: Model, photo: str, result: Result, all_faces: bool) -> list[Row]:
@@ -154,17 +153,12 @@ def _box(explanation: Explanation) -> list[float]:
 def _text(photo: str, explanations: list[Explanation]) -> str:
     lines = []
     for number, explanation in enumerate(explanations, start=1):
-        which = f", face {number}" * (len(explanations) > 1)
-        lines.append(f"{photo}{which}: {explanation.story.brief}")
-        remarks = [
-            *explanation.warnings,
-            *explanation.evidence.notes,
-            explanation.story.summary,
-            surest_group(explanation),
-        ]
+        story, which = explanation.story, f", face {number}" * (len(explanations) > 1)
+        lines.append(f"{photo}{which}: {story.brief}")
+        remarks = [*explanation.warnings, *explanation.evidence.notes, story.summary, surest_group(explanation)]
         lines += [f"  {remark}" for remark in remarks if remark]
         if explanation.decided:
-            story, heading = explanation.story, "" if explanation.card.wrapped else "weight  "
+            heading = "" if explanation.card.wrapped else "weight  "
             rows = [(c.name, "" if c.weight is None else f"{c.weight:6.0%}  ", story.figure(c)) for c in story.ranked]
             if story.remainder:
                 rows.append(("no one part", "", f"{story.in_percent(story.remainder)}%".replace("-", "−")))
@@ -174,9 +168,7 @@ def _text(photo: str, explanations: list[Explanation]) -> str:
     return "\n".join(lines)
 
 
-def _exhibits(photo: str, explanations: list[Explanation]) -> "list[Exhibit]":
-    from partwise.charts.exhibit import Exhibit
-
+def _exhibits(photo: str, explanations: list[Explanation]) -> list[Exhibit]:
     name, enlarge = Path(photo).name, partial(load_photo, photo)
     return [
         Exhibit(explanation, name + f", face {number}" * (len(explanations) > 1), enlarge=enlarge)
@@ -185,29 +177,20 @@ def _exhibits(photo: str, explanations: list[Explanation]) -> "list[Exhibit]":
 
 
 def _write_reports(
-    path: Path, suffix: str, exhibits: "list[Exhibit]", background: "Background", waiting: dict[Path, Path]
+    path: Path, suffix: str, exhibits: list[Exhibit], background: Background, waiting: dict[Path, Path]
 ) -> None:
-    from partwise.charts.document import Document
-
     for number, exhibit in enumerate(exhibits, start=1):
         stem = path.stem + suffix + f"-face-{number}" * (len(exhibits) > 1)
-        destination, document = outputs.report_destination(path.with_stem(stem)), Document(background)
+        destination, document = outputs.destination(path.with_stem(stem), "report", "explain"), Document(background)
         document.add(exhibit)
         saved = outputs.save(destination, document.html().encode(), finished=not outputs.holds_something(destination))
         if saved != destination:
             waiting[destination] = saved
 
 
-def _add(document: "Document", photo: str, result: Result) -> None:
+def _add(document: Document, photo: str, result: Result) -> None:
     if isinstance(result, PartwiseError):
-        document.left_out.append(f"{_printable(Path(photo).name)} could not be explained.")
+        document.left_out.append(f"{Path(photo).name} could not be explained.")
         return
     for exhibit in _exhibits(photo, result):
         document.add(exhibit)
-
-
-def _document(model: Model) -> "Document":
-    from partwise.charts.document import Document
-    from partwise.charts.slides import Background
-
-    return Document(Background.read(model.folder, model.card))

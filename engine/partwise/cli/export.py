@@ -13,7 +13,7 @@ def run(args: argparse.Namespace) -> int:
     folder = find_model(args.model)
     if not importlib.util.find_spec("onnxscript"):
         raise PartwiseError("Exporting needs two more packages: pip install onnx onnxscript")
-    paths = {name: outputs.destination(args.out / name, "export") for name in FILES}
+    paths = {name: outputs.destination(args.out / name, "file", "export") for name in FILES}
     for name, contents in export(folder).items():
         outputs.save(paths[name], contents)
     print(f"Wrote {args.out}. With onnxruntime, NumPy and Pillow: python {paths['predict.py']} PHOTO...")

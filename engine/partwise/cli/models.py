@@ -3,17 +3,10 @@
 import argparse
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-import partwise
 from partwise.checkpoint.card import CARD
 from partwise.data.discovery import find_data
-from partwise.disk.files import write_whole
 from partwise.errors import PartwiseError
-
-if TYPE_CHECKING:
-    from partwise.explain.listing import Photos
-    from partwise.explain.wrapped import WrappedModel
 
 
 def classes(args: argparse.Namespace) -> list[str] | str | None:
@@ -35,25 +28,8 @@ def is_classifier(name: str) -> bool:
     return bool(is_on_hub or re.fullmatch(r"[\w.]+:[\w.]+", name))
 
 
-def open_model(args: argparse.Namespace, photos: "Photos") -> "partwise.Model":
-    """Without --parts, a classifier's parts are found in `photos`."""
-    return wrapped(args.model, args, args.parts or photos) if is_classifier(args.model) else partwise.load(args.model)
-
-
-def wrapped(name: str, args: argparse.Namespace, parts: "Photos") -> "WrappedModel":
-    return partwise.wrap(name, classes(args), parts)
-
-
 def parts_of(data: Path) -> str | Path:
     """What --data offers in place of --parts: its folder of photos, or the model that was trained on it."""
     found = find_data(data, "folders")
-    return {"cub": "birds", "fer": "faces"}.get(found.kind) or (
-        found.path if found.path.is_dir() else found.path.parent
-    )
-
-
-def for_dashboard(name: str, args: argparse.Namespace) -> tuple[Path, dict[str, object]]:
-    """The folder that a classifier's pages read its card from, and what the server needs to open it again."""
-    model = wrapped(name, args, args.parts or (parts_of(args.data) if args.data else "birds"))
-    write_whole(model.folder / CARD, model.card.model_dump_json().encode())
-    return model.folder, {"name": name, "classes": classes(args), "parts": str(model.parts.folder.resolve())}
+    folder = found.path if found.path.is_dir() else found.path.parent
+    return {"cub": "birds", "fer": "faces"}.get(found.kind, folder)

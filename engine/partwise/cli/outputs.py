@@ -9,47 +9,39 @@ import itertools
 import os
 import tempfile
 from pathlib import Path
+from typing import Literal
 
-from partwise.disk.files import check_writable, patiently, write_whole
+from partwise.disk.files import check_writable, on_os_error, patiently, write_whole
 from partwise.disk.folders import user_folder
 from partwise.disk.tables import written_by
 from partwise.errors import PartwiseError
 from partwise.images import SUFFIXES
 
 
-def table_destination(path: Path, command: str) -> Path:
-    """Fails now, and not after a thousand photos, if `command` could not write its table there."""
-    path = _writable(path)
-    if holds_something(path) and (_is_the_users(path) or written_by(path) != command):
-        raise _taken(path, f"a table as `partwise {command}` wrote it")
-    return path
-
-
-def report_destination(path: Path) -> Path:
-    path = _writable(path)
-    if holds_something(path) and (_is_the_users(path) or written_by(path)):  # as in `explain --report *.jpg`
-        raise _taken(path, "a report as `partwise explain` wrote it")
-    return path
-
-
-def destination(path: Path, command: str) -> Path:
-    path = _writable(path)
-    if _is_the_users(path):
-        raise _taken(path, f"a file as `partwise {command}` wrote it")
+def destination(path: Path, kind: Literal["table", "report", "file"], command: str) -> Path:
+    """Fails now, and not after a thousand photos, if `command` could not write that kind of output there."""
+    path = Path(os.path.expanduser(path))  # noqa: PTH111  # Path's own raises on a name such as ~draft.csv
+    with on_os_error(f"{path} cannot be written"):
+        if path.is_dir():
+            raise PartwiseError(f"{path} is a folder: give a file's name.")
+        if path.is_file() or not path.exists():
+            check_writable(path.resolve().parent)
+    writer = command if kind == "table" else None  # only a table tells which command wrote it
+    if holds_something(path) and (_is_the_users(path) or written_by(path) != writer):  # as in `--report *.jpg`
+        expected = f"a {kind} as `partwise {command}` wrote it"
+        raise PartwiseError(f"{path} is not {expected}, and would be overwritten: give another name.")
     return path
 
 
 def save(path: Path, contents: bytes, finished: bool = True) -> Path:
     """Returns where it went: beside `path`, if the run is not `finished` or that file has been edited meanwhile."""
-    try:
+    with on_os_error(f"{path} cannot be written"):
         if path.exists() and not path.is_file():  # such as a pipe, which must be written to, never replaced
             path.write_bytes(contents)
             return path
         if not finished or _is_the_users(path):
             path = _beside(path, "new" if finished else "partial")
         write_whole(path.resolve(), contents)
-    except OSError as error:
-        raise _unwritable(path, error) from error
     with contextlib.suppress(OSError):  # then the next run asks for another name
         write_whole(_note(hashlib.sha256(contents).hexdigest()), b"", durable=False)
     return path
@@ -78,18 +70,6 @@ def holds_something(path: Path) -> bool:
     return path.is_file() and (path.stat().st_size > 0 or path.suffix[1:].lower() in SUFFIXES)
 
 
-def _writable(path: Path) -> Path:
-    path = Path(os.path.expanduser(path))  # noqa: PTH111  # Path's own raises on a name such as ~draft.csv
-    try:
-        if path.is_dir():
-            raise PartwiseError(f"{path} is a folder: give a file's name.")
-        if path.is_file() or not path.exists():
-            check_writable(path.resolve().parent)
-    except OSError as error:
-        raise _unwritable(path, error) from error
-    return path
-
-
 def _is_the_users(path: Path) -> bool:
     if not holds_something(path):
         return False
@@ -105,11 +85,3 @@ def _beside(path: Path, word: str) -> Path:
     """A free name, such as out.partial.csv, or else out.partial-2.csv."""
     words = itertools.chain([word], (f"{word}-{number}" for number in itertools.count(2)))
     return next(name for each in words if not os.path.lexists(name := path.with_stem(f"{path.stem}.{each}")))
-
-
-def _taken(path: Path, kind: str) -> PartwiseError:
-    return PartwiseError(f"{path} is not {kind}, and would be overwritten: give another name.")
-
-
-def _unwritable(path: Path, error: OSError) -> PartwiseError:
-    return PartwiseError(f"{path} cannot be written: {error.strerror}.")

@@ -13,13 +13,13 @@ import partwise
 from partwise.checkpoint.splits import open_as_trained
 from partwise.data.files import files as files_in
 from partwise.disk import cache_size
+from partwise.disk.files import on_os_error
 from partwise.errors import PartwiseError
 from partwise.images import load_photo
 from partwise.study import export as exporting
+from partwise.study import own_pictures
 from partwise.study.arms import ARMS
 from partwise.study.design import PAPER_IMAGES, Design
-from partwise.study.own_pictures import add_arm as with_arm
-from partwise.study.own_pictures import photo_files
 from partwise.study.reader import read_responses
 from partwise.study.stimuli import Candidate, freeze, own_photos, sample_of
 from partwise.study.storage import backup as backups
@@ -86,9 +86,8 @@ def _design(args: argparse.Namespace) -> Design:
 
 def _read_consent(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise PartwiseError(f"Cannot read {path}: {error.strerror}.") from None
+        with on_os_error(f"Cannot read {path}"):
+            return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise PartwiseError(f"{path} is not plain text in UTF-8. Save it as that.") from None
 
@@ -96,14 +95,14 @@ def _read_consent(path: Path) -> str:
 def photos(args: argparse.Namespace) -> None:
     study = _choose_study(args.study)
     folder = args.out or Path(f"study-{study.id}-photos")
-    for name, contents in photo_files(connect(), study).items():
+    for name, contents in own_pictures.photo_files(connect(), study).items():
         write_private(folder / name, contents)
     print(folder)
 
 
 def add_arm(args: argparse.Namespace) -> None:
     pictures = [(path.name, path) for path in files_in(args.pictures)]
-    study = with_arm(connect(), _choose_study(args.study), args.name, args.legend, pictures)
+    study = own_pictures.add_arm(connect(), _choose_study(args.study), args.name, args.legend, pictures)
     print(f"The arms of study {study.id} are: {', '.join(study.protocol.design.arms or ())}.")
 
 

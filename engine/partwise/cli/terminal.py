@@ -4,8 +4,6 @@ import io
 import os
 import re
 import sys
-from collections.abc import Callable
-from functools import partial
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _LINES_UP = re.compile(r"(\x1b\[A)+")
@@ -18,7 +16,8 @@ def print_only_text() -> None:
         if isinstance(stream, io.TextIOWrapper) and "write" not in vars(stream):
             is_settled = stream.isatty() or os.environ.get("PYTHONIOENCODING")
             stream.reconfigure(encoding=stream.encoding if is_settled else "utf-8", errors="backslashreplace")
-            vars(stream)["write"] = partial(_write, stream.write)  # in place, as loggers already hold the stream
+            # In place, as loggers already hold the stream.
+            vars(stream)["write"] = lambda text, write=stream.write: write(as_text(text))
 
 
 def as_text(text: str) -> str:
@@ -29,7 +28,3 @@ def as_text(text: str) -> str:
     if _LINES_UP.fullmatch(text):
         return text
     return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", _COLOUR.sub("", text))
-
-
-def _write(write: Callable[[str], int], text: str) -> int:
-    return write(as_text(text))
