@@ -12,7 +12,7 @@ from partwise_dashboard.widgets import components
 
 def render() -> None:
     st.set_page_config(page_title="Partwise", page_icon=navigation.ICON, layout="wide")
-    components.survive_translation()
+    components.run_once("translation.js")
     try:
         if LINK_PARAMETER in st.query_params:
             from partwise_dashboard.views.studies import participant

@@ -9,10 +9,9 @@ from streamlit.delta_generator import DeltaGenerator
 from partwise_dashboard.server import access
 from partwise_dashboard.session import state
 from partwise_dashboard.session.address import Address
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.widgets import components, plain
 
 ICON = str(Path(__file__).with_name("icon.svg"))
-HISTORY = Path(__file__).with_name("history.js").read_text(encoding="utf-8")
 MODULES = {  # a page's name is its address
     "Explain": "views.explain.page",
     "Compare": "views.compare",
@@ -48,6 +47,8 @@ def go_to(name: str) -> None:
 def run() -> None:
     chosen = st.navigation([page(name) for name in MODULES], position="hidden")
     st.html(Path(__file__).with_name("style.css"))
+    components.run_once("history.js")
+    components.run_once("saving.js")
     state.begin()
     address = state.write_address()
     with st.container(key="navigation", gap=None):
@@ -65,8 +66,7 @@ def _show_links(bars: list[DeltaGenerator], opened: str, address: Address) -> No
     """The groups, and under them the open group's pages. Streamlit's own links would drop the view."""
     groups, pages = (bar.container(horizontal=True, vertical_alignment="center", gap="xxsmall") for bar in bars)
     groups.image(ICON, width=24, alt="")
-    brand = f'<b class="brand">Partwise</b><script>{HISTORY}</script>'
-    groups.html(brand, width="content", unsafe_allow_javascript=True)
+    groups.html('<b class="brand">Partwise</b>', width="content")
     for group, names in GROUPS.items():
         groups.page_link(page(opened if opened in names else names[0]), label=group, query_params=address)
         if opened in names and len(names) > 1:

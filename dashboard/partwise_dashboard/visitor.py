@@ -2,6 +2,8 @@
 
 import ipaddress
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import streamlit as st
@@ -10,7 +12,7 @@ from partwise.errors import PartwiseError
 from partwise.study.storage.location import StorageError
 from partwise_dashboard import navigation
 from partwise_dashboard.server import access
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.widgets import plain
 
 LINK_PARAMETER = "study"
 
@@ -51,3 +53,12 @@ def explain_failure(error: PartwiseError) -> str:
         if not access.is_local() or LINK_PARAMETER in st.query_params:
             return "The server cannot save or load just now. Earlier answers are safe. Please try again."
     return plain(str(error))
+
+
+@contextmanager
+def showing_failure() -> Iterator[None]:
+    """A failure ends this block, and the rest of the page is still drawn."""
+    try:
+        yield
+    except PartwiseError as error:
+        st.error(explain_failure(error))

@@ -122,7 +122,8 @@ def test_the_first_screen_tells_the_contrast_and_the_spot_can_be_erased(site, ne
 def test_an_upload_gets_every_view_and_no_question_reruns_the_backbone(site, page, mallard):
     page.goto(site.url + BLACKBIRD)
     settle(page)
-    page.wait_for_function("window.partwiseTranslation")  # a real translation has to wait for its server
+    is_ready = "String(Node.prototype.removeChild).includes('putBack')"
+    page.wait_for_function(is_ready)  # a real translation has to wait for its server
     page.evaluate(TRANSLATE)
     before, names = site.backbone_runs(), mallard.card.concepts
     upload(page, MALLARD)

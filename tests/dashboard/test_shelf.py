@@ -5,7 +5,7 @@ from partwise.images import PhotoError
 from partwise_dashboard.server import turns
 from partwise_dashboard.session import shelf
 from partwise_dashboard.session.photos import Photo
-from partwise_dashboard.session.shelf import Job, Shelf, Upload
+from partwise_dashboard.session.shelf import Shelf, Upload
 
 PATIENCE = 30
 
@@ -15,7 +15,7 @@ def photo(size=1):
 
 
 def put(where, work):
-    where.add(Job(upload := Upload("name"), work))
+    where.add(upload := Upload("name"), work)
     return upload
 
 

@@ -1,6 +1,5 @@
 """The upload box, which hands a visitor's files to their shelf."""
 
-from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
@@ -10,9 +9,9 @@ from partwise import Model
 from partwise.images import MAX_FILES
 from partwise_dashboard import intake
 from partwise_dashboard.session import photos, state
-from partwise_dashboard.session.shelf import Job, Shelf, Upload
+from partwise_dashboard.session.shelf import Shelf, Upload
 from partwise_dashboard.session.state import View
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.widgets import plain
 
 LISTED_PROBLEMS = 5
 
@@ -29,17 +28,14 @@ def uploader(view: View) -> None:
             intake.release(files)
             state.notify(f"That is {len(files)} files, and one upload takes up to {MAX_FILES}. None was read.")
         elif files:
-            _shelve(view.shelf, view.model, files, intake.releaser())
+            shelf, model, release = view.shelf, view.model, intake.releaser()
+            shelf.latest, shelf.unopened = [Upload(file.name) for file in files], True
+            for upload, file in zip(shelf.latest, files, strict=True):
+                shelf.add(upload, partial(_read, model, upload.key, file), partial(release, file.file_id))
 
     taken = st.session_state.get("uploads-taken", 0)
     key = f"upload-{taken}"
     st.file_uploader("Upload photos", accept_multiple_files=True, key=key, on_change=take, label_visibility="collapsed")
-
-
-def _shelve(shelf: Shelf, model: Model, files: list[UploadedFile], release: Callable[[str], None]) -> None:
-    shelf.latest, shelf.unopened = [Upload(file.name) for file in files], True
-    for upload, file in zip(shelf.latest, files, strict=True):
-        shelf.add(Job(upload, partial(_read, model, upload.key, file), partial(release, file.file_id)))
 
 
 def _read(model: Model, key: str, file: UploadedFile) -> photos.Photo:

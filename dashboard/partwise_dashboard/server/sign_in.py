@@ -12,8 +12,7 @@ from partwise.study.storage import password, sign_ins
 from partwise.study.storage.database import connect
 from partwise.study.storage.location import may_hold_studies
 from partwise_dashboard.server.settings import is_loopback, settings
-from partwise_dashboard.widgets import cookies
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.widgets import cookies, plain
 
 TOKEN = "researcher-token"
 PAUSE_SECONDS = 1.0

@@ -3,14 +3,14 @@
 They are pydantic types, and their context is the model's `Vocabulary`.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
-from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator, SerializationInfo, ValidationInfo
+from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator
 
 from partwise.checkpoint.card import Card, read_card
 from partwise.checkpoint.names import named_card
@@ -34,12 +34,30 @@ class Vocabulary:
     def card(self) -> Card:
         return read_card(self.folder)
 
-    def concept(self, name: str) -> int:
+    def read_concept(self, name: str) -> int:
         trained = self.card.concepts
         return trained.index(name) if name in trained else named_card(self.folder).concepts.index(name)
 
-    def node(self, node: int) -> str:
+    def read_class(self, name: str) -> int:
+        return self.card.classes.index(name)
+
+    def read_node(self, text: str) -> int:
+        """With its checksum, a link that was made for another tree opens no wrong node."""
+        number, _, checksum = text.partition("-")
+        node = range(2 * len(self.card.merges) + 1).index(int(number))
+        if checksum and text != self.write_node(node):
+            raise ValueError("a node of another tree")
+        return node
+
+    def write_node(self, node: int) -> str:
         return f"{node}-{Tree(self.card.merges).checksum(node, self.card.classes)}"
+
+    def read_strokes(self, text: str) -> Strokes:
+        paints = PAINTS[: len(self.card.concepts) + 1]
+        strokes: dict[int, int] = {}
+        for stroke in text.split("_", len(paints)):
+            strokes |= dict.fromkeys(_read_runs(stroke[1:], MAX_PATCHES), list(paints).index(stroke[:1]) - 1)
+        return tuple(sorted(strokes.items()))
 
 
 class Subject(NamedTuple):
@@ -54,40 +72,6 @@ class Correction(NamedTuple):
 
     box: Shares | None = None
     paint: Strokes = ()
-
-
-def _vocabulary(info: ValidationInfo | SerializationInfo) -> Vocabulary:
-    assert isinstance(info.context, Vocabulary)
-    return info.context
-
-
-def _read_concept(name: str, info: ValidationInfo) -> int:
-    return _vocabulary(info).concept(name)
-
-
-def _write_concept(concept: int, info: SerializationInfo) -> str:
-    return _vocabulary(info).card.concepts[concept]
-
-
-def _read_class(name: str, info: ValidationInfo) -> int:
-    return _vocabulary(info).card.classes.index(name)
-
-
-def _write_class(label: int, info: SerializationInfo) -> str:
-    return _vocabulary(info).card.classes[label]
-
-
-def _read_node(text: str, info: ValidationInfo) -> int:
-    """With its checksum, a link that was made for another tree opens no wrong node."""
-    number, _, checksum = text.partition("-")
-    node = range(2 * len(_vocabulary(info).card.merges) + 1).index(int(number))
-    if checksum and text != _vocabulary(info).node(node):
-        raise ValueError("a node of another tree")
-    return node
-
-
-def _write_node(node: int, info: SerializationInfo) -> str:
-    return _vocabulary(info).node(node)
 
 
 def _read_runs(text: str, count: int) -> frozenset[int]:
@@ -112,20 +96,9 @@ def is_centred_in(inner: Shares, outer: Shares) -> bool:
     return all(outer[axis] < (inner[axis] + inner[axis + 2]) / 2 < outer[axis + 2] for axis in (0, 1))
 
 
-def _read_box(text: str) -> Shares:
-    return rounded_box(text.split(","))
-
-
 def _write_box(box: Shares) -> str:
+    """As in 0.1,0.2,0.6,0.9."""
     return ",".join(f"{edge:g}" for edge in box)
-
-
-def _read_strokes(text: str, info: ValidationInfo) -> Strokes:
-    paints = PAINTS[: len(_vocabulary(info).card.concepts) + 1]
-    strokes: dict[int, int] = {}
-    for stroke in text.split("_", len(paints)):
-        strokes |= dict.fromkeys(_read_runs(stroke[1:], MAX_PATCHES), list(paints).index(stroke[:1]) - 1)
-    return tuple(sorted(strokes.items()))
 
 
 def _write_strokes(strokes: Strokes) -> str:
@@ -142,10 +115,18 @@ def _write_subject(subject: Subject) -> str:
     return f"{subject.photo}~{subject.face + 1}" if subject.face else subject.photo
 
 
-Concept = Annotated[int, PlainValidator(_read_concept), PlainSerializer(_write_concept)]
-Class = Annotated[int, PlainValidator(_read_class), PlainSerializer(_write_class)]
-Node = Annotated[int, PlainValidator(_read_node), PlainSerializer(_write_node)]  # 312-9f3a
+def _read(read: Callable[[Vocabulary, str], object]) -> PlainValidator:
+    return PlainValidator(lambda text, info: read(info.context, text))
+
+
+def _write(write: Callable[[Vocabulary, int], str]) -> PlainSerializer:
+    return PlainSerializer(lambda number, info: write(info.context, number))
+
+
+Concept = Annotated[int, _read(Vocabulary.read_concept), _write(lambda words, k: words.card.concepts[k])]
+Class = Annotated[int, _read(Vocabulary.read_class), _write(lambda words, label: words.card.classes[label])]
+Node = Annotated[int, _read(Vocabulary.read_node), _write(Vocabulary.write_node)]  # 312-9f3a
 Pick = Annotated[Subject, PlainValidator(_read_subject), PlainSerializer(_write_subject)]  # two-portraits~2
-Frame = Annotated[Shares, PlainValidator(_read_box), PlainSerializer(_write_box)]  # 0.1,0.2,0.6,0.9
-Paint = Annotated[Strokes, PlainValidator(_read_strokes), PlainSerializer(_write_strokes)]  # x7_a30-34.52
+Frame = Annotated[Shares, PlainValidator(lambda text: rounded_box(text.split(","))), PlainSerializer(_write_box)]
+Paint = Annotated[Strokes, _read(Vocabulary.read_strokes), PlainSerializer(_write_strokes)]  # x7_a30-34.52
 Ordinal = Annotated[int, Field(ge=1), AfterValidator(lambda n: n - 1), PlainSerializer(lambda n: n + 1)]  # 0 is "1"

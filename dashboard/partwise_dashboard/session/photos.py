@@ -137,11 +137,9 @@ def read(model: Model, key: str, name: str, source: Source, credit: str = "", li
 
 def for_model(photo: Photo, model: Model, read_by: Model) -> Photo:
     """The same photo for another model. One that looks for other subjects has to find them first."""
-    return (
-        photo
-        if model.reads_faces == read_by.reads_faces
-        else _read_again((model.fingerprint, photo.token), model, photo)
-    )
+    if model.reads_faces == read_by.reads_faces:
+        return photo
+    return _read_again((model.fingerprint, photo.token), model, photo)
 
 
 @st.cache_resource(show_spinner=False, max_entries=20, ttl=600)

@@ -20,6 +20,8 @@ from partwise_dashboard.session.address import Correction, Subject
 if TYPE_CHECKING:
     from partwise_dashboard.session.photos import Photo
 
+Work = Callable[[], "Photo"]
+
 PREFIX = "upload-"
 NOT_READ = "Not read yet."
 FULL_BYTES = 60_000_000  # of one shelf's full-size copies; past that, a closer look uses the small copy
@@ -45,20 +47,13 @@ class Upload:
         return "No face was found." if self.photo else self.problem or NOT_READ
 
 
-@dataclass(frozen=True)
-class Job:
-    upload: Upload
-    work: Callable[[], "Photo"]
-    finish: Callable[[], None] = lambda: None
-
-
 class Shelf:
     def __init__(self) -> None:
         self.uploads: dict[str, Upload] = {}
         self.corrections: dict[Subject, Correction] = {}  # of uploads and of samples
         self.latest: list[Upload] = []  # the last batch, whose problems are shown
         self.unopened = False  # whether its first photo has yet to be shown
-        self._jobs: deque[Job] = deque()  # the first is being worked on
+        self._jobs: deque[tuple[Upload, Work, Callable[[], None]]] = deque()  # the first is being worked on
         self._lock = threading.Lock()
         with _registering:
             _shelves.add(self)
@@ -75,10 +70,10 @@ class Shelf:
     def size_in_bytes(self) -> int:
         return sum(photo.size_in_bytes for photo in self.photos.values())
 
-    def add(self, job: Job) -> None:
+    def add(self, upload: Upload, work: Work, finish: Callable[[], None] = lambda: None) -> None:
         with self._lock:
-            self.uploads[job.upload.key] = job.upload
-            self._jobs.append(job)
+            self.uploads[upload.key] = upload
+            self._jobs.append((upload, work, finish))
             if len(self._jobs) == 1:
                 threading.Thread(target=_work_through, args=[weakref.ref(self)], daemon=True).start()
 
@@ -91,23 +86,23 @@ class Shelf:
 
     def _step(self) -> bool:
         """Does one job, and says whether there are more."""
-        job = self._jobs[0]
+        upload, work, finish = self._jobs[0]
         try:
-            if job.upload.key in self.uploads:
+            if upload.key in self.uploads:
                 if not self.unopened:
                     give_way()
                 self._check_room()
-                job.upload.photo = job.work()
+                upload.photo = work()
                 self._drop_full_copies()
         except PartwiseError as error:
-            job.upload.problem = str(error)
+            upload.problem = str(error)
         except Exception:  # the rest of the batch must go on
             log.exception("A photo could not be read.")
-            job.upload.problem = "The server failed to read this photo."
-        job.finish()
+            upload.problem = "The server failed to read this photo."
+        finish()
         with self._lock:
             self._jobs.popleft()
-            job.upload.done.set()
+            upload.done.set()
             return bool(self._jobs)
 
     def _drop_full_copies(self) -> None:

@@ -171,7 +171,7 @@ class Visit:
     noticed_at: Address = field(default_factory=dict)
 
 
-def begin() -> View:
+def begin() -> None:
     """Called once, before the page."""
     context = get_script_run_ctx()
     if "visit" not in st.session_state or (context and context.is_history_navigation):
@@ -187,7 +187,6 @@ def begin() -> View:
     _start_afresh_if_retrained(visit)
     if visit.notices and visit.view.address() != visit.noticed_at:
         visit.notices = []
-    return current()
 
 
 def current() -> View:

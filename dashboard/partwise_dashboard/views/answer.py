@@ -12,8 +12,7 @@ from partwise.explain.glossary import GLOSSARY
 from partwise.explain.route import surest_group
 from partwise_dashboard.server import models
 from partwise_dashboard.views.pickers import Explained
-from partwise_dashboard.widgets import blocks, downloads
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.widgets import blocks, plain
 
 CLASS = "A class is one of the things to tell apart, such as a species."
 POOLED = (
@@ -33,7 +32,7 @@ def verdict(shown: Explained) -> None:
         claim = f"**{plain(figure)}**, among {plain(scope)} {plain(story.runners_up)}"
         is_measured = not (story.unfamiliar or explanation.card.wrapped)
         st.markdown(claim, help=f"{GLOSSARY['probability'] * is_measured} {CLASS}")
-        st.html(f'<p class="summary">{html.escape(story.summary)}</p>')
+        blocks.headline(story.summary)
         blocks.note(surest_group(explanation) or "")
     blocks.note(" ".join(explanation.evidence.notes))
     if shown.changes:
@@ -60,7 +59,7 @@ def margins(shown: Explained) -> None:
     parts = [(each.name, each.margin, each.share) for each in story.ranked]
     parts += [("no one part", story.remainder, 0.0)] * bool(story.remainder)
     rows = [{"concept": n, "pull, in percent": story.in_percent(m), "margin": m, "share": s} for n, m, s in parts]
-    downloads.under_bars(f"{story.label} rather than {story.rival}", rows)
+    blocks.save_chart(f"{story.label} rather than {story.rival}", rows)
 
 
 def partition(shown: Explained, max_height: str, longest: int = 720) -> None:

@@ -10,8 +10,7 @@ from partwise_dashboard.session.address import Correction, Subject
 from partwise_dashboard.session.state import View, bound
 from partwise_dashboard.views import answer, pickers
 from partwise_dashboard.views.pickers import Explained
-from partwise_dashboard.widgets import blocks
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.widgets import blocks, plain
 
 TWO_PHOTOS, TWO_MODELS = "Two photos", "Two models"
 
@@ -53,9 +52,8 @@ def _two_photos(view: View, shown: Explained | None) -> None:
         _choose_photo("First photo", view, first, choices)
         _show_side(shown, view.key)
     with right:
-        picker = bound("second", view.second, lambda pick: setattr(view, "second", pick))
         unset = f"Not chosen, so {choices[other]} is shown"
-        st.selectbox("Second photo", choices, None, choices.__getitem__, placeholder=unset, **picker)
+        st.selectbox("Second photo", choices, None, choices.__getitem__, placeholder=unset, **view.bind("second"))
         _show_side(second)
     if shown and second:
         blocks.question(_parting(view, shown, second))

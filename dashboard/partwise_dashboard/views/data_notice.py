@@ -1,14 +1,16 @@
-"""What a page says when a model has no photos: how to give some, or for CUB, a button that fetches them."""
+"""What a page says when a model lacks photos or figures: a command that gives them, or a button that fetches CUB."""
+
+import shlex
 
 import streamlit as st
 
 from partwise.checkpoint.folder import SHEET, picture_path
 from partwise.disk.downloads import ARCHIVES, BackgroundDownload, downloaded
+from partwise.disk.folders import shipped_models
 from partwise_dashboard.server import access, models
 from partwise_dashboard.session import examples
 from partwise_dashboard.session.state import View
-from partwise_dashboard.widgets import blocks
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.widgets import blocks, plain
 
 NAME = "cub"
 
@@ -61,3 +63,11 @@ def _follow() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button("Cancel", on_click=access.owner_only(_download.cancel))
         st.caption("You may leave this page. If you cancel, the next try goes on from here.", width="content")
+
+
+def evaluate_command(view: View, *options: str, model_key: str | None = None) -> str:
+    """On the view's data, for its model or another. Only the owner is told where the server keeps its files."""
+    key = model_key or view.key
+    model = key if key in shipped_models() else str(models.available()[key])
+    data = str((access.is_owner() and models.data_path(view.model)) or "DIR")
+    return shlex.join(["partwise", "evaluate", "--model", model, "--data", data, *options])

@@ -1,7 +1,13 @@
 """What the verdict's class and the rival's look like: training photos, the nearest crops, and traits in words."""
 
 import html
+import logging
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
@@ -9,13 +15,16 @@ import streamlit as st
 from partwise import Model
 from partwise.charts import pictures
 from partwise.charts.theme import concept_colour
+from partwise.data import Sample
 from partwise.errors import PartwiseError
 from partwise.evaluation.report import Report
 from partwise.evaluation.traits import Difference, differences
+from partwise.explain.evidence import UNREAD
 from partwise.explain.neighbours import CANDIDATES, candidates, nearest
-from partwise_dashboard.server import models
+from partwise_dashboard.server import models, turns
+from partwise_dashboard.session.photos import Reading
 from partwise_dashboard.session.state import View
-from partwise_dashboard.views import answer, neighbours
+from partwise_dashboard.views import answer
 from partwise_dashboard.views.pickers import Explained
 from partwise_dashboard.widgets import blocks
 
@@ -23,18 +32,26 @@ TYPICAL = 4  # photos of the verdict's class
 PARTS = 2  # that are set beside training crops
 CROPS = 2  # of each class, for each part
 SIDE = 300  # pixels
+KEPT = 40  # classes whose training photos have been read
+QUEUED = 6  # past this many waiting classes, the oldest request is dropped; a page that still wants it asks again
+
+log = logging.getLogger(__name__)
+_reader = ThreadPoolExecutor(1)
+_classes: OrderedDict[tuple[object, ...], Future[list[Reading]]] = OrderedDict()
+_lock = threading.Lock()
 
 
 def typical(view: View, label: int) -> None:
     """Only a look at the class itself shows up a sure verdict on something that the model does not know."""
     if (dataset := models.dataset(view.model)) is None:
         return
-    title, data, urls = f"Training photos of {view.model.card.labels[label]}", models.data_key(view.key), []
+    title, images = html.escape(f"Training photos of {view.model.card.labels[label]}"), ""
     for sample in candidates(dataset, label)[:TYPICAL]:
         with suppress(PartwiseError):  # it has gone, or been damaged, since training
-            urls.append(blocks.drawn((data, "typical", sample.name), partial(sample.image, SIDE)))
-    if urls:
-        st.html(blocks.photo_strip(urls, title, html.escape(title)))
+            url = blocks.drawn((models.data_key(view.key), "typical", sample.name), partial(sample.image, SIDE))
+            images += f'<img src="{url}" alt="{title}">'
+    if images:
+        st.html(f'<figure class="strip"><figcaption>{title}</figcaption><div>{images}</div></figure>')
 
 
 def show(view: View, shown: Explained, report: Report) -> None:
@@ -43,7 +60,7 @@ def show(view: View, shown: Explained, report: Report) -> None:
     classes = (shown.explanation.index, shown.rival)
     parts = dict.fromkeys(part for part in [*story.heard[:1], *story.dissenters, *story.heard] if not part.lacking)
     concepts = [story.concepts.index(concept) for concept in parts][:PARTS]
-    if concepts and neighbours.at_hand(model):
+    if concepts and (dataset := models.dataset(model)) and dataset.train:
         blocks.question(
             "Which training photos do these parts look like?",
             f"The nearest of up to {CANDIDATES} training photos of each class, in what that part's expert is given.",
@@ -62,7 +79,7 @@ def show(view: View, shown: Explained, report: Report) -> None:
 
 
 def _are_read(model: Model, classes: tuple[int, int]) -> bool:
-    return None not in [neighbours.of_class(model, label) for label in classes]
+    return None not in [_readings(model, label) for label in classes]
 
 
 @st.fragment(run_every=1.5)
@@ -83,7 +100,7 @@ def _crop_table(view: View, shown: Explained, classes: tuple[int, int], concepts
 
 def _crops(view: View, shown: Explained, label: int, concept: int) -> str:
     model, data = view.model, models.data_key(view.key)
-    readings = neighbours.of_class(model, label) or []
+    readings = _readings(model, label) or []
     others = [reading.evidence for reading in readings]
     alt = html.escape(f"The {model.card.concepts[concept]} in a training photo of {model.card.labels[label]}")
     tags = []
@@ -104,3 +121,31 @@ def _trait_table(model: Model, classes: tuple[int, int], found: list[Difference]
 def _table(kind: str, headings: list[str], rows: list[str]) -> str:
     head = "".join(f"<th>{html.escape(text)}</th>" for text in headings)
     return f'<table class="contrast {kind}"><thead><tr>{head}</tr></thead><tbody>{"".join(rows)}</tbody></table>'
+
+
+def _readings(model: Model, label: int) -> list[Reading] | None:
+    """A class's training photos, or None until they have been read: in the background, once for all visitors."""
+    key, dataset = (model.fingerprint, models.data_path(model), label), models.dataset(model)
+    with _lock:
+        if key not in _classes:
+            _classes[key] = _reader.submit(_read, model, candidates(dataset, label) if dataset else [])
+        _classes.move_to_end(key)
+        wanted = _classes[key]
+        waiting = [other for other, work in _classes.items() if not work.done() and not work.running()]
+        for old in {*waiting[:-QUEUED], *list(_classes)[:-KEPT]}:
+            _classes.pop(old).cancel()
+    return wanted.result() if wanted.done() and not wanted.cancelled() else None
+
+
+def _read(model: Model, samples: Sequence[Sample]) -> list[Reading]:
+    def look(sample: Sample) -> Reading:
+        image = sample.image()
+        return Reading.of(replace(model.look(image, model.subjects(image)[0]), pixels=UNREAD))  # never read again
+
+    readings = []
+    for sample in samples:
+        try:
+            readings.append(turns.in_turn(partial(look, sample)))
+        except PartwiseError as error:
+            log.info("%s is left out of the nearest crops: %s", sample.name, error)
+    return readings

@@ -9,13 +9,11 @@ import streamlit as st
 from partwise.charts.sheet import redraw_key
 from partwise.checkpoint.card import Card, read_card
 from partwise.checkpoint.names import rename
-from partwise.errors import PartwiseError
 from partwise_dashboard.server import access
 from partwise_dashboard.session.state import View
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.views import actions
 
 Field = Literal["concepts", "nodes"]
-PROBLEM = "renaming-problem"
 
 
 def rename_concepts(view: View) -> None:
@@ -40,22 +38,18 @@ def _form(view: View, title: str, field: Field, labels: Mapping[int, str]) -> No
             st.text_input(label, names[index], key=boxes[index], max_chars=80)
         with st.container(horizontal=True):
             shown = (model.folder, model.card, field, boxes)
-            st.form_submit_button(f"Save the {noun}", on_click=_save, args=shown)
-            st.form_submit_button(f"Restore the original {noun}", type="tertiary", on_click=_save, args=(*shown, True))
-    if problem := st.session_state.pop(PROBLEM, None):
-        st.error(plain(problem))
+            st.form_submit_button(f"Save the {noun}", **actions.on_click(_save, *shown))
+            st.form_submit_button(
+                f"Restore the original {noun}", type="tertiary", **actions.on_click(_save, *shown, True)
+            )
+    actions.show_told()
 
 
 def _save(folder: Path, seen: Card, field: Field, boxes: Mapping[int, str], restore: bool = False) -> None:
-    try:
-        if not access.is_owner():  # the sign-in may have ended since the form was drawn
-            raise PartwiseError("Names are shared by everyone on this server. Sign in to change them.")
-        original = dict(enumerate(getattr(read_card(folder), field)))
-        names = {"concepts": list(seen.concepts), "nodes": list(seen.nodes)}
-        for index, box in boxes.items():
-            names[field][index] = original.get(index, "") if restore else st.session_state[box]
-        saved = rename(folder, names["concepts"], names["nodes"], seen)
-        if field == "concepts":
-            redraw_key(folder, saved.concepts)
-    except PartwiseError as error:
-        st.session_state[PROBLEM] = str(error)
+    original = dict(enumerate(getattr(read_card(folder), field)))
+    names = {"concepts": list(seen.concepts), "nodes": list(seen.nodes)}
+    for index, box in boxes.items():
+        names[field][index] = original.get(index, "") if restore else st.session_state[box]
+    saved = rename(folder, names["concepts"], names["nodes"], seen)
+    if field == "concepts":
+        redraw_key(folder, saved.concepts)

@@ -13,8 +13,7 @@ from partwise_dashboard.session import examples, shelf, state
 from partwise_dashboard.session.address import Correction, Subject
 from partwise_dashboard.session.photos import Photo, Reading
 from partwise_dashboard.session.state import View, bound
-from partwise_dashboard.widgets import blocks
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.widgets import blocks, plain
 
 SPOT_ERASED = "The spot was erased."
 SIDE_BY_SIDE = 4  # more models than this are offered in a list

@@ -3,16 +3,18 @@
 import html
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import plotly.graph_objects as go
 import streamlit as st
 from PIL import Image
 
+from partwise.charts import exports
 from partwise.charts.exports import Table
 from partwise.charts.theme import TITLE_HEIGHT
+from partwise.disk.tables import csv_file
 from partwise.images import data_url
-from partwise_dashboard.widgets import downloads
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.widgets import plain
 
 CHART_CONFIG = {"displayModeBar": False}
 
@@ -36,14 +38,41 @@ def chart(figure: go.Figure, key: str | None = None, clickable: bool = False) ->
         layout["height"] -= TITLE_HEIGHT
     clicks: dict[str, Any] = {"on_select": "rerun", "selection_mode": "points"} if clickable else {}
     event = st.plotly_chart(go.Figure(spec), key=key, config=CHART_CONFIG, height=layout["height"], **clicks)
-    downloads.under_chart(figure)
+    save_chart(exports.as_typed(figure.layout.title.text or "Chart"), exports.numbers(figure))
     return event.selection.points if clickable else []
 
 
 def short_table(title: str, rows: Table) -> None:
     question(title)
     st.table([{name: plain(str(cell)) for name, cell in row.items()} for row in rows], hide_index=True)
-    downloads.under_table(title, rows)
+    save_table(title, rows)
+
+
+def save_chart(title: str, numbers: Table) -> None:
+    """Buttons for the chart above them, which is Plotly's or bars in HTML."""
+    _offer_saving(title, SVG="", PNG="", CSV=_csv(numbers))
+
+
+def save_table(title: str, rows: Table) -> None:
+    _offer_saving(title, CSV=_csv(rows), LaTeX=exports.latex(rows))
+
+
+def _csv(table: Table) -> str:
+    return csv_file([*table[:1], *(row.values() for row in table)]).decode()
+
+
+def _offer_saving(title: str, **contents: str) -> None:
+    """The buttons hold the text of each format, but for the pictures. saving.js makes the files, in the browser."""
+    buttons = "".join(
+        f'<button type="button" aria-label="{format} of: {html.escape(title)}" data-title="{quote(title)}" '
+        f'data-contents="{quote(text)}">{format}</button>'
+        for format, text in contents.items()
+    )
+    st.html(f'<div class="downloads">Save as {buttons}</div>')
+
+
+def headline(text: str) -> None:
+    st.html(f'<p class="summary">{html.escape(text)}</p>')
 
 
 def tagline(text: str) -> None:
@@ -68,12 +97,6 @@ def question(text: str, help: str | None = None) -> None:
 def picture(url: str, description: str, max_height: str, caption: str = "") -> None:
     image = f'<img class="picture" src="{url}" alt="{html.escape(description)}" style="max-height: {max_height}">'
     st.html(image + f'<p class="picture-key">{html.escape(caption)}</p>' * bool(caption))
-
-
-def photo_strip(urls: Sequence[str], description: str, caption: str) -> str:
-    """HTML for up to four photos in a row. `caption` is HTML too."""
-    images = "".join(f'<img src="{url}" alt="{html.escape(description)}">' for url in urls)
-    return f'<figure class="strip"><figcaption>{caption}</figcaption><div>{images}</div></figure>'
 
 
 def cards(items: Sequence[Card]) -> None:

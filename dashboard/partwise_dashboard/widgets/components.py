@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import streamlit as st
 
@@ -36,13 +37,11 @@ def clickable(key: str, html: str, kind: str, name: str, clicked: Callable[[str]
     mount(Path(__file__).with_name("clickable.js"), key, data, lambda event: clicked(str(event.get("value"))))
 
 
-def survive_translation() -> None:
-    """For every page, before anything else: its words go on changing while the browser translates them."""
-    hidden = '<style id="translation">[data-testid="stElementContainer"]:has(#translation) { display: none; }</style>'
-    st.html(
-        f"<i></i>{hidden}<script>{_text(Path(__file__).with_name('translation.js'))}</script>",
-        unsafe_allow_javascript=True,
-    )
+def run_once(name: str) -> None:
+    """Runs a script of this folder in the visitor's tab. A browser imports a module only once."""
+    module = f"data:text/javascript,{quote(_text(Path(__file__).with_name(name)))}"
+    hidden = '<style>[data-testid="stElementContainer"]:has(.run-once) { display: none; }</style>'
+    st.html(f'<i class="run-once"></i>{hidden}<script>import("{module}")</script>', unsafe_allow_javascript=True)
 
 
 @cache

@@ -7,11 +7,6 @@ const INK = "#15132e";
 const FONT = "Helvetica, Arial, sans-serif";
 const ENDINGS = { SVG: "svg", PNG: "png", CSV: "csv", LaTeX: "tex" };
 
-document.head.appendChild(document.createElement("style")).textContent = `
-  .downloads { margin-top: -0.8rem; text-align: right; font-size: 0.8rem; opacity: 0.7; }
-  .downloads button { padding: 0.25rem 0.35rem; border: 0; background: none; color: inherit; text-decoration: underline; }
-`;
-
 document.addEventListener("click", async ({ target }) => {
   if (!target.matches?.(".downloads button")) return;
   const format = target.textContent;

@@ -1,10 +1,1 @@
-"""Keeping people's text from becoming markup."""
-
-import re
-
-_PUNCTUATION = re.compile(r"([!-/:-@\[-`{-~])")
-
-
-def plain(text: str) -> str:
-    """Markdown that shows `text` as typed. Streamlit finds `:smile:` after unescaping, so a joiner splits it."""
-    return re.sub(r":(?=\S)", ":\u2060", _PUNCTUATION.sub(r"\\\1", text))
+from partwise_dashboard.widgets import plain as plain

@@ -1,25 +1,24 @@
 """Evaluation's first screen: three answers for someone who has read nothing."""
 
-import html
-
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from partwise.charts import tables
 from partwise.charts.theme import ACCENT, CONTRAST
+from partwise.checkpoint.folder import MARK_SHEET, SHORTCUT_SHEET, picture_path
 from partwise.evaluation.findings import Audit, read_audit
 from partwise.evaluation.report import Report
 from partwise.evaluation.wording import rounded, wording
 from partwise.explain import sentences
 from partwise.explain.bars import Bar, bar_table
 from partwise.explain.glossary import GLOSSARY
+from partwise.images import data_url, load_photo
 from partwise_dashboard.server import access, models
 from partwise_dashboard.session import examples
 from partwise_dashboard.session.state import View
-from partwise_dashboard.views import commands, shortcuts
-from partwise_dashboard.views.gallery.links import link_to_photos
-from partwise_dashboard.widgets import blocks
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.views import data_notice
+from partwise_dashboard.views.gallery.filters import link_to_photos
+from partwise_dashboard.widgets import blocks, plain
 
 QUESTIONS = ("How good is it?", "Where does it fail?", "Does it cheat?")
 COMMONEST = 3  # confusions that are named
@@ -35,10 +34,10 @@ def cards() -> list[DeltaGenerator]:
 def how_good(view: View, report: Report) -> None:
     score, box = rounded(report.accuracy, 1), report.black_box
     if report.distillation:
-        _headline(f"It agrees with its teacher on {score} of {report.images:,} photos.")
+        blocks.headline(f"It agrees with its teacher on {score} of {report.images:,} photos.")
         st.markdown(plain(f"{report.distillation.sentences[0]} That model is its teacher, and may itself be wrong."))
     else:
-        _headline(f"It is right on {score} of {report.images:,} photos.")
+        blocks.headline(f"It is right on {score} of {report.images:,} photos.")
     scores = {"This model": (report.accuracy, ACCENT), "A black box": (box.accuracy, CONTRAST)}
     st.html(bar_table([Bar(name, share, rounded(share, 1), colour) for name, (share, colour) in scores.items()], ""))
     unfair = "" if box.equal_training else " The two were not trained alike, so the gap is only a guide."
@@ -50,12 +49,12 @@ def how_good(view: View, report: Report) -> None:
 def where_it_fails(view: View, report: Report) -> None:
     card, mistake = view.model.card, wording(report).mistake
     if confusions := tables.confusions(card, report):
-        _headline("Most often, it takes {} for {}.".format(*next(iter(confusions.values())).values()))
+        blocks.headline("Most often, it takes {} for {}.".format(*next(iter(confusions.values())).values()))
         link_to_photos(
             view, f"All {mistake}s: {sum(n for true, said, n in report.confusion if true != said):,}", outcome="wrong"
         )
     else:
-        _headline(f"There was no {mistake} on any test photo.")
+        blocks.headline(f"There was no {mistake} on any test photo.")
     for (true, verdict), row in list(confusions.items())[:COMMONEST]:
         link_to_photos(view, "{} taken for {}: {:,}".format(*row.values()), label=true, verdict=verdict)
     st.markdown(plain(f"{sentences.scope(card)} Anything else gets one of those names, and not always a warning."))
@@ -64,15 +63,15 @@ def where_it_fails(view: View, report: Report) -> None:
 
 def whether_it_cheats(view: View, report: Report) -> None:
     audit = read_audit(view.model.folder, view.model.card, users=access.is_owner())
-    _headline(_finding(audit) if audit else "This has not been checked yet.")
+    blocks.headline(_finding(audit) if audit else "This has not been checked yet.")
     st.markdown(GLOSSARY["cheating"])
-    shortcuts.show(view.key)
+    show_shortcuts(view.key)
 
 
 def show_audit(view: View, report: Report) -> None:
     if (audit := read_audit(view.model.folder, view.model.card, users=access.is_owner())) is None:
         st.markdown("This model has not been checked yet. This command checks it; then reload the page.")
-        st.code(commands.evaluate(view, "--audit"), language=None, wrap_lines=True)
+        st.code(data_notice.evaluate_command(view, "--audit"), language=None, wrap_lines=True)
     else:
         _show_tests(audit)
 
@@ -98,7 +97,7 @@ def show_wrapped(view: View) -> None:
     )
     for card, (headline, *rest) in zip(cards(), answers, strict=True):
         with card:
-            _headline(headline)
+            blocks.headline(headline)
             st.markdown(plain(" ".join(rest)))
     blocks.short_table("Which parts does it go by?", scores.rows)
     _show_tests(scores.audit)
@@ -118,5 +117,16 @@ def _show_tests(audit: Audit) -> None:
         blocks.short_table("What happens when the photos are changed?", rows)
 
 
-def _headline(text: str) -> None:
-    st.html(f'<p class="summary">{html.escape(text)}</p>')
+def show_shortcuts(model_key: str, unfolded: bool = False) -> None:
+    """What training found, and the photos that show it. Only what the verdicts still follow is an alarm."""
+    report, folder = models.report(model_key), models.available()[model_key]
+    for caution in report.cautions:
+        blocks.warning(caution)
+    for shortcut in report.shortcuts:
+        if shortcut.sentence not in report.cautions:
+            tell = st.success if shortcut.mended else st.info if shortcut.kind == "mark" else st.caption
+            tell(plain(shortcut.sentence))
+    if sheets := [path for name in (MARK_SHEET, SHORTCUT_SHEET) if (path := picture_path(folder, name)).is_file()]:
+        with st.expander("The photos that show it", expanded=unfolded):
+            for sheet in sheets:
+                blocks.picture(data_url(load_photo(sheet, 1600)), "Photos that show the shortcut", "60vh")

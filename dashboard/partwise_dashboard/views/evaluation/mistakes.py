@@ -14,9 +14,8 @@ from partwise.evaluation.report import Report
 from partwise.evaluation.wording import wording
 from partwise_dashboard.session.state import View
 from partwise_dashboard.views.evaluation.paper import credit_paper
-from partwise_dashboard.views.gallery.links import open_photos
-from partwise_dashboard.widgets import blocks, downloads
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.views.gallery.filters import open_photos
+from partwise_dashboard.widgets import blocks, plain
 
 
 def show_accuracy(view: View, report: Report) -> None:
@@ -97,5 +96,5 @@ def _long_table(title: str, rows: Table, key: str) -> int | None:
     blocks.question(title)
     buttons = st.column_config.ButtonColumn(width=60, pinned=True, type="tertiary", key=key)
     st.dataframe([{"See": ":material/photo_library:", **row} for row in rows], column_config={"See": buttons})
-    downloads.under_table(title, rows)
+    blocks.save_table(title, rows)
     return click.row if (click := st.session_state.get(key)) else None

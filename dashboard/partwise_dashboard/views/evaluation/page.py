@@ -7,7 +7,7 @@ import streamlit as st
 from partwise.evaluation.report import Report
 from partwise.evaluation.wording import wording
 from partwise_dashboard.session import state
-from partwise_dashboard.session.state import View, bound
+from partwise_dashboard.session.state import View
 from partwise_dashboard.views import pickers
 from partwise_dashboard.views.evaluation import answers, mistakes, paper, versus
 
@@ -49,8 +49,7 @@ def _show_sections(view: View, report: Report, question: str, sections: dict[str
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button("All three answers", on_click=view.reset, args=["section"], icon=":material/arrow_back:")
         st.subheader(question, anchor=False, width="content")
-    opened = bound("section", view.section, lambda chosen: setattr(view, "section", chosen))
-    for tab, show in zip(st.tabs(list(sections), **opened), sections.values(), strict=True):
+    for tab, show in zip(st.tabs(list(sections), **view.bind("section")), sections.values(), strict=True):
         if tab.open:
             with tab:
                 show(view, report)

@@ -7,11 +7,10 @@ from partwise.evaluation.pairing import Pairing
 from partwise.evaluation.report import Report
 from partwise_dashboard.server import models
 from partwise_dashboard.session.state import View
-from partwise_dashboard.views import commands, pickers
-from partwise_dashboard.views.gallery.links import link_to_photos
+from partwise_dashboard.views import data_notice, pickers
+from partwise_dashboard.views.gallery.filters import link_to_photos
 from partwise_dashboard.views.gallery.results import paired
-from partwise_dashboard.widgets import blocks
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.widgets import blocks, plain
 
 
 def show(view: View, report: Report) -> None:
@@ -23,10 +22,10 @@ def show(view: View, report: Report) -> None:
     if view.versus is None:
         blocks.note("The two are compared on the labelled test photos that they share.")
     elif shared := paired(view):
-        _show_difference(view, shared.pairing, names[view.key], names[view.versus])
+        _show_difference(view, shared[1], names[view.key], names[view.versus])
     else:
         st.info("These two have no labelled test photos in common. Run these on one folder, and reload the page.")
-        both = [commands.evaluate(view, model_key=key) for key in (view.key, view.versus)]
+        both = [data_notice.evaluate_command(view, model_key=key) for key in (view.key, view.versus)]
         st.code("\n".join(both), language=None, wrap_lines=True)
 
 

@@ -12,7 +12,7 @@ from partwise.explain.table import Row, row, to_csv
 from partwise_dashboard.server.turns import give_way
 from partwise_dashboard.session.address import Subject
 from partwise_dashboard.session.photos import Photo
-from partwise_dashboard.session.shelf import NOT_READ, Job, Shelf
+from partwise_dashboard.session.shelf import NOT_READ, Shelf
 from partwise_dashboard.session.state import View, bound
 from partwise_dashboard.views import pickers
 from partwise_dashboard.views.present import reports
@@ -36,7 +36,7 @@ def _ask_for_every_face(shelf: Shelf, model: Model) -> None:
         return
     for key, photo in shelf.photos.items():
         if not shelf.uploads[key].problem and not all(photo.is_read(model, n) for n in range(len(photo.subjects))):
-            shelf.add(Job(shelf.uploads[key], partial(_read_all, model, photo)))
+            shelf.add(shelf.uploads[key], partial(_read_all, model, photo))
     if shelf.waiting:
         st.rerun()  # to show the progress
 

@@ -2,18 +2,20 @@
 
 import streamlit as st
 
+from partwise import Explanation
+from partwise.charts import explanation as charts
 from partwise.checkpoint.card import Card
+from partwise.explain import sentences
 from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard import navigation
 from partwise_dashboard.server import access
-from partwise_dashboard.session.state import View
+from partwise_dashboard.session.state import View, bound
 from partwise_dashboard.views import answer, data_notice, likeness, pickers
-from partwise_dashboard.views.explain import batch, picture, questions, spot, tools
+from partwise_dashboard.views.explain import batch, picture, spot, tools
 from partwise_dashboard.views.hierarchy import path
 from partwise_dashboard.views.pickers import Explained
 from partwise_dashboard.views.present import reports
-from partwise_dashboard.widgets import blocks
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.widgets import blocks, plain
 
 TAGLINE = "Partwise names what is in a photo by looking at its parts, and shows you what each part said."
 
@@ -51,7 +53,7 @@ def render() -> None:
                 data_notice.have_data(view)
         st.divider()
     with st.container() if report else right:  # a wrapped classifier has no experts to say what looks alike
-        questions.what_if(view, shown.explanation)
+        _what_if(view, shown.explanation)
     st.divider()
     path.show(view, shown.explanation)
     find_spot()
@@ -85,7 +87,7 @@ def _show_mistake(view: View, shown: Explained, truth: int) -> None:
 def _show_reasons(view: View, shown: Explained) -> None:
     answer.margins(shown)
     if shown.explanation.decided:
-        questions.why_not(view, shown)
+        _why_not(view, shown)
         likeness.typical(view, shown.explanation.index)
     blocks.note(view.model.card.recipe.about.notice)
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -102,3 +104,34 @@ def _list_classes(card: Card) -> None:
         wanted = st.text_input("Search the classes", placeholder="Type, then press Enter").casefold().strip()
         found = [label for label in sorted(card.labels) if wanted in label.casefold()]
         st.text("\n".join(found) or "The model knows no such class.")
+
+
+def _why_not(view: View, shown: Explained) -> None:
+    """The sentence, the bars, the cards and the spot all follow this choice."""
+    labels, others = view.model.card.labels, shown.explanation.ranking[1:]
+    picker = bound("rival", shown.rival, lambda label: setattr(view, "rival", label))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown("**Why not…**", width="content", help=GLOSSARY["pull"])
+        st.selectbox("Why not…", others, format_func=labels.__getitem__, label_visibility="collapsed", **picker)
+
+
+def _what_if(view: View, explanation: Explanation) -> None:
+    if report := view.report:
+        weights, curves, sets = st.columns([4, 5, 3], gap="medium")
+        with weights:
+            blocks.chart(charts.gate_weights(explanation, [concept.mean_weight for concept in report.concepts]))
+    else:
+        curves = sets = st.container()
+    if explanation.unfamiliar:
+        with curves:
+            blocks.note("The curves are left out: the model's probabilities mean little for an unfamiliar photo.")
+        return
+    with curves:
+        blocks.chart(charts.ablation_curves(explanation, view.order))
+    with sets:
+        blocks.question("What is enough, and what would flip it?", GLOSSARY["curves"])
+        st.markdown(plain(" ".join(sentences.smallest_sets(explanation))))
+        if report:
+            picker = view.bind("order")
+            picker.update(required=True, help=f"{GLOSSARY['weight']} {GLOSSARY['share']}")
+            st.segmented_control("Order of the curves", ("weight", "share"), format_func="By {}".format, **picker)

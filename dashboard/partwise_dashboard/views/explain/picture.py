@@ -14,8 +14,7 @@ from partwise_dashboard.session.state import View, bound
 from partwise_dashboard.views import answer, pickers
 from partwise_dashboard.views.explain import tools
 from partwise_dashboard.views.pickers import Explained
-from partwise_dashboard.widgets import blocks
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.widgets import blocks, plain
 
 HEIGHT = "min(27rem, 52vh)"
 TOOLS = {"parts": "Parts", "photo": "Plain photo", "repaint": "Repaint", "box": "Draw a box"}

@@ -17,8 +17,7 @@ from partwise_dashboard.session.state import View
 from partwise_dashboard.views import pickers
 from partwise_dashboard.views.explain import tools
 from partwise_dashboard.views.pickers import Explained
-from partwise_dashboard.widgets import blocks
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.widgets import blocks, plain
 
 HEIGHT = "20rem"
 

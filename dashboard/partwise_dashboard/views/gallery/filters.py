@@ -1,4 +1,4 @@
-"""The controls that narrow Gallery's list. Each is a field of the view, and so part of the address."""
+"""Gallery's filters: the ways in from other pages, and the controls. Each filter is a field of the view."""
 
 from collections.abc import Mapping
 
@@ -6,20 +6,34 @@ import streamlit as st
 
 from partwise.evaluation.image_table import ImageTable, Verdicts
 from partwise.evaluation.report import BINS
-from partwise.evaluation.selection import Selection, commonest_confusions
+from partwise.evaluation.selection import commonest_confusions
+from partwise_dashboard import navigation
 from partwise_dashboard.session.state import View
-from partwise_dashboard.views.gallery.links import FILTERS, set_filters
 from partwise_dashboard.views.gallery.results import Results
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.widgets import plain
 
+FILTERS = ("label", "verdict", "group", "outcome", "blamed", "bin", "winner")
 SUGGESTED = 4  # confusions
 SORTS = {"worst": "Worst first", "most-sure": "Most sure first", "least-sure": "Least sure first"}
 CONFIDENCES = {bin: f"{bin / BINS:.0%} to {(bin + 1) / BINS:.0%}" for bin in reversed(range(BINS))}
 CONFIDENCES[BINS - 1] = f"Over {1 - 1 / BINS:.0%}"  # no verdict is ever called 100% sure
 
 
-def selection(view: View) -> Selection:
-    return Selection(view.label, view.verdict, view.group, view.outcome, view.blamed, view.bin, view.sort)
+def set_filters(view: View, **filters: object) -> None:
+    """These, and no others."""
+    view.reset(*FILTERS, "page")
+    for name, value in filters.items():
+        setattr(view, name, value)
+
+
+def open_photos(view: View, **filters: object) -> None:
+    set_filters(view, **filters)
+    navigation.go_to("Gallery")
+
+
+def link_to_photos(view: View, text: str, **filters: object) -> None:
+    if st.button(plain(text), icon=":material/photo_library:", type="tertiary"):
+        open_photos(view, **filters)
 
 
 def show(view: View, results: Results) -> None:

@@ -1,5 +1,8 @@
 """The page itself. It reads the per-image table alone, so no click runs the backbone."""
 
+import html
+import math
+from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
@@ -8,17 +11,23 @@ import streamlit as st
 from partwise.charts import evaluation as charts
 from partwise.evaluation.image_table import ImageTable
 from partwise.evaluation.pairing import Pairing
-from partwise.evaluation.selection import blame
+from partwise.evaluation.selection import Selection, blame
 from partwise.evaluation.wording import AGAINST_TEACHER, Wording
+from partwise.explain.story import percent
+from partwise.images import PhotoError
+from partwise_dashboard import navigation
 from partwise_dashboard.server import models
-from partwise_dashboard.session.state import View
-from partwise_dashboard.views import answer, commands, data_notice, pickers
-from partwise_dashboard.views.gallery import filters, grid
+from partwise_dashboard.session import examples
+from partwise_dashboard.session.state import View, bound
+from partwise_dashboard.views import answer, data_notice, pickers
+from partwise_dashboard.views.gallery import filters
 from partwise_dashboard.views.gallery.results import Results, paired, results
-from partwise_dashboard.widgets import blocks
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.widgets import blocks, components, plain
 
 PURPOSE = f"Test photos, which the model never learnt from, with what it said of each. {answer.CLASS}"
+OPENED = "gallery-opened"  # a callback cannot open another page, so it leaves the photo here
+PER_PAGE = 18
+THUMBNAIL = 250  # pixels
 
 
 def render() -> None:
@@ -26,20 +35,20 @@ def render() -> None:
     if view.report is None:
         st.info("Gallery needs a model that was trained here. For this classifier, upload your photos on Explain.")
         return
-    two = paired(view) if view.winner else None
-    if two is None:
+    found, pairing = (view.winner and paired(view)) or (results(view.key), None)
+    if pairing is None:
         view.winner = None
-    found = two.results if two else results(view.key)
     with st.container():
         has_photos = data_notice.have_data(view)
         _show_what_is_missing(view, found)
     if not found.table.names:
         return
     (filters.show if has_photos else filters.describe)(view, found)
-    rows = filters.selection(view).rows(found.table, view.model.tree)
+    selection = Selection(view.label, view.verdict, view.group, view.outcome, view.blamed, view.bin, view.sort)
+    rows = selection.rows(found.table, view.model.tree)
     with st.container():
-        second_opinions = _second_opinions(view, two.pairing) if two else {}
-        if two:
+        second_opinions = _second_opinions(view, pairing) if pairing else {}
+        if pairing:
             rows = rows[np.isin(rows, list(second_opinions))]
     shown = rows[[found.photos[row] is not None for row in rows]] if len(rows) else rows
     if isinstance(found.table, ImageTable) and len(rows):
@@ -51,7 +60,7 @@ def render() -> None:
     with photos:
         blocks.note(_count(found, rows, len(shown)))
         if len(shown):
-            grid.show(view, found, shown, second_opinions)
+            _show_grid(view, found, shown, second_opinions)
 
 
 def _second_opinions(view: View, pairing: Pairing) -> dict[int, str]:
@@ -74,7 +83,7 @@ def _show_what_is_missing(view: View, found: Results) -> None:
     else:
         return
     st.info(plain(f"{lack} This command makes the table; then reload the page."), icon=":material/table:")
-    st.code(commands.evaluate(view), language=None, wrap_lines=True)
+    st.code(data_notice.evaluate_command(view), language=None, wrap_lines=True)
 
 
 def _count(found: Results, rows: np.ndarray, shown: int) -> str:
@@ -94,3 +103,43 @@ def _show_blame(view: View, table: ImageTable, rows: np.ndarray, words: Wording)
     rows_as_csv = partial(table.to_csv, card, rows)
     columns = "Its “true” columns hold the teacher's answers." if words is AGAINST_TEACHER else None
     st.download_button("Download these rows", rows_as_csv, "images.csv", "text/csv", help=columns, on_click="ignore")
+
+
+def _show_grid(view: View, found: Results, rows: np.ndarray, remarks: Mapping[int, str]) -> None:
+    """A page of thumbnails, where a click explains one. `remarks` are one more line for some rows."""
+    pages = math.ceil(len(rows) / PER_PAGE)
+    page = min(view.page, pages - 1)
+    cards = "".join(_card(view, found, row, remarks.get(row)) for row in rows[page * PER_PAGE :][:PER_PAGE])
+    components.clickable("grid", cards, "cards gallery", "photo", partial(st.session_state.__setitem__, OPENED))
+    if isinstance(opened := st.session_state.pop(OPENED, None), str):
+        view.show(opened)
+        navigation.go_to("Explain")
+    if pages > 1:
+        turned = bound("page", page + 1, lambda number: setattr(view, "page", number - 1))
+        st.number_input(f"Page, of {pages:,}", 1, pages, width=140, **turned)
+
+
+def _card(view: View, found: Results, row: int, remark: str | None) -> str:
+    card, table, key = view.model.card, found.table, found.photos[row] or ""
+    label, said, words = card.labels[table.true[row]], card.labels[table.verdict[row]], found.words
+    lines = [f"{words.wrong.capitalize()}: said {said}" if table.wrong[row] else words.right.capitalize()]
+    if isinstance(table, ImageTable) and not table.decided[row]:
+        lines = ["No verdict"]
+    elif isinstance(table, ImageTable):
+        lines[0] += f" ({percent(table.probability[row])})"
+        if table.wrong[row]:
+            lines.append(f"Most to blame: {card.concepts[table.blame[row].argmax()]}")
+    if remark:
+        lines.append(remark)
+    sample = examples.test_images(view.key)[key]
+    try:
+        picture = blocks.drawn((models.data_key(view.key), key, "thumbnail"), partial(sample.image, THUMBNAIL))
+    except PhotoError as error:  # the file has gone since the data was opened
+        picture, lines = "", [str(error)]
+    name = html.escape(sample.name.encode(errors="backslashreplace").decode())
+    return (
+        f'<figure class="{"wrong" if table.wrong[row] else "right"}">'
+        f'<button type="button" data-photo="{key}" title="{name}" aria-label="Explain {name}">'
+        f'<img src="{picture}" alt=""></button><figcaption><b>{html.escape(label)}</b>'
+        f"{''.join(f'<span>{html.escape(line)}</span>' for line in lines)}</figcaption></figure>"
+    )

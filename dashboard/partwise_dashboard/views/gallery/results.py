@@ -27,15 +27,6 @@ class Results(NamedTuple):
     unlisted: int  # test photos with no row
     words: Wording
 
-    @property
-    def found(self) -> int:
-        return sum(photo is not None for photo in self.photos)
-
-
-class Paired(NamedTuple):
-    results: Results  # the first model's
-    pairing: Pairing
-
 
 def results(model_key: str) -> Results:
     """It follows the disk, so a table that is made while the server runs is used at once."""
@@ -44,15 +35,15 @@ def results(model_key: str) -> Results:
     if tables and tables[0][0].name == IMAGE_TABLE:
         return tabled
     reported = _results(model_key, data_key, ())  # an early model's report may know more of these images
-    return tabled if tabled.found >= reported.found else reported
+    return tabled if tabled.unlisted <= reported.unlisted else reported
 
 
-def paired(view: View) -> Paired | None:
-    """From the tables of the view's two models that share most images, if any do."""
+def paired(view: View) -> tuple[Results, Pairing] | None:
+    """From the tables of the view's two models that share most images, if any do. The results are the first one's."""
     if view.versus is None or view.versus not in models.available():
         return None
     best = _best_pairing(view.key, _labelled_tables(view.key), view.versus, _labelled_tables(view.versus))
-    return best and Paired(_results(view.key, models.data_key(view.key), best[0]), best[1])
+    return best and (_results(view.key, models.data_key(view.key), best[0]), best[1])
 
 
 def _tables(model_key: str) -> Tables:

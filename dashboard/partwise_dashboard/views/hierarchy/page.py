@@ -16,11 +16,10 @@ from partwise.explain.route import Route
 from partwise_dashboard.session import examples
 from partwise_dashboard.session.state import View
 from partwise_dashboard.views import answer, data_notice, name_editor, pickers
-from partwise_dashboard.views.gallery.links import link_to_photos
+from partwise_dashboard.views.gallery.filters import link_to_photos
 from partwise_dashboard.views.hierarchy import path
 from partwise_dashboard.views.pickers import Explained
-from partwise_dashboard.widgets import blocks
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.widgets import blocks, plain
 
 LISTED_LEAVES = 16  # more get a box that scrolls
 PURPOSE = (

@@ -21,8 +21,7 @@ from partwise_dashboard import navigation
 from partwise_dashboard.server import models
 from partwise_dashboard.session import examples
 from partwise_dashboard.session.state import View
-from partwise_dashboard.widgets import blocks, components, downloads
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.widgets import blocks, components, plain
 
 
 def show(view: View, explanation: Explanation) -> None:
@@ -69,7 +68,7 @@ def at_node(route: Route, node: int) -> None:
     st.html(charts.contest(explanation, contest))
     margins = dict(zip(explanation.card.concepts, contest.margins, strict=True)) | {"no one part": contest.remainder}
     title = f"{route.names[contest.first]} against {route.names[contest.second]}"
-    downloads.under_bars(title, [{"concept": name, "log-odds": margin} for name, margin in margins.items()])
+    blocks.save_chart(title, [{"concept": name, "log-odds": margin} for name, margin in margins.items()])
     blocks.note(sentences.total(explanation, contest), GLOSSARY["remainder"] if contest.remainder else None)
 
 

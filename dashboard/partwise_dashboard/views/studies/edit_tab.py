@@ -6,7 +6,6 @@ from functools import partial
 
 import streamlit as st
 
-from partwise.errors import PartwiseError
 from partwise.study import own_pictures
 from partwise.study.arms import OwnPictures
 from partwise.study.design import DEFAULT_ARMS, PRACTICE, Kind
@@ -17,7 +16,7 @@ from partwise_dashboard import intake
 from partwise_dashboard.server import access
 from partwise_dashboard.views.studies import study_picker
 from partwise_dashboard.views.studies.design_form import DesignForm
-from partwise_dashboard.visitor import explain_failure
+from partwise_dashboard.visitor import showing_failure
 
 
 def form_of(study: Study) -> DesignForm:
@@ -57,11 +56,8 @@ def _offer_saving(study: Study, form: DesignForm, noun: str) -> None:
         st.button("Discard changes", type="tertiary", on_click=form.forget, disabled=not form.changes)
     if not saving:
         return
-    try:
+    with showing_failure():
         saved = studies.edit(connect(), study, **form.changes)
-    except PartwiseError as error:
-        st.error(explain_failure(error))
-    else:
         form.forget()
         study_picker.open_study(saved, f"The {noun} is saved.")
 
@@ -77,11 +73,8 @@ def _offer_own_arm(study: Study, form: DesignForm) -> None:
             files = st.file_uploader("One picture for each photo", accept_multiple_files=True)
             if not st.form_submit_button("Add the arm"):
                 return
-        try:
+        with showing_failure():
             own_pictures.add_arm(connect(), study, name, legend, [(file.name, intake.contents(file)) for file in files])
-        except PartwiseError as error:
-            st.error(explain_failure(error))
-        else:
             form.forget("arms")
             study_picker.open_study(study, "The arm is added. See it on the Preview tab.")
 

@@ -8,8 +8,9 @@ from partwise.study.storage.database import connect
 from partwise.study.storage.location import may_hold_studies
 from partwise.study.storage.studies import Study
 from partwise_dashboard.server import access, sign_in
+from partwise_dashboard.views import actions
 from partwise_dashboard.views.studies import downloads, edit_tab, preview, results, run_tab, setup, study_picker
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.widgets import plain
 
 TABS = {
     "Run": run_tab.render,
@@ -30,7 +31,8 @@ def render() -> None:
         with st.container(horizontal=True, vertical_alignment="bottom"):
             study = study_picker.choose_study(known) if known else None
             _show_account(study)
-        study_picker.show_news()
+        with st.container():
+            actions.show_told()
         if study:
             _show_study(study)
         else:

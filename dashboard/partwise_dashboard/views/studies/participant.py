@@ -18,8 +18,7 @@ from partwise.study.storage.tokens import digest, new_token
 from partwise.study.storage.visits import Visit
 from partwise_dashboard.server import sign_in
 from partwise_dashboard.views.studies import withdrawal
-from partwise_dashboard.views.studies.screens import show_consent, show_declined, show_notice, show_thanks
-from partwise_dashboard.views.studies.step import show_step
+from partwise_dashboard.views.studies.screens import show_consent, show_declined, show_notice, show_step, show_thanks
 from partwise_dashboard.visitor import LINK_PARAMETER, explain_failure
 from partwise_dashboard.widgets import cookies
 
@@ -142,9 +141,9 @@ def _show_not_open(study: Study) -> None:
         show_notice("This study is closed", "It takes no more answers. Thank you for your interest.")
 
 
-def _store(visit: Visit, position: object, value: object, seconds: object) -> None:
+def _store(visit: Visit, sent: dict[str, object]) -> None:
     try:
-        visits.answer(connect(), visit, position, value, seconds)
+        visits.answer(connect(), visit, sent.get("position"), sent.get("value"), sent.get("seconds"))
     except PartwiseError as error:
         st.session_state[FAILURE] = f"That answer is not saved yet. {explain_failure(error)}"
 

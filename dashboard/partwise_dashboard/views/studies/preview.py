@@ -10,8 +10,7 @@ from partwise.study.plan import Role, Task, make_plan
 from partwise.study.storage import studies
 from partwise.study.storage.database import connect
 from partwise.study.storage.studies import Study
-from partwise_dashboard.views.studies.screens import show_consent, show_declined, show_thanks
-from partwise_dashboard.views.studies.step import show_step
+from partwise_dashboard.views.studies.screens import show_consent, show_declined, show_step, show_thanks
 
 DECLINED, CONSENT = -2, -1
 TASKS = {Task.RANK: "Ranking", Task.RATE: "Rating", Task.JUDGE: "Judging"}
@@ -25,8 +24,8 @@ def render(study: Study) -> None:
     def go_to(target: int) -> None:
         st.session_state[key] = target, secrets.token_hex(4)  # a step that is shown again starts blank
 
-    def advance(answered: object, *_: object) -> None:
-        if answered == position:
+    def advance(sent: dict[str, object]) -> None:
+        if sent.get("position") == position:
             go_to(position + 1)
 
     tasks = {TASKS[step.task]: index for index, step in enumerate(plan) if step.role == Role.INSTRUCTIONS}

@@ -12,16 +12,14 @@ from partwise.study.storage.database import connect
 from partwise.study.storage.records import Participant
 from partwise.study.storage.studies import Study
 from partwise_dashboard.views.studies import study_picker
-from partwise_dashboard.views.studies.auto_refresh import follow
-from partwise_dashboard.widgets import blocks
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.widgets import blocks, plain
 
 REFRESH_SECONDS = 5  # the analysis shares a processor with the participants
 
 
 def render(study: Study) -> None:
     gathered = records.records(connect(), study)
-    follow(study, lambda people: people == gathered.participants or st.rerun(), REFRESH_SECONDS)
+    study_picker.follow(study, lambda people: people == gathered.participants or st.rerun(), REFRESH_SECONDS)
     if not gathered.rows:
         st.info("Results appear here once someone has answered about a photo.")
         return

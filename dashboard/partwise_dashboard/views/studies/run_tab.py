@@ -10,11 +10,10 @@ from partwise.study.storage.database import connect
 from partwise.study.storage.records import Participant
 from partwise.study.storage.studies import Status, Study
 from partwise_dashboard.server import access, sign_in
-from partwise_dashboard.views.studies import downloads, edit_tab, withdrawal
-from partwise_dashboard.views.studies.auto_refresh import follow
+from partwise_dashboard.views.studies import downloads, edit_tab, study_picker, withdrawal
 from partwise_dashboard.views.studies.design_form import SHARED_COMPUTER, SHARED_COMPUTER_HELP
 from partwise_dashboard.visitor import link_problem, link_to
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.widgets import plain
 
 STATUS = {
     Status.DRAFT: ":gray-badge[Draft] Nobody can take part yet.",
@@ -32,7 +31,7 @@ def render(study: Study) -> None:
     _show_switch(study)
     _show_link(study)
     if study.status != Status.DRAFT:
-        follow(study, _show_progress)
+        study_picker.follow(study, _show_progress)
         withdrawal.offer_on_behalf(study)
     downloads.offer_private(study)
     if not connect().scrub():

@@ -18,7 +18,7 @@ from partwise_dashboard import intake
 from partwise_dashboard.server import models
 from partwise_dashboard.server.settings import settings
 from partwise_dashboard.views.studies import design_form, study_picker
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.widgets import plain
 
 SAMPLE, UPLOAD = "A sample of the model's test photos", "My own photos"
 KINDS = {

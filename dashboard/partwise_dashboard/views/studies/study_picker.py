@@ -1,17 +1,22 @@
-"""Which study the researcher is looking at. The address holds it, so a reload keeps it."""
+"""The study that the researcher is looking at: choosing it, and keeping it true. A reload keeps it, by the address."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import streamlit as st
 
+from partwise.study.storage import records
+from partwise.study.storage.database import connect
+from partwise.study.storage.records import Participant
 from partwise.study.storage.studies import Study
+from partwise_dashboard.server import access
 from partwise_dashboard.session.state import when_changed
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.views import actions
+from partwise_dashboard.visitor import showing_failure
 
 PARAMETER = "study-number"
 CHOSEN = "study-chosen"
-NEWS = "study-news"
 NEW = "new"
+REFRESH_SECONDS = 3
 
 
 def choose_study(known: Sequence[Study]) -> Study | None:
@@ -34,14 +39,20 @@ def open_study(study: Study | None, news: str, notes: Sequence[str] = ()) -> Non
         st.query_params.pop(PARAMETER, None)
     else:
         st.query_params[PARAMETER] = str(study.id)
-    st.session_state[NEWS] = news, notes
+    actions.tell(news, st.success)
+    for note in notes:
+        actions.tell(note, st.warning)
     st.rerun()
 
 
-def show_news() -> None:
-    news, notes = st.session_state.pop(NEWS, ("", ()))
-    with st.container():
-        if news:
-            st.success(news)
-        if notes:
-            st.warning("\n".join(f"- {plain(sentence)}" for sentence in notes))
+def follow(study: Study, show: Callable[[Sequence[Participant]], object], seconds: int = REFRESH_SECONDS) -> None:
+    """Calls `show` with the study's people, again and again. People withdraw from closed studies too."""
+
+    @st.fragment(run_every=seconds)
+    def refresh() -> None:
+        with showing_failure():
+            if not access.is_owner():  # a fragment reruns alone, without the page's own check
+                st.rerun()
+            show(records.people(connect(), study))
+
+    refresh()

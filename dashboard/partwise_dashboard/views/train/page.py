@@ -6,14 +6,14 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from partwise.checkpoint import library
-from partwise.errors import PartwiseError
 from partwise.training.projects import project, runs
 from partwise.training.projects.project import Project
 from partwise_dashboard.server import access, models
-from partwise_dashboard.views import answer, shortcuts
-from partwise_dashboard.views.train import actions, labelling, mending, progress, review, shelf, sources
+from partwise_dashboard.views import actions, answer
+from partwise_dashboard.views.evaluation.answers import show_shortcuts
+from partwise_dashboard.views.train import improving, progress, review, shelf, sources
+from partwise_dashboard.visitor import showing_failure
 from partwise_dashboard.widgets import blocks
-from partwise_dashboard.widgets.text import plain
 
 WATCHING = "train-watching"  # the run that this visitor has seen under way
 TO_THE_TOP = "<script>document.querySelector('[data-testid=stMain]').scrollTo(0, 0)</script>"
@@ -32,21 +32,19 @@ def render() -> None:
         with st.container(key="train-run"):
             progress.show(asked)
     else:
-        try:
+        with showing_failure():  # a damaged model must stay within reach of its Delete button
             _show_project(project.current(), top)
-        except PartwiseError as error:  # a damaged model must stay within reach of its Delete button
-            st.error(plain(str(error)))
     st.divider()
     shelf.show()
     with problems:
-        actions.show_problems()
+        actions.show_told()
 
 
 def _show_project(gathered: Project, top: DeltaGenerator) -> None:
     understood = review.understand(gathered)
     last = understood.last if isinstance(understood, review.Understood) else None
     _go_on(gathered, watched := st.session_state.pop(WATCHING, None), can_improve=bool(last))
-    improving = st.container(key="train-improve")  # filled last, since reading new photos takes a while
+    above = st.container(key="train-improve")  # filled last, since reading new photos takes a while
     with st.container(key="train-photos"):
         sources.show()
         if understood:
@@ -54,8 +52,8 @@ def _show_project(gathered: Project, top: DeltaGenerator) -> None:
     if isinstance(understood, review.Understood) and last:
         with top:
             review.start_afresh("Start another model")
-        with improving:
-            labelling.show(gathered, understood.dataset, last)
+        with above:
+            improving.show(gathered, understood.dataset, last)
             st.divider()
             if watched:
                 st.html(TO_THE_TOP, unsafe_allow_javascript=True)
@@ -67,7 +65,7 @@ def _go_on(gathered: Project, watched: str | None, can_improve: bool) -> None:
     if token != watched or (folder := library.kept().get(name)) is None:
         return
     report = models.report(models.key_of(folder))
-    has_news = any(shortcut.mended for shortcut in report.shortcuts) or mending.open_marks(report, gathered)
+    has_news = any(shortcut.mended for shortcut in report.shortcuts) or improving.open_marks(report, gathered)
     if report.cautions:
         _warn(folder)
     elif not (can_improve and (gathered.gains or has_news or gathered.listing().unlabelled)):
@@ -76,7 +74,7 @@ def _go_on(gathered: Project, watched: str | None, can_improve: bool) -> None:
 
 @st.dialog("Before you trust this model", width="large")
 def _warn(folder: Path) -> None:
-    shortcuts.show(models.key_of(folder), unfolded=True)
+    show_shortcuts(models.key_of(folder), unfolded=True)
     with st.container(horizontal=True):
         if st.button("Change the photos", type="primary"):
             st.rerun()

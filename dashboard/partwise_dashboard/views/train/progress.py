@@ -3,13 +3,12 @@
 import streamlit as st
 
 from partwise.charts.theme import concept_colour
-from partwise.errors import PartwiseError
 from partwise.training.projects import project, runs
 from partwise.training.projects.runs import Parts, Request
 from partwise_dashboard.server import access
-from partwise_dashboard.views.train import actions
-from partwise_dashboard.widgets import blocks
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.views import actions
+from partwise_dashboard.visitor import showing_failure
+from partwise_dashboard.widgets import blocks, plain
 
 
 def show(asked: Request) -> None:
@@ -39,10 +38,8 @@ def _phase(asked: Request | None) -> tuple[object, ...]:
 def _show_progress(drawn: tuple[object, ...]) -> None:
     if not access.is_owner():
         st.rerun()
-    try:
+    with showing_failure():
         runs.carry_on()
-    except PartwiseError as error:
-        st.error(plain(str(error)))
     if (asked := runs.request()) is None or _phase(asked) != drawn:
         st.rerun()
     status = runs.status(asked)

@@ -16,9 +16,9 @@ from partwise.recipes.loader import load_recipe
 from partwise.training.projects import project, runs
 from partwise.training.projects.project import LastModel, Project
 from partwise_dashboard.server import models
-from partwise_dashboard.views.train import actions, thumbnails
-from partwise_dashboard.widgets import blocks
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.views import actions
+from partwise_dashboard.views.train import thumbnails
+from partwise_dashboard.widgets import blocks, plain
 
 LISTED_CLASSES, LISTED_FILES = 30, 200
 UNEQUAL = 5  # times as many photos in the largest class as in the smallest

@@ -11,16 +11,15 @@ from partwise.checkpoint import library
 from partwise.checkpoint.card import CARD
 from partwise.data.listing import some_of
 from partwise.disk import cache_size
-from partwise.errors import PartwiseError
 from partwise.evaluation.confidence import overall
 from partwise.evaluation.wording import wording
 from partwise_dashboard import navigation
 from partwise_dashboard.server import access, models
 from partwise_dashboard.server.settings import settings
 from partwise_dashboard.session import examples, state
-from partwise_dashboard.views.train import actions
-from partwise_dashboard.widgets import blocks
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.views import actions
+from partwise_dashboard.visitor import showing_failure
+from partwise_dashboard.widgets import blocks, plain
 
 
 def show() -> None:
@@ -62,15 +61,13 @@ def _show_model(name: str, folder: Path) -> None:
         packed = access.owner_only(partial(library.pack, folder))
         st.download_button("Download", packed, f"{name}.zip", "application/zip", f"train-get-{name}", on_click="ignore")
         actions.destructive_button("Delete", "This cannot be undone.", f"train-delete-{name}", _delete, name, key)
-    try:
+    with showing_failure():
         report = models.report(key)
         score = f"{wording(report).headline}: {overall(report.confusion).estimate}, on {report.images:,} photos."
         card, made = models.card(key), time.strftime("%d %b %Y, %H:%M", time.localtime(_made(folder)))
         blocks.note(f"{made}. {some_of(list(card.labels))}, in {len(card.concepts)} parts. {score} {report.foreground}")
         for caution in report.cautions:
             blocks.warning(caution)
-    except PartwiseError as error:
-        st.error(plain(str(error)))
 
 
 def _delete(name: str, key: str) -> None:

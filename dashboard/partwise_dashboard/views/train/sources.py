@@ -11,9 +11,9 @@ from partwise.data.layout import MIN_PER_CLASS
 from partwise.training.projects import project
 from partwise.training.projects.project import Project
 from partwise_dashboard.server import access
-from partwise_dashboard.views.train import actions, thumbnails
-from partwise_dashboard.widgets import blocks
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.views import actions
+from partwise_dashboard.views.train import thumbnails
+from partwise_dashboard.widgets import blocks, plain
 
 BY_HAND, ZIP, FOLDER = "Drop photos", "Give a zip", "Pick a folder"
 BROWSED = "train-browsed"

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import streamlit as st
 from PIL import ImageOps
 
-from partwise.images import PhotoError, data_url, load_photo
+from partwise.images import PhotoError, load_photo
+from partwise_dashboard.widgets import blocks
 
 PER_STRIP, SIDE = 6, 96
 
@@ -27,11 +27,7 @@ def count(photos: int) -> str:
 
 def _thumbnail(source: Source) -> str | None:
     try:
-        return _drawn(source, source.stat().st_mtime_ns if isinstance(source, Path) else 0)
+        name = (source, source.stat().st_mtime_ns if isinstance(source, Path) else 0, "strip")
+        return blocks.drawn(name, lambda: ImageOps.fit(load_photo(source, 2 * SIDE), (SIDE, SIDE)))
     except (PhotoError, OSError):  # removed since it was listed
         return None
-
-
-@st.cache_data(show_spinner=False, max_entries=1000, ttl=3600)
-def _drawn(source: Source, modified: int) -> str:
-    return data_url(ImageOps.fit(load_photo(source, 2 * SIDE), (SIDE, SIDE)))

@@ -1,4 +1,4 @@
-"""What the page's parts share: telling of a problem after a rerun, asking before a loss, and taking in files."""
+"""What the owner's pages share: telling of a problem after a rerun, asking before a loss, and taking in files."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,9 +10,9 @@ from partwise.errors import PartwiseError
 from partwise_dashboard import intake
 from partwise_dashboard.server import access
 from partwise_dashboard.session.state import when_changed
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.widgets import plain
 
-PROBLEMS, NOTICES = "train-problems", "train-notices"
+TOLD = "told"
 
 
 def attempt(action: Callable[..., object], *args: object, about: str = "") -> None:
@@ -21,7 +21,7 @@ def attempt(action: Callable[..., object], *args: object, about: str = "") -> No
         access.owner_only(action)(*args)
     except PartwiseError as error:
         named = f"{about}: {error}" if about and about not in str(error) else str(error)
-        st.session_state.setdefault(PROBLEMS, []).append(named)
+        tell(named, st.error)
 
 
 def on_click(action: Callable[..., object], *args: object) -> dict[str, Any]:
@@ -35,16 +35,14 @@ def on_change(key: str, value: object, action: Callable[..., object], *args: obj
     return {"key": key, "on_change": when_changed(key, partial(attempt, action, *args))}
 
 
-def tell(notice: str) -> None:
-    """After the rerun that is to come."""
-    st.session_state.setdefault(NOTICES, []).append(notice)
+def tell(sentence: str, box: Callable[[str], object] = st.info) -> None:
+    """After the rerun that is to come, where the page calls `show_told`."""
+    st.session_state.setdefault(TOLD, {}).setdefault(box, []).append(plain(sentence))
 
 
-def show_problems() -> None:
-    for notice in st.session_state.pop(NOTICES, []):
-        st.info(plain(notice))
-    if problems := st.session_state.pop(PROBLEMS, []):
-        st.error("\n\n".join(map(plain, problems)))
+def show_told() -> None:
+    for box, sentences in st.session_state.pop(TOLD, {}).items():
+        box("\n\n".join(sentences))
 
 
 def destructive_button(label: str, loss: str, key: str, action: Callable[..., object], *args: object) -> None:

@@ -1,4 +1,4 @@
-"""Making the last model better: label the photos that would teach it most, check doubtful labels, and train again."""
+"""Making the last model better: new labels, doubtful old ones, and marks or parts that it should never read."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -6,20 +6,20 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
+from partwise.checkpoint.folder import MARK_SHEET, picture_path
 from partwise.data import Dataset, Sample
 from partwise.data.listing import tidy
-from partwise.evaluation.report import image_key
+from partwise.evaluation.report import Report, Shortcut, image_key
 from partwise.explain.story import percent
-from partwise.images import PhotoError, data_url
+from partwise.images import PhotoError, data_url, load_photo
 from partwise.runtime import progress
 from partwise.training.projects import project, rounds, runs
 from partwise.training.projects.project import LastModel, Project
 from partwise_dashboard.server import access, models, turns
-from partwise_dashboard.views.train import actions, mending, shelf, thumbnails
-from partwise_dashboard.widgets import blocks
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.views import actions
+from partwise_dashboard.views.train import shelf, thumbnails
+from partwise_dashboard.widgets import blocks, plain
 
 LABEL, CHECK, PARTS = "Label new photos", "Check old labels", "Ignore a part"
 OFFERS = "train-offers"
@@ -36,12 +36,12 @@ def show(gathered: Project, dataset: Dataset, last: LastModel) -> None:
             shelf.open_model(last.folder)
     if gathered.gains:
         st.info("  \n".join(map(plain, gathered.gains)))
-    mending.show_shortcuts(gathered, key, has_changed := bool(answers or last.added))
+    _show_marks(gathered, key, has_changed := bool(answers or last.added))
     task = st.segmented_control(
         "Task", [LABEL, CHECK, PARTS], default=LABEL, required=True, label_visibility="collapsed"
     )
     if task == PARTS:
-        mending.show_parts(key)
+        _ignore_parts(key)
         return
     (_label if task == LABEL else _check)(gathered, dataset, key)
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -70,6 +70,10 @@ def _label(gathered: Project, dataset: Dataset, key: str) -> None:
 
 def _offers(gathered: Project, dataset: Dataset, key: str) -> list[Sample]:
     """Ranked once for each model and set of photos. Answers do not change that order."""
+
+    def draw(event: progress.Progress) -> None:
+        bar.progress(event.done / max(event.total, 1), f"{event.stage}…")
+
     identity = gathered.trained, gathered.revision, len(gathered.photos(project.POOL))
     if st.session_state.get(OFFERS, (None,))[0] != identity:
         offered, bar = [], st.empty()
@@ -77,15 +81,11 @@ def _offers(gathered: Project, dataset: Dataset, key: str) -> list[Sample]:
         if samples := rounds.candidates(gathered.model_copy(update={"labels": unanswered}).listing(), dataset):
             from partwise.training.labelling import offers  # torch loads only now
 
-            with progress.listening(lambda event: _draw(bar, event)):
+            with progress.listening(draw):
                 offered = offers(models.available()[key], samples)
         bar.empty()
         st.session_state[OFFERS] = identity, offered
     return st.session_state[OFFERS][1]
-
-
-def _draw(bar: DeltaGenerator, event: progress.Progress) -> None:
-    bar.progress(event.done / max(event.total, 1), f"{event.stage}…")
 
 
 def _check(gathered: Project, dataset: Dataset, key: str) -> None:
@@ -122,3 +122,47 @@ def _ask(sample: Sample, dataset: Dataset, said: str, likely: Sequence[str | Non
         st.button("Leave it out", key=f"train-out-{token}", type="tertiary", shortcut="X", **leaving)
     st.markdown(plain(said))
     blocks.note(PurePosixPath(tidy(sample.name)).name)
+
+
+def open_marks(report: Report, gathered: Project) -> list[Shortcut]:
+    return [s for s in report.shortcuts if s.kind == "mark" and not s.mended and s.sentence not in gathered.fair_marks]
+
+
+def _show_marks(gathered: Project, key: str, has_changed: bool) -> None:
+    """Marks are numbered on the photos that the model was trained on, so none can be named once those have changed."""
+    report, sheet = models.report(key), picture_path(models.available()[key], MARK_SHEET)
+    for shortcut in report.shortcuts:
+        if shortcut.mended:
+            st.success(plain(shortcut.sentence), icon=":material/healing:")
+    if not (marks := open_marks(report, gathered)):
+        return
+    with st.container(border=True, key="train-marks"):
+        if sheet.is_file():
+            blocks.picture(data_url(load_photo(sheet, 1600)), "Crops of each mark", "40vh")
+        for mark in marks:
+            st.markdown(plain(mark.sentence))
+            with st.container(horizontal=True):
+                ignoring = actions.on_click(runs.start_round, [mark.number])
+                st.button(
+                    "Ignore this", f"train-ignore-{mark.number}", type="primary", disabled=has_changed, **ignoring
+                )
+                st.button("It is part of the subject", f"train-fair-{mark.number}", **actions.on_click(_accept, mark))
+        if has_changed:
+            blocks.note("The photos or their labels have changed. Train again first, and you are asked again.")
+
+
+def _accept(mark: Shortcut) -> None:
+    with project.editing(photos_change=False) as gathered:
+        gathered.fair_marks.append(mark.sentence)
+
+
+def _ignore_parts(key: str) -> None:
+    card, report = models.card(key), models.report(key)
+    ignored, chosen = set(card.recipe.partition.ignored), set()
+    blocks.note(f"Tick the parts that must have no say. Now {report.accuracy:.0%} of the held-out photos are right.")
+    for number, (name, figures) in enumerate(zip(card.concepts, report.concepts, strict=True), start=1):
+        cost = f" ({figures.without.accuracy:.0%} without it)" if figures.without and number not in ignored else ""
+        if st.checkbox(plain(f"Never read the {name}{cost}"), number in ignored, f"train-never-{key}-{number}"):
+            chosen.add(number)
+    is_idle = chosen == ignored or len(chosen) == len(card.concepts)
+    st.button("Train with that choice", disabled=is_idle, **actions.on_click(runs.start_round, [], sorted(chosen)))
