@@ -8,9 +8,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
-from partwise.recipes.schema import Recipe, Section, TuningSettings, TuningStage
+from partwise.recipes.schema import FineTuning, Fitting, Recipe, Schedule, Section, TuningStage
 
 PAGE = Path(__file__).with_name("recipe-keys.md")
+SHARED = {Schedule: "Keys of a schedule", FineTuning: "Keys of fine-tuning", Fitting: "Keys of a small layer"}
 OPENING = """# Recipe keys
 
 This page is generated from [schema.py](../engine/partwise/recipes/schema.py). [Training](training.md#recipes) explains
@@ -29,10 +30,14 @@ def meanings(section: type[Section]) -> dict[str, str]:
 
 
 def table(heading: str, section: type[Section]) -> Iterator[str]:
-    yield from (f"## {heading}", "", section.__doc__, "", "| Key | Default | Meaning |", "| --- | --- | --- |")
-    meaning = meanings(TuningSettings if section is TuningStage else section)
+    """Shared keys stand once, unless this section changes their default."""
+    bases = [base for base in SHARED if base is not section and issubclass(section, base)]
+    links = " and ".join(f"[{SHARED[base].lower()}](#{SHARED[base].lower().replace(' ', '-')})" for base in bases)
+    yield from (f"## {heading}", "", section.__doc__ + f" It also takes the {links}." * bool(bases), "")
+    yield from ("| Key | Default | Meaning |", "| --- | --- | --- |")
+    meaning = meanings(section)
     for key, field in section.model_fields.items():
-        if not isinstance(field.default, Section):
+        if key in section.__annotations__ and not isinstance(field.default, Section):
             default = "" if field.is_required() or field.default is None else f"`{json.dumps(field.default)}`"
             choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
             listed = f" One of {', '.join(f'`{choice}`' for choice in choices)}." * (len(choices) > 1)
@@ -42,8 +47,11 @@ def table(heading: str, section: type[Section]) -> Iterator[str]:
 
 def page() -> str:
     sections = {f"`[{name}]`": type(value) for name, value in Recipe() if isinstance(value, Section)}
-    sections = {"At the top": Recipe, **sections, "`[[tuning.stretches]]`": TuningStage}
-    return "\n".join([OPENING, *(line for heading, section in sections.items() for line in table(heading, section))])
+    sections = {"At the top": Recipe, **sections, **{heading: base for base, heading in SHARED.items()}}
+    keys = ", ".join(f"`{key}`" for key in TuningStage.model_fields if key != "epochs")
+    stretches = f"## `[[tuning.stretches]]`\n\n{TuningStage.__doc__} It needs `epochs`, and takes {keys}.\n"
+    tables = (line for heading, section in sections.items() for line in table(heading, section))
+    return "\n".join([OPENING, *tables, stretches])
 
 
 if __name__ == "__main__":

@@ -14,7 +14,8 @@ def loaded(tmp_path, text):
 
 def test_every_built_in_recipe_loads():
     concepts = {name: load_recipe(name).partition.concepts for name in built_in()}
-    assert concepts == {"birds": 6, "faces": 6, "paper-birds": 5, "paper-faces": 6, "quick": 3}
+    as_the_paper = {"paper-birds": 5, "paper-faces": 6, "birds-pooled": 5, "faces-pooled": 6}
+    assert concepts == {"birds": 6, "faces": 6, "quick": 3, **as_the_paper}
 
 
 @pytest.mark.parametrize(("name", "size", "rate"), [("paper-birds", 448, 5e-5), ("paper-faces", 224, 1e-4)])

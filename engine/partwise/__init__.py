@@ -31,7 +31,7 @@ __all__ = ["Explanation", "Model", "PartwiseError", "distil", "grid", "induce", 
 
 
 def load(model: str | os.PathLike[str]) -> "Model":
-    """A built-in model ("birds" or "faces"), or the folder that `partwise train` or `distil` wrote."""
+    """A built-in model, such as "birds" or "faces-pooled", or the folder that `partwise train` or `distil` wrote."""
     from partwise.checkpoint.card import find_model
 
     if not isinstance(model, str | os.PathLike):

@@ -154,6 +154,23 @@ epochs = 1
 batch = 8
 """
 
+POOLED = """
+version = 4
+base = "birds-pooled"
+dataset = "auto"
+[backbone]
+name = '{backbones}/vit'
+[partition]
+concepts = 3
+size = 84
+start = "cluster"
+names = []
+[tuning]
+epochs = 3
+batch = 8
+frozen_blocks = 2
+"""
+
 
 def vit_weights():
     generator = torch.Generator().manual_seed(0)

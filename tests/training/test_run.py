@@ -19,11 +19,11 @@ from partwise.features import cache
 from partwise.features.tables import FeatureTable
 from partwise.model.experts import Experts
 from partwise.recipes.loader import load_recipe
-from partwise.recipes.schema import ExpertSettings
+from partwise.recipes.schema import ExpertSettings, FineTuning
 from partwise.training import loop
-from partwise.training.concepts import PartitionLosses
 from partwise.training.discriminant import RIDGE
 from partwise.training.experts import fit_experts, out_of_fold_logits
+from partwise.training.partition import Classifier, PartitionLosses
 from partwise.training.pipeline import Batch
 from support import tiny
 from support.server import free_port
@@ -139,7 +139,9 @@ def test_out_of_fold_logits_come_from_experts_that_never_saw_the_image(solver):
 
 def test_the_partition_s_loss_is_l_cls_plus_eq_2(backbones, tmp_path):
     recipe = load_recipe(str(tiny.write_recipe(tiny.PAPER, backbones, tmp_path / "paper.toml")))
-    objective = PartitionLosses(Network(recipe, 4).partitioner, 4).requires_grad_(False)
+    partitioner = Network(recipe, 4).partitioner
+    objective = PartitionLosses(partitioner, Classifier(3, partitioner.backbone.width, 4), FineTuning())
+    objective.requires_grad_(False)
     objective.classifier.together.weight.zero_()
     objective.classifier.together.bias[:] = torch.tensor([0.4, 0.3, 0.2, 0.1]).log()
     total, l_cls, l_r = objective(Batch(torch.rand(1, 3, 64, 64), None, None, torch.eye(4)[:1], None, None), 0).tolist()

@@ -8,7 +8,7 @@ from partwise import __version__
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
-MODELS = "birds, faces, a model's folder, or your own classifier: a Hugging Face name, or module:function"
+MODELS = "birds, faces, either with -pooled, a model's folder, a Hugging Face classifier, or module:function"
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -60,7 +60,11 @@ def _evaluate(commands: Commands) -> None:
 
 def _train(commands: Commands) -> None:
     option = commands.add_parser("train", help="train a model; run it again to resume").add_argument
-    option("recipe", metavar="RECIPE", help="quick, birds, faces, paper-birds, paper-faces, or a TOML file")
+    option(
+        "recipe",
+        metavar="RECIPE",
+        help="quick, a shipped model's name, paper-birds, paper-faces, or a TOML file",
+    )
     option("--data", type=Path, required=True, metavar="DIR", help="class folders, a zip, CUB or FER-2013")
     option("--out", type=Path, required=True, metavar="DIR", help="the folder to save the model in")
     option("--overwrite", action="store_true", help="replace the model that is there")

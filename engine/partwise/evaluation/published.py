@@ -19,6 +19,9 @@ PUBLISHED = {
             "Plain ResNet-101": 0.8502,
             "Plain ResNet-50": 0.8445,
             "Plain ResNet-18": 0.8167,
+            "Plain VGG-16": 0.8381,
+            "Plain Inception V3": 0.8405,
+            "Mutual-channel loss": 0.8730,
         },
         weights={
             "0": {
@@ -46,6 +49,8 @@ PUBLISHED = {
             "Plain ResNet-101": 0.7144,
             "Plain ResNet-50": 0.7047,
             "Plain ResNet-18": 0.6974,
+            "Plain VGG-16": 0.7035,
+            "Plain Inception V3": 0.6899,
         },
         weights={
             "1": {

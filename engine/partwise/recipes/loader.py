@@ -59,7 +59,9 @@ def _on_its_base(own: dict[str, Any], name: str) -> dict[str, Any]:
     base, bases = str(own["base"]), built_in(int(own["version"]))
     if base not in bases:
         raise PartwiseError(f"In {name}, base = {base!r} is not built in. {_nearest(base, list(bases))}")
-    merged = _read(bases[base])
+    merged = _on_its_base(_read(bases[base]), base)
+    if own["version"] == 1:  # which had no such section
+        merged.pop("preparation", None)
     for key, value in own.items():
         if isinstance(value, dict) and isinstance(inherited := merged.get(key), dict):
             value = _without_replaced(inherited, value) | value

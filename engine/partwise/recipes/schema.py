@@ -87,10 +87,12 @@ class Schedule(Section):
 
 
 class FineTuning(Schedule):
+    """How a backbone is tuned."""
+
     drop_path: Probability = 0
     "Stochastic depth at the last block. It falls to 0 at the first."
     frozen_blocks: int = Field(default=0, ge=0)
-    "So many of the first blocks are not trained, which saves time."
+    "So many of the first blocks are not trained. With pooled experts and `augment = 0`, what they give is cached."
 
 
 class PartitionSettings(Schedule):
@@ -215,7 +217,7 @@ class TuningSettings(FineTuning):
     start: Literal["zero", "fitted"] = "zero"
     "With `fitted`, experts and gate are first fitted on frozen features, which suits few images in many classes."
     sizes: tuple[Size, ...] = ()
-    "Image sizes for equal parts of the run. Small ones first save time. If empty, `experts.size`."
+    "Image sizes for equal parts of the run. Small ones first save time. If empty, the size that the experts read."
     patch_share: float = Field(default=1.0, gt=0, le=1)
     "The largest fraction of a view's patches that is read."
     reach_jitter: float = Field(default=0, ge=0, le=10)

@@ -74,23 +74,27 @@ def train_black_box(network: Network, extractor: Extractor, dataset: Dataset, im
         locations = extractor.locate(samples, split)
         return extractor.encode(samples, locations, f"Black box on {split}", encoder, network.framing)
 
-    if is_probe:
-        for_inference(encoder)
+    def solved(solver: str) -> Classifier:
         table = read(dataset.train, "train")
         table = table.joined(read(dataset.val, "val")) if recipe.experts.refit else table
-        classifier = probe(table, len(dataset.classes), recipe.experts, recipe.seed)
-        read_with = "backbone" if from_experts else "backbone before tuning"
+        return probe(table, len(dataset.classes), recipe.experts.model_copy(update={"solver": solver}), recipe.seed)
+
+    if is_probe:
+        for_inference(encoder)
+        classifier, read_with = solved(recipe.experts.solver), "backbone" if from_experts else "backbone before tuning"
         method = f"a linear probe on the same {read_with}, crop and patches, with no isolation"
     else:
         schedules = recipe.tuning.schedules() if like_experts else [settings]
         images = images if like_experts else dataclasses.replace(images, taught=None)
         classifier = fine_tune("Training the black box", encoder, images, schedules, recipe.seed)
         for_inference(encoder)
+        if like_experts and recipe.experts.refit:  # the experts learn from the validation images, so it does too
+            classifier = solved("discriminant")._replace(curves=classifier.curves)
         start = "the experts' trained network with its mask lifted" if from_experts else "the same pretrained backbone"
         epochs = sum(schedule.epochs for schedule in schedules)
         method = f"a plain classifier on {start}, fine-tuned for {epochs:g} epoch{'s' * (epochs != 1)}"
     answers = classifier.logits(read(dataset.test, "test")).argmax(dim=1)
-    return BlackBox(answers, method, like_experts or not recipe.tuned, classifier.curves)
+    return BlackBox(answers, method, like_experts or not recipe.tuning.schedules(), classifier.curves)
 
 
 def _probe_summaries(network: Network, extractor: Extractor, dataset: Dataset) -> BlackBox:
@@ -102,7 +106,7 @@ def _probe_summaries(network: Network, extractor: Extractor, dataset: Dataset) -
     table = read(dataset.train + dataset.val * settings.refit, "train")
     classifier, test = probe(table, len(dataset.classes), settings, network.recipe.seed), read(dataset.test, "test")
     method = "a linear probe on the same backbone's summary of the whole image, with no crop"
-    return BlackBox(classifier.logits(test).argmax(dim=1), method, not network.recipe.tuned, {})
+    return BlackBox(classifier.logits(test).argmax(dim=1), method, not network.recipe.tuning.schedules(), {})
 
 
 def probe(table: FeatureTable, classes: int, settings: ExpertSettings, seed: int) -> Classifier:

@@ -44,13 +44,11 @@ def fit_subset_temperatures(head: Head, held_out: Sequence[HeldOut]) -> None:
         weights.append(torch.stack([head.gate(features, logits, present & subset) for subset in choices]))
         calibrated.append(logits / head.log_temperature.exp())
         labels.append(label)
-    all_opinions, all_labels = torch.cat(calibrated), torch.cat(labels)
+    all_logits, all_labels = torch.cat(calibrated), torch.cat(labels)
     head.subset_log_temperatures = torch.zeros(2**concepts)
     for subset, own in zip(choices, torch.cat(weights, dim=1), strict=True):
         if (decided := own.any(dim=1)).any():
-            best = best_log_temperature(
-                head.mixing, own[decided], all_opinions[decided], all_labels[decided], gap_weight
-            )
+            best = best_log_temperature(head.mixing, own[decided], all_logits[decided], all_labels[decided], gap_weight)
             head.subset_log_temperatures[subset_index(subset)] = best
 
 

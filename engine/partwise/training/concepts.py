@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
-import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 
 from partwise.checkpoint.card import read_card
 from partwise.checkpoint.network import Network
@@ -18,20 +17,16 @@ from partwise.errors import PartwiseError
 from partwise.features.extraction import Extractor
 from partwise.features.frozen_blocks import cache_frozen_blocks
 from partwise.features.tables import FeatureTable
-from partwise.model.partition import occurrence_loss
-from partwise.model.partitioner import Partitioner
-from partwise.model.pixels import normalise
-from partwise.recipes.schema import FineTuning, Recipe, Schedule
+from partwise.recipes.schema import Recipe
 from partwise.runtime import hardware
 from partwise.training.cross_validation import folds_of
 from partwise.training.foreground import SENTENCES, choose_foreground
-from partwise.training.loop import Curves, Objective, chained, optimise
+from partwise.training.loop import Curves
 from partwise.training.marks import Answer, Mark, answered, find_marks
-from partwise.training.pipeline import MAX_CONCEPTS, Batch, whole_images
+from partwise.training.partition import train_partition
+from partwise.training.pipeline import MAX_CONCEPTS
 from partwise.training.recurrence import TOO_FEW, Recurrence, are_spots, search, spot_test
 from partwise.training.seeding import seed_partition, seeding_samples, start_at_seeds
-
-CLASSIFIER_WIDTH = 256
 
 
 class Concepts(NamedTuple):
@@ -40,40 +35,6 @@ class Concepts(NamedTuple):
     sentence: str = ""  # on that choice, if there was one
     marks: Sequence[Mark] = ()
     kept_from: str | None = None  # the hash of the weights that these concepts were taken from
-
-
-class Classifier(nn.Module):
-    """The paper's h, which only serves to train the partition: a 1×1 convolution, then a full layer."""
-
-    def __init__(self, concepts: int, width: int, classes: int) -> None:
-        super().__init__()
-        self.each = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, CLASSIFIER_WIDTH), nn.ReLU())
-        self.together = nn.Linear(concepts * CLASSIFIER_WIDTH, classes)
-
-    def forward(self, pooled: Tensor) -> Tensor:
-        return self.together(self.each(pooled).flatten(1))
-
-
-class PartitionLosses(Objective):
-    terms = ("loss", "classification loss", "occurrence loss")
-
-    def __init__(self, partitioner: Partitioner, classifier: Classifier, schedule: FineTuning) -> None:
-        super().__init__()
-        self.settings, self.partition = partitioner.settings, partitioner.partition
-        self.backbone = partitioner.backbone.unfreeze(schedule.frozen_blocks)
-        self.classifier, self.drop_path = classifier, schedule.drop_path
-
-    def extra_repr(self) -> str:
-        return f"occurrence_weight={self.settings.occurrence_weight}, seeded={self.settings.seeded}"
-
-    def forward(self, batch: Batch, elapsed: float) -> Tensor:
-        drop_path = batch.drop_path(self.drop_path, len(self.backbone.blocks))
-        with hardware.mixed_precision():
-            tokens, _ = self.backbone(normalise(batch.pixels), drop_path)
-        parts = self.partition(tokens)
-        classification = F.cross_entropy(self.classifier(parts.pooled), batch.target)
-        occurrence = occurrence_loss(parts.occurrence[:, :-1])
-        return torch.stack([classification + self.settings.occurrence_weight * occurrence, classification, occurrence])
 
 
 def find_concepts(recipe: Recipe, dataset: Dataset, ignore_marks: Answer = ()) -> Concepts:
@@ -97,7 +58,7 @@ def find_concepts(recipe: Recipe, dataset: Dataset, ignore_marks: Answer = ()) -
     cache_frozen_blocks(network.partitioner.backbone, recipe.partition_tuning)
     if not recipe.partition.seeded and recipe.partition.start != "random":
         start_at_seeds(network, dataset)
-    curves = _train_partition(network, dataset) if recipe.partition.epochs or recipe.partition_tuning else {}
+    curves = train_partition(network, dataset) if recipe.partition.epochs or recipe.partition_tuning else {}
     round_as_stored(network)
     return Concepts(network, curves, sentence, marks)
 
@@ -163,16 +124,3 @@ def _add_spots(network: Network, found: Recurrence | None) -> None:
         network.repartition(recipe.with_partition(spots=is_spotted, concepts=settings.concepts + is_spotted))
     if network.partitioner.partition.spots is not None:
         network.partitioner.partition.spots.copy_(test)
-
-
-def _train_partition(network: Network, dataset: Dataset) -> Curves:
-    recipe, partitioner, settings = network.recipe, network.partitioner, network.recipe.partition
-    torch.manual_seed(recipe.seed)  # the classifier starts the same whether the seeding was computed or remembered
-    classifier = Classifier(settings.concepts, partitioner.backbone.width, len(dataset.classes))
-    frozen = len(partitioner.backbone.blocks) * settings.seeded
-    own = FineTuning(**settings.model_dump(include=set(Schedule.model_fields)), frozen_blocks=frozen)
-    images, curves = whole_images(network, dataset), []
-    for number, schedule in enumerate(recipe.partition_tuning or [own]):
-        losses = PartitionLosses(partitioner, classifier, schedule)
-        curves.append(optimise("Learning concepts", losses, images, schedule, recipe.seed + number))
-    return chained(curves)

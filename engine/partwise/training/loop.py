@@ -20,6 +20,7 @@ from partwise.training.pipeline import Batch, TrainingSet, Views
 
 SAVE_EVERY_SECONDS = 120.0
 WARM_UP = 0.04
+SLICE_TOKENS = 1600
 CURVE_POINTS = 50
 RECENT_STEPS = 50  # that the figures of a progress event are the mean of
 
@@ -68,10 +69,10 @@ def _run(stage: str, name: str, objective: Objective, views: Views, seed: int) -
     saved_at = time.monotonic()
     progress.report(stage, len(history), views.steps)
     for step, batch in enumerate(views.loader(seed, len(history)), start=len(history)):
-        terms = shared(batch.to(device), step / views.steps)
+        shares = [_backward(shared, some.to(device), step / views.steps, views.batch) for some in _slices(batch)]
+        terms = torch.stack(shares).sum(dim=0)
         if not terms[0].isfinite():
             raise PartwiseError(f"{stage} diverged at step {step}. Lower the recipe's learning_rate.")
-        (terms[0] * len(batch.label) * processes / views.batch).backward()  # shares of a batch may be unequal
         nn.utils.clip_grad_norm_(objective.parameters(), 1.0 if schedule.optimiser != "sgd" else torch.inf)
         for optimiser in optimisers:
             for group in optimiser.param_groups:
@@ -87,6 +88,21 @@ def _run(stage: str, name: str, objective: Objective, views: Views, seed: int) -
     if distributed.is_main():
         cache.write(name, _snapshot(objective, [], history))
         cache.place(unfinished).unlink(missing_ok=True)
+
+
+def _slices(batch: Batch) -> list[Batch]:
+    """A processor is a fifth faster on a few images at a time. Several processes must take their steps together."""
+    if hardware.device().type != "cpu" or distributed.world_size() > 1:
+        return [batch]
+    count = -(-batch.assignment.numel() // SLICE_TOKENS)
+    return [Batch(*some) for some in zip(*(part.chunk(count) for part in batch), strict=True)]
+
+
+def _backward(objective: nn.Module, some: Batch, elapsed: float, whole: int) -> Tensor:
+    """Adds these images' share of the whole batch's gradients, and gives their share of its terms."""
+    terms = objective(some, elapsed) * len(some.label) * distributed.world_size() / whole
+    terms[0].backward()
+    return terms.detach()
 
 
 def _pace(step: int, steps: int, schedule: Schedule) -> float:

@@ -12,6 +12,7 @@ from torch import Tensor
 from partwise.charts.sheet import captioned_rows
 from partwise.errors import PartwiseError
 from partwise.evaluation.report import Shortcut
+from partwise.evaluation.shortcuts import LONGEST
 from partwise.features.tables import labels_of
 from partwise.model.partition import marked
 from partwise.training.foreground import border, ridge
@@ -30,7 +31,7 @@ MISTAKEN = 0.002  # the share of other tokens that its test fires on,
 THRESHOLDS = 0.2, 0.5  # if that lies so far along the way from them to the mark's
 ROUNDS, OTHERS = 3, 60  # in which its test is fitted, and photos of the other classes that show what it is not
 FLAT = 0.65  # of a drawing's neighbouring pixels
-SQUARE, SAME_PIXELS, LONGEST = 10, 4.0, 640  # a pasted mark has a square of this side, within so many grey levels
+SQUARE, SAME_PIXELS = 10, 4.0  # a pasted mark has a square of this side, within so many grey levels
 
 
 class Mark(NamedTuple):

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 import safetensors.torch
-from torch import Tensor
 
 from partwise.charts.sheet import captioned_rows, sheet
 from partwise.checkpoint.card import CARD, Card
@@ -113,7 +112,7 @@ def measure(stages: Stages, dataset: Dataset, folder_name: str) -> Results:
         IMAGE_TABLE: table_file(tabulate(network, dataset.test, stages.test, warned), card),
         SHEET: sheet(sheets.painted(network, dataset.test, stages.test.locations, drawn), card.concepts),
     }
-    findings, is_right, split, _ = stages.checked
+    findings, is_right, split, *_ = stages.checked
     if told := worth_telling(findings):
         files[SHORTCUT_SHEET] = captioned_rows({text: row for found in told for text, row in found.pictures.items()})
     if marks := stages.concepts.marks:
@@ -130,13 +129,12 @@ def _report(stages: Stages, dataset: Dataset, card: Card, scores: Scores, audit:
     guesses = network.head.judge(test.features, test.present).logits.argmax(dim=1)
     samples = dataset.train + dataset.val + dataset.test
     is_few = cross_validation.is_due(test.label, len(dataset.classes), len(samples))
-    is_labelled_by_user = dataset.kind == "folders"
-    blind = _out_of_fold(stages, samples) if network.recipe.is_frozen and (is_few or is_labelled_by_user) else None
-    crossed = _cross_validated(samples, blind) if is_few and blind is not None else None
-    learnt = len(dataset.train + dataset.val)
-    faults = _partition_warnings(stages, card)
-    if is_labelled_by_user:
+    crossed = _cross_validated(stages, samples) if is_few and network.recipe.is_frozen else None
+    faults, suspects = _partition_warnings(stages, card), []
+    if dataset.kind == "folders":
         faults += accuracy_warnings(card.labels, scores.confusion, crossed.confusion if crossed else None)
+        if stages.checked.logits is not None:
+            suspects = find_suspects(dataset.train + dataset.val, stages.checked.logits)
 
     return Report(
         **dict(scores),
@@ -152,7 +150,7 @@ def _report(stages: Stages, dataset: Dataset, card: Card, scores: Scores, audit:
         foreground=stages.concepts.sentence,
         shortcuts=audit.shortcuts,
         misled_by=audit.misled_by,
-        suspects=[] if blind is None else find_suspects(samples[:learnt], blind[:learnt]),
+        suspects=suspects,
     )
 
 
@@ -164,14 +162,11 @@ def _partition_warnings(stages: Stages, card: Card) -> list[str]:
     return partition_warnings(occurrence, card.concepts, stages.concepts.curves.get("occurrence loss", []))
 
 
-def _out_of_fold(stages: Stages, samples: Sequence[Sample]) -> Tensor:
-    """Logits for the images of all three splits, each from experts that never saw it."""
+def _cross_validated(stages: Stages, samples: Sequence[Sample]) -> CrossValidation:
+    """The images of all three splits, each judged by experts that never saw it."""
     network, mend = stages.concepts.network, stages.checked.changes.remove if stages.checked.changes else None
     table = stages.train.table.joined(stages.val.table).joined(stages.test.table)
-    return cross_validation.out_of_fold(network.head, network.recipe, samples, table, mend)
-
-
-def _cross_validated(samples: Sequence[Sample], logits: Tensor) -> CrossValidation:
+    logits = cross_validation.out_of_fold(network.head, network.recipe, samples, table, mend)
     rows = np.unique(copy_groups(samples))  # copies, and photos that belong together, count once
     counts = confusion(labels_of(samples)[rows], logits[rows].argmax(dim=1))
     return CrossValidation(folds=cross_validation.FOLDS, confusion=counts)

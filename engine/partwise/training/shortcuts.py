@@ -42,6 +42,7 @@ class Checked(NamedTuple):
     is_right: np.ndarray  # for each photo that was checked
     split: str  # which those were
     changes: Changes | None = None  # if the model is to be mended
+    logits: Tensor | None = None  # of the training and validation photos, out of fold
 
 
 def check(concepts: Concepts, extractor: Extractor, dataset: Dataset, splits: Sequence[SplitFeatures]) -> Checked:
@@ -83,7 +84,7 @@ def check(concepts: Concepts, extractor: Extractor, dataset: Dataset, splits: Se
         folds, changes = fitted(holes + followed)
         is_right = are_right(folds, table)
         findings = [f._replace(after=f.trial.outcome(judge(folds), is_right)) if f.misleads else f for f in findings]
-    return Checked(findings, is_right, "cross-validated", changes)
+    return Checked(findings, is_right, "cross-validated", changes, folds.logits(table))
 
 
 def _marked_copies(mark: Mark, samples: Sequence[Sample]) -> Copies:
