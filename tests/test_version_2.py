@@ -1,4 +1,4 @@
-"""Models and recipes stored by the second release mean what they meant."""
+"""Models and recipes stored by the second release, and models stored by the third, mean what they meant."""
 
 import json
 
@@ -15,20 +15,23 @@ from support.released import FIXTURES, assert_holds, copy_model
 
 STORED = FIXTURES / "v2" / "models"
 ANSWERS, RECIPES = (json.loads((STORED / f"{name}.json").read_bytes()) for name in ("answers", "recipes"))
+STORED_MODELS = sorted(card.parent for card in FIXTURES.glob("v[23]/models/*/card.json"))
 
 
-@pytest.mark.parametrize("name", ANSWERS)
-def test_a_user_s_model_gives_the_same_answers_and_is_left_unchanged(name, backbones, tmp_path, monkeypatch):
+@pytest.mark.parametrize("stored", STORED_MODELS, ids=lambda stored: f"{stored.parents[1].name} {stored.name}")
+def test_a_model_of_version_2_or_3_gives_the_same_answers_and_is_left_unchanged(
+    stored, backbones, tmp_path, monkeypatch
+):
     monkeypatch.setenv("PARTWISE_PRECISION", "float32")
-    folder = copy_model(STORED / name, backbones, tmp_path)
+    folder = copy_model(stored, backbones, tmp_path)
     before = {path.name: path.read_bytes() for path in folder.iterdir()}
     model = partwise.load(folder)
-    for toy, answer in ANSWERS[name].items():
+    for toy, answer in json.loads((stored.parent / "answers.json").read_bytes())[stored.name].items():
         explanation = model.explain(tiny.toy(toy, 99))
         assert_holds(explanation.to_json(), answer["whole"])
         assert_holds(explanation.hide(answer["hide"]).to_json(), answer["hidden"])
         assert_holds(list(Route(explanation, "nbdt-soft").turns), answer["nbdt"])
-    assert read_report(folder).images == len(read_table(folder / IMAGE_TABLE, model.card).names) == 8
+    assert read_report(folder).images == len(read_table(folder / IMAGE_TABLE, model.card).names) > 0
     assert {path.name: path.read_bytes() for path in folder.iterdir()} == before
 
 

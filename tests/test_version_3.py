@@ -1,28 +1,24 @@
-"""Models, zips, recipes and Train runs stored by the third release mean what they meant."""
+"""Zips, audits, recipes and Train runs stored by the third release mean what they meant."""
 
 import json
 import shutil
 
 import pytest
 
-import partwise
 from partwise.checkpoint import library
 from partwise.checkpoint.card import read_card
-from partwise.checkpoint.folder import IMAGE_TABLE
 from partwise.checkpoint.names import named_card
 from partwise.checkpoint.samples import read_samples
 from partwise.checkpoint.splits import open_as_trained
 from partwise.evaluation.findings import read_audit
-from partwise.evaluation.image_table import read_table
 from partwise.evaluation.report import read_report
-from partwise.explain.route import Route
 from partwise.recipes.loader import load_recipe
 from partwise.training.projects import project, runs
 from support import tiny
-from support.released import FIXTURES, assert_holds, copy_model
+from support.released import FIXTURES, assert_holds
 
 STORED = FIXTURES / "v3" / "models"
-ANSWERS, RECIPES = (json.loads((STORED / f"{name}.json").read_bytes()) for name in ("answers", "recipes"))
+RECIPES = json.loads((STORED / "recipes.json").read_bytes())
 
 
 @pytest.fixture(autouse=True)
@@ -32,21 +28,6 @@ def home(tmp_path, monkeypatch):
 
 def stored(name, file):
     return json.loads((STORED / name / file).read_bytes())
-
-
-@pytest.mark.parametrize("name", ANSWERS)
-def test_a_user_s_model_gives_the_same_answers_and_is_left_unchanged(name, backbones, tmp_path, monkeypatch):
-    monkeypatch.setenv("PARTWISE_PRECISION", "float32")
-    folder = copy_model(STORED / name, backbones, tmp_path)
-    before = {path.name: path.read_bytes() for path in folder.iterdir()}
-    model = partwise.load(folder)
-    for toy, answer in ANSWERS[name].items():
-        explanation = model.explain(tiny.toy(toy, 99))
-        assert_holds(explanation.to_json(), answer["whole"])
-        assert_holds(explanation.hide(answer["hide"]).to_json(), answer["hidden"])
-        assert_holds(list(Route(explanation, "nbdt-soft").turns), answer["nbdt"])
-    assert read_report(folder).images == len(read_table(folder / IMAGE_TABLE, model.card).names)
-    assert {path.name: path.read_bytes() for path in folder.iterdir()} == before
 
 
 @pytest.mark.parametrize("name", ["frozen", "tuned"])  # the third's card has the foreground that training chose
