@@ -65,7 +65,8 @@ class Hierarchy:
             passed = (step for end in ends for step in pairwise(self.tree.path(end)))
             notes = {child: f"This image: {percent(turns[child])} at the fork above." for _, child in passed}
             lit = drawing.lighting(self.tree, list(dict.fromkeys(ends)), notes)
-        return Drawing(drawing.standalone(drawing.drawing(self.tree, self.names), lit))
+        element = drawing.element(drawing.drawing(self.tree, self.names), lit)
+        return Drawing(f"<style>{drawing.STYLE}</style>{element}<script>{drawing.SCRIPT}</script>")
 
     def to_json(self) -> dict[str, Any]:
         """As the dashboard exports a hierarchy. A class's `id` is its row in the weights."""

@@ -129,5 +129,6 @@ def test_one_file_holds_several_photos_and_needs_only_the_card_and_the_weights(p
     (written,) = tmp_path.glob("*.html")
     page, model = written.read_text(encoding="utf-8"), partwise.load(folder)
     assert titles(page) == [model.explain(photo).story.title for photo in photos[::2]]
+    assert "can see the whole photo" in page and "given only that part" not in page  # these experts are pooled
     assert "broken.jpg could not be explained" in page and str(tmp_path) not in page
     assert [titles(photo["slides"][""])[-1] for photo in unpacked(page)] == ["The way there, as questions"] * 2

@@ -65,3 +65,9 @@ def test_a_grid_is_saved_by_the_ending_of_its_name(toy_model, tmp_path):
 def test_a_grid_needs_explanations(given):
     with pytest.raises(PartwiseError, match="explain_many"):
         partwise.grid(given)
+
+
+def test_the_paper_s_model_has_a_weight_for_every_concept(paper_folder):
+    explanation = partwise.load(paper_folder).explain(tiny.toy("red toy", 99))
+    weights = [f"weight {concept.weight:.0%}" for concept in explanation.concepts]
+    assert texts(partwise.grid(explanation))[-len(weights) :] == weights

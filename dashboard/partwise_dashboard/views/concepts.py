@@ -16,8 +16,7 @@ from partwise.explain.glossary import GLOSSARY
 from partwise_dashboard.session import examples
 from partwise_dashboard.session.state import View
 from partwise_dashboard.views import data_notice, name_editor, pickers
-from partwise_dashboard.widgets import blocks
-from partwise_dashboard.widgets.text import plain
+from partwise_dashboard.widgets import blocks, plain
 
 ROWS, MOST_ROWS = 4, 12  # of the grid
 

@@ -7,14 +7,15 @@ import base64
 import hashlib
 import io
 from collections.abc import Container
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
-from PIL import Image, ImageChops
+from PIL import Image
 
 from partwise.charts import pictures
 from partwise.explain.evidence import Evidence
 from partwise.explain.explanation import Explanation
+from partwise.explain.overlay import dimmed, painted
 from partwise.images import Enlarge
 
 SIDE = 840  # pixels
@@ -23,8 +24,8 @@ QUALITY = 72
 
 class Album:
     def __init__(self, evidence: Evidence, enlarge: Enlarge | None = None) -> None:
-        self._evidence, self._enlarge = evidence, cache(enlarge) if enlarge else None
-        self._concepts = range(len(evidence.present))
+        self._evidence, self._enlarge = evidence, enlarge
+        self._concepts = set(range(len(evidence.present)))
         self._urls: dict[str, str] = {}
         self._layers: dict[tuple[int, bool], str] = {}
 
@@ -34,11 +35,11 @@ class Album:
 
     @cached_property
     def photo(self) -> str:
-        return self._add(pictures.unpainted(self._evidence, SIDE, self._enlarge))
+        return self._add(self._photo)
 
     @cached_property
     def cutouts(self) -> list[str]:
-        return [self._add(pictures.patches(self._evidence, concept, 224)) for concept in self._concepts]
+        return [self._add(pictures.patches(self._evidence, concept, 224)) for concept in sorted(self._concepts)]
 
     def spot(self, patches: np.ndarray) -> str:
         return self._add(pictures.spot(self._evidence, patches))
@@ -53,29 +54,30 @@ class Album:
     @property
     def aspect(self) -> float:
         """Of `photo` and `partition`."""
-        return round(self._dimmed.width / self._dimmed.height, 3)
+        return round(self._photo.width / self._photo.height, 3)
 
     @cached_property
     def subject(self) -> tuple[float, ...]:
         """The box around the parts, as shares of those pictures: left, top, right and bottom."""
-        outlined = pictures.paint(self._evidence, SIDE, enlarge=self._enlarge)
-        box = ImageChops.difference(outlined, self._dimmed).getbbox() or (0, 0, *outlined.size)
-        return tuple(round(edge / length, 3) for edge, length in zip(box, outlined.size * 2, strict=True))
+        box = self._alone(self._concepts).getbbox() or (0, 0, *self._photo.size)
+        return tuple(round(edge / length, 3) for edge, length in zip(box, self._photo.size * 2, strict=True))
 
     @cached_property
-    def _dimmed(self) -> Image.Image:
-        return pictures.paint(self._evidence, SIDE, self._concepts, self._enlarge)
+    def _photo(self) -> Image.Image:
+        return pictures.unpainted(self._evidence, SIDE, self._enlarge)
 
     @cached_property
     def _ground(self) -> str:
-        return self._add(self._dimmed)
+        return self._add(dimmed(self._photo))
+
+    def _alone(self, concepts: set[int], striped: Container[int] = ()) -> Image.Image:
+        """Outlined, with all the rest transparent."""
+        window, clear = pictures.window(self._evidence), Image.new("RGBA", self._photo.size)
+        return painted(self._evidence, self._photo, window, self._concepts - concepts, striped, ground=clear)
 
     def _layer(self, concept: int, striped: bool) -> str:
         if (concept, striped) not in self._layers:
-            others = [k for k in self._concepts if k != concept]
-            layer = pictures.paint(self._evidence, SIDE, others, self._enlarge, [concept] * striped)
-            layer.putalpha(Image.fromarray((np.asarray(layer) != np.asarray(self._dimmed)).any(axis=-1)))
-            self._layers[concept, striped] = self._add(layer)
+            self._layers[concept, striped] = self._add(self._alone({concept}, [concept] * striped))
         return self._layers[concept, striped]
 
     def _add(self, picture: Image.Image) -> str:

@@ -101,7 +101,3 @@ def element(drawn: Mapping[str, Any] | None, lit: Mapping[str, Any] | None = Non
         sides = " and ".join(f"“{nodes[child]['name']}”" for child in nodes[-1]["children"])
         fallback = html.escape(f"{nodes[-1]['name']}: the first fork parts {sides}. Drawing the tree needs scripts.")
     return f'<partwise-tree><script type="application/json">{data}</script><p>{fallback}</p></partwise-tree>'
-
-
-def standalone(drawn: Mapping[str, Any], lit: Mapping[str, Any] | None = None) -> str:
-    return f"<style>{STYLE}</style>{element(drawn, lit)}<script>{SCRIPT}</script>"

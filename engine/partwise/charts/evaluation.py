@@ -49,8 +49,7 @@ def accuracy(card: Card, report: Report, paper: Published | None) -> go.Figure:
 
 
 def expert_accuracy(card: Card, report: Report) -> go.Figure:
-    shares, title = [concept.accuracy or 0.0 for concept in report.concepts], "How good is each part alone?"
-    return share_bars(title, card.concepts, shares, theme.concept_colours(len(shares)))
+    return share_bars("How good is each part alone?", card.concepts, [each.accuracy or 0.0 for each in report.concepts])
 
 
 def leaning_classes(card: Card, report: Report, concept: int) -> go.Figure:
@@ -61,8 +60,8 @@ def leaning_classes(card: Card, report: Report, concept: int) -> go.Figure:
 
 
 def class_weights(card: Card, report: Report, label: int) -> go.Figure:
-    shares, title = [concept.class_weights[label] or 0.0 for concept in report.concepts], "Which parts does it lean on?"
-    return share_bars(f"{title} (mean weight)", card.concepts, shares, theme.concept_colours(len(shares)))
+    shares = [concept.class_weights[label] or 0.0 for concept in report.concepts]
+    return share_bars("Which parts does it lean on? (mean weight)", card.concepts, shares)
 
 
 def weights_by_gamma(names: Sequence[str], weights: Mapping[str, Sequence[float]], ours: bool) -> go.Figure:
@@ -180,11 +179,10 @@ def blame(card: Card, shared_out: Blame) -> go.Figure:
     means = np.array(shared_out.means) * (1 if shared_out.of_mistakes else -1)  # blame counts against the true class
     pulls = (means / (np.abs(means).sum() or 1)).tolist()
     texts = [f"{pull:z.0%}".replace("-", "−") for pull in pulls]
-    trace = bars(card.concepts, pulls, texts, theme.concept_colours(len(pulls)), meta="pull")
+    trace = bars(card.concepts, pulls, texts, [*map(theme.concept_colour, range(len(pulls)))], meta="pull")
     title = "Which part is to blame?" if shared_out.of_mistakes else "Which part did most for the verdict?"
-    return styled(
-        go.Figure(trace, {"xaxis": span(pulls), "yaxis": listing(card.concepts)}), title, 70 + 32 * len(pulls)
-    )
+    layout = {"xaxis": span(pulls), "yaxis": listing(card.concepts)}
+    return styled(go.Figure(trace, layout), title, 70 + 32 * len(pulls))
 
 
 def training(stage: str, terms: Mapping[str, Sequence[float]]) -> go.Figure:

@@ -4,14 +4,11 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-
 from partwise.charts.album import Album
 from partwise.explain.explanation import Explanation, concept_indices
 from partwise.explain.spot import Spot
 from partwise.explain.story import the
 from partwise.images import Enlarge
-from partwise.model.framing import BACKGROUND
 
 
 class Turn(NamedTuple):
@@ -28,7 +25,7 @@ def caveats(explanation: Explanation, edits: Sequence[str]) -> list[str]:
 
 
 class Exhibit:
-    """Only `spot` and `erased` run the backbone, once each."""
+    """Only the search for the `spot` runs the backbone."""
 
     def __init__(
         self,
@@ -68,11 +65,7 @@ class Exhibit:
     @cached_property
     def erased(self) -> Explanation | None:
         """Without the spot."""
-        if self.spot is None:
-            return None
-        model, evidence = self.explanation.model, self.explanation.evidence
-        erased = model.repaint(evidence, np.where(self.spot.patches, BACKGROUND, evidence.assignment))
-        return Explanation(model, erased, self.explanation.hidden)
+        return Explanation(self.explanation.model, self.spot.erased, self.explanation.hidden) if self.spot else None
 
     @cached_property
     def turn(self) -> Turn | None:

@@ -10,7 +10,7 @@ from partwise.charts.theme import ACCENT, CONTRAST, MUTED, plain, styled
 from partwise.explain.bars import Bar, bar_table
 from partwise.explain.explanation import Explanation, Order
 from partwise.explain.results import Contest
-from partwise.explain.story import Story, percent
+from partwise.explain.story import percent
 
 
 def gate_weights(explanation: Explanation, usual: Sequence[float]) -> go.Figure:
@@ -60,19 +60,6 @@ def ablation_curves(explanation: Explanation, order: Order = "weight") -> go.Fig
         "yaxis": theme.share_axis("Probability of the verdict"),
     }
     return styled(go.Figure(traces, layout), "What happens as parts are added or removed?", 340)
-
-
-def turned_bars(before: Story, after: Story) -> str:
-    """As HTML: the pulls once the verdict has turned, in the order and on the axis of those before it."""
-    bars = []
-    for k in map(before.concepts.index, before.ranked):
-        concept, pull = after.concepts[k], -after.pull(after.concepts[k])
-        text = f"{pull}%".replace("-", "−") if concept in after.heard else after.figure(concept)
-        bars.append(Bar(concept.name, pull, text, theme.concept_colour(k)))
-    if after.remainder:
-        pull = -after.in_percent(after.remainder)
-        bars.append(Bar("no one part", pull, f"{pull}%".replace("-", "−"), MUTED))
-    return bar_table(bars, f"← {after.label}", "Each part's pull", f"{before.label} →")
 
 
 def contest(explanation: Explanation, result: Contest) -> str:

@@ -17,7 +17,7 @@ from partwise.errors import PartwiseError
 from partwise.explain.explanation import Explanation
 from partwise.explain.palette import concept_colour
 from partwise.explain.results import Concept
-from partwise.explain.story import Story
+from partwise.explain.story import Story, signed
 from partwise.images import data_url
 
 MAX_ROWS = 50
@@ -47,7 +47,7 @@ class Grid:
         for row in rows:
             story = row.story
             rival = f" rather than {story.rival}" * (row.card.wrapped and row.decided)  # a pull is against one class
-            remainder = f"no one part {story.in_percent(story.remainder)}%".replace("-", "−") * bool(story.remainder)
+            remainder = f"no one part {signed(story.in_percent(story.remainder))}" * bool(story.remainder)
             self._add_pictures(pictures.lit_parts(row, CELL * SCALE))
             self._add_texts([story.brief + rival, *(_caption(story, each) for each in story.concepts), remainder])
             self.height += GAP

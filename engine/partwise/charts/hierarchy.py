@@ -41,28 +41,26 @@ def _facts(card: Card, tree: Tree, report: Report, rule: str) -> list[str]:
 
 def telling_concepts(report: Report) -> dict[int, list[int]]:
     """By node: the concepts that matter more at that fork than they usually do, over the test photos."""
-    shares = _fork_shares(report)
-    if not shares:
-        return {}
-    usual = usual_shares(torch.tensor(list(shares.values())))
-    return {node: standing_out(torch.tensor(own), usual) for node, own in shares.items()}
+    shares, usual = _fork_shares(report)
+    return {node: standing_out(torch.tensor(own), torch.tensor(usual)) for node, own in shares.items()}
 
 
 def fork_bars(card: Card, report: Report, node: int) -> str | None:
     """Each concept's share of a fork over the test photos, beside its usual one. The furthest above comes first."""
-    shares = _fork_shares(report)
+    shares, usual = _fork_shares(report)
     if node not in shares:
         return None
-    usual = usual_shares(torch.tensor(list(shares.values()))).tolist()
     order = sorted(range(len(usual)), key=lambda k: usual[k] - shares[node][k])
     here = shares[node]
     bars = [Bar(card.concepts[k], here[k], f"{here[k]:.0%} ({usual[k]:.0%})", concept_colour(k)) for k in order]
     return bar_table(bars, f"Share of this fork ({'usual' if len(shares) > 1 else 'equal'} share)")
 
 
-def _fork_shares(report: Report) -> dict[int, list[float]]:
+def _fork_shares(report: Report) -> tuple[dict[int, list[float]], list[float]]:
+    """Each concept's share of each fork that has any, by node, and its usual one."""
     forks = enumerate(report.forks, start=len(report.forks) + 1)
-    return {node: fork.concept_shares for node, fork in forks if fork.concept_shares}
+    shares = {node: fork.concept_shares for node, fork in forks if fork.concept_shares}
+    return shares, usual_shares(torch.tensor(list(shares.values()))).tolist() if shares else []
 
 
 def lit_route(route: Route) -> dict[str, Any]:

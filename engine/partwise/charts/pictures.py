@@ -1,6 +1,6 @@
 """Pictures of what the model looked at."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
@@ -24,17 +24,8 @@ def overlay(
     explanation: Explanation, longest: int = 640, enlarge: Enlarge | None = None, striped: Container[int] = ()
 ) -> Image.Image:
     """The photo, or the surroundings of a face or a small subject, with each concept outlined and the rest dimmed."""
-    return paint(explanation.evidence, longest, explanation.hidden, enlarge, striped)
-
-
-def paint(
-    evidence: Evidence,
-    longest: int,
-    hidden: Iterable[int] = (),
-    enlarge: Enlarge | None = None,
-    striped: Container[int] = (),
-) -> Image.Image:
-    return painted(evidence, unpainted(evidence, longest, enlarge), _window(evidence), hidden, striped)
+    evidence = explanation.evidence
+    return painted(evidence, unpainted(evidence, longest, enlarge), window(evidence), explanation.hidden, striped)
 
 
 def spot(evidence: Evidence, marked: np.ndarray, side: int = 560) -> Image.Image:
@@ -64,14 +55,14 @@ def spot(evidence: Evidence, marked: np.ndarray, side: int = 560) -> Image.Image
 def lit_parts(explanation: Explanation, side: int) -> list[Image.Image]:
     """The whole subject: as it is, with each part in turn outlined and the rest faded, and with all parts tinted."""
     evidence, concepts = explanation.evidence, set(range(len(explanation.concepts)))
-    start, end = np.reshape(_window(evidence), (2, 2))
+    start, end = np.reshape(window(evidence), (2, 2))
     size = np.minimum(SUBJECT_CONTEXT * np.subtract(evidence.box[2:], evidence.box[:2]).max(), end - start)
     corner = np.clip(evidence.middle - size / 2, start, end - size)
-    window = Box(*corner.tolist(), *(corner + size).tolist())
-    photo = _enlarged(evidence, window, side, None)
+    around = Box(*corner.tolist(), *(corner + size).tolist())
+    photo = _enlarged(evidence, around, side, None)
     faded = photo.point(lambda value: round(150 + 0.41 * value))  # a dark part would be lost on a dimmed photo
-    parts = [painted(evidence, photo, window, concepts - {k} | explanation.hidden, ground=faded) for k in concepts]
-    return [photo, *parts, painted(evidence, photo, window, explanation.hidden, tint=STRONG_TINT, ground=faded)]
+    parts = [painted(evidence, photo, around, concepts - {k} | explanation.hidden, ground=faded) for k in concepts]
+    return [photo, *parts, painted(evidence, photo, around, explanation.hidden, tint=STRONG_TINT, ground=faded)]
 
 
 def cutout(explanation: Explanation, concept: int, side: int = 224) -> Image.Image:
@@ -99,18 +90,19 @@ def patches(evidence: Evidence, concept: int, side: int) -> Image.Image:
 
 
 def unpainted(evidence: Evidence, longest: int = 640, enlarge: Enlarge | None = None) -> Image.Image:
-    """What `paint` paints on."""
-    return _enlarged(evidence, _window(evidence), longest, enlarge)
+    """What `overlay` paints on."""
+    return _enlarged(evidence, window(evidence), longest, enlarge)
 
 
-def _enlarged(evidence: Evidence, window: Box, longest: int, enlarge: Enlarge | None) -> Image.Image:
-    width, height = window.right - window.left, window.bottom - window.top
+def _enlarged(evidence: Evidence, region: Box, longest: int, enlarge: Enlarge | None) -> Image.Image:
+    width, height = region.right - region.left, region.bottom - region.top
     scale = longest / max(width, height)
     size = (max(round(width * scale), 1), max(round(height * scale), 1))
-    return cut_region(evidence.photo, window, enlarge).resize(size, Image.Resampling.BICUBIC)
+    return cut_region(evidence.photo, region, enlarge).resize(size, Image.Resampling.BICUBIC)
 
 
-def _window(evidence: Evidence) -> Box:
+def window(evidence: Evidence) -> Box:
+    """The part of the photo that `overlay` shows."""
     (width, height), face = evidence.photo.size, evidence.face
     if face is None:
         return evidence.region

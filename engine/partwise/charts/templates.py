@@ -6,14 +6,13 @@ import jinja2
 from markupsafe import Markup
 
 from partwise.charts import drawing
-from partwise.charts.explanation import turned_bars
 from partwise.charts.hierarchy import lit_route, question_list
 from partwise.explain import sentences
 from partwise.explain.bars import Bar, bar_table, margin_bars
 from partwise.explain.glossary import GLOSSARY
 from partwise.explain.palette import concept_colour
 from partwise.explain.route import NAMED_PARTS, Route, surest_group
-from partwise.explain.story import percent, the
+from partwise.explain.story import percent, signed, the
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("partwise", "charts"),
@@ -30,12 +29,12 @@ TEMPLATES.globals |= {
     "lit_route": lit_route,
     "named_parts": NAMED_PARTS,
     "sentences": sentences,
+    "signed": signed,
     "surest_group": surest_group,
     "the": the,
     # These give HTML, in which they have escaped every name.
     "bars": lambda rows, *headings: Markup(bar_table([Bar(*row) for row in rows], *headings)),
-    "margin_bars": lambda story: Markup(margin_bars(story)),
-    "turned_bars": lambda before, after: Markup(turned_bars(before, after)),
+    "margin_bars": lambda *stories: Markup(margin_bars(*stories)),
     "question_list": lambda route: Markup(question_list(route)),
     "tree": lambda drawn, lit=None: Markup(drawing.element(drawn, lit)),
 }

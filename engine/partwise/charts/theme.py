@@ -16,10 +16,6 @@ TITLE_HEIGHT = 36  # pixels
 TICK_LENGTH = 25  # characters on a line; a longer name would leave a phone no room for its bar
 
 
-def concept_colours(count: int) -> list[str]:
-    return [concept_colour(index) for index in range(count)]
-
-
 def plain(text: str) -> str:
     """Text that Plotly shows as typed: no tags, no formula between dollars, no template field."""
     return html.escape(text, quote=False).replace("$", "&#36;").replace("%{", "&#37;{")
@@ -112,6 +108,10 @@ def share_axis(title: str) -> dict[str, Any]:
     }
 
 
-def share_bars(title: str, names: Sequence[str], shares: Sequence[float], colours: str | Sequence[str]) -> go.Figure:
+def share_bars(
+    title: str, names: Sequence[str], shares: Sequence[float], colours: str | Sequence[str] = ()
+) -> go.Figure:
+    """With no `colours`, the names are the concepts'."""
+    colours = colours or [concept_colour(k) for k in range(len(names))]
     trace = bars(names, shares, [f"{share:.1%}" for share in shares], colours, meta="share")
     return styled(go.Figure(trace, {"xaxis": span(shares), "yaxis": listing(names)}), title, 70 + 32 * len(names))

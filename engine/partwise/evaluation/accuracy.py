@@ -2,12 +2,9 @@
 
 from collections import Counter
 
-import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from partwise.evaluation.report import BINS, Calibration, Comparison
-from partwise.model.mixing import Mixing
 
 Z_95 = 1.96
 
@@ -46,14 +43,3 @@ def compare(ours: Tensor, theirs: Tensor, method: str, equal_training: bool = Tr
     return Comparison(
         accuracy=share(theirs), difference=difference, interval=interval, method=method, equal_training=equal_training
     )
-
-
-def with_equal_weights(mixing: Mixing, calibrated: Tensor, present: Tensor) -> Tensor:
-    """The logits that the experts would give with no gate."""
-    return mixing.logits(mixing.terms(F.normalize(present.to(calibrated), p=1, dim=1), calibrated))
-
-
-def expected_right(logits: Tensor, labels: Tensor) -> Tensor:
-    """1 if right and 0 if wrong; a tie among n classes, the true one included, counts 1/n."""
-    best = logits >= logits.amax(dim=1, keepdim=True)
-    return best[torch.arange(len(labels)), labels] / best.sum(dim=1)

@@ -2,9 +2,9 @@
 
 import random
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
-from PIL import Image
 
 from partwise.data import Sample
 from partwise.evaluation import edits
@@ -13,12 +13,14 @@ from partwise.evaluation.findings import Audit
 from partwise.evaluation.report import Shortcut
 from partwise.evaluation.shortcuts import LONGEST, Finding, Judge, Subjects, find_shortcuts, worth_telling
 
+Drawn = TypeVar("Drawn")
+
 IMAGES = 500  # at most
 EACH_SIDE = 100
 CAMERAS = "colour, brightness, sharpness, grain, fine detail, size and borders"
 
 
-def draw(samples: Sequence[Sample], count: int) -> tuple[Sample, ...]:
+def draw(samples: Sequence[Drawn], count: int) -> tuple[Drawn, ...]:
     """A seeded sample, in the data's order."""
     return tuple(samples[i] for i in sorted(random.Random(0).sample(range(len(samples)), min(count, len(samples)))))
 
@@ -29,9 +31,9 @@ def audit(subjects: Subjects, judge: Judge, verdicts: np.ndarray, weights_sha256
     findings = find_shortcuts(subjects, judge, is_right, EACH_SIDE)
     found = concluded(findings, worth_telling(findings), (), is_right, weights_sha256, split)
     found.method += " Stickers and watermarks are looked for only in training."
-    rows = sorted(random.Random(0).sample(range(len(verdicts)), min(EACH_SIDE, len(verdicts))))
+    rows = list(draw(range(len(verdicts)), EACH_SIDE))
     for change, edit in edits.HARMLESS.items():
-        changed = [_copy(edit(subjects.samples[row].image(LONGEST))) for row in rows]
+        changed = [Sample("changed photo", 0, np.asarray(edit(subjects.samples[row].image(LONGEST)))) for row in rows]
         found.figures[f"Same verdict after {change}"] = float(np.mean(judge(changed, rows) == verdicts[rows]))
     return found
 
@@ -78,7 +80,3 @@ def concluded(
         shortcuts=shortcuts,
         misled_by=[trial.kind for trial in misleading],
     )
-
-
-def _copy(image: Image.Image) -> Sample:
-    return Sample("changed photo", 0, np.asarray(image))

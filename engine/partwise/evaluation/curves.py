@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from partwise.evaluation.accuracy import expected_right, share
+from partwise.evaluation.accuracy import share
 from partwise.evaluation.report import Curves, Sureness
 from partwise.explain.ablation import by_weight, growing
 from partwise.model.head import Head
@@ -40,6 +40,12 @@ def ablation_curves(
         name: Curves(add=list(map(share, add)), remove=list(map(share, remove)))
         for name, (add, remove) in halves.items()
     }
+
+
+def expected_right(logits: Tensor, labels: Tensor) -> Tensor:
+    """1 if right and 0 if wrong; a tie among n classes, the true one included, counts 1/n."""
+    best = logits >= logits.amax(dim=1, keepdim=True)
+    return best[torch.arange(len(labels)), labels] / best.sum(dim=1)
 
 
 @torch.no_grad()

@@ -23,11 +23,11 @@ class Mistake:
 
 @dataclass(frozen=True)
 class Dissent:
+    example: Mistake | None
     mistakes: int
     disputed_mistakes: int  # in which a part spoke for the true class
     rights: int
     disputed_rights: int  # in which a part spoke for the runner-up
-    example: Mistake | None
 
 
 def dissent(table: ImageTable, pictured: np.ndarray | None = None) -> Dissent:
@@ -45,5 +45,4 @@ def dissent(table: ImageTable, pictured: np.ndarray | None = None) -> Dissent:
         true, verdict, probability = table.true[row], table.verdict[row], table.probability[row]
         example = Mistake(row, int(true), int(verdict), float(probability), tuple(pulls[row].tolist()))
     counts = (int(rows.sum()) for rows in (wrong, wrong & disputed, ~wrong, ~wrong & disputed))
-    mistakes, disputed_mistakes, rights, disputed_rights = counts
-    return Dissent(mistakes, disputed_mistakes, rights, disputed_rights, example)
+    return Dissent(example, *counts)

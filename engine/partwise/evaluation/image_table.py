@@ -161,18 +161,19 @@ def best_match(tables: Iterable[ImageTable], samples: Sequence[Sample]) -> tuple
     hash_of = cache(lambda index: perceptual_hash(samples[index]))
     matches = []
     for table in tables:
-        found = _same_files(table, digests())
+        found = same_files(table, digests())
         _add_same_pictures(table, found, samples, hash_of)
         matches.append((table, found))
     return max(matches, key=lambda pair: (pair[1] != NOT_FOUND).sum(), default=None)
 
 
-def _same_files(table: ImageTable, digests: Sequence[tuple[int, bytes]]) -> np.ndarray:
+def same_files(table: ImageTable, files: Sequence[tuple[int | None, bytes]]) -> np.ndarray:
+    """For each row, the index of the file that has its true class and its digest, or NOT_FOUND. Each serves once."""
     copies = defaultdict(list)
-    for index, key in reversed(list(enumerate(digests))):
+    for index, key in reversed(list(enumerate(files))):
         copies[key].append(index)
     keys = zip(table.true.tolist(), map(np.ndarray.tobytes, table.digest), strict=True)
-    return np.array([copies[key].pop() if copies[key] else NOT_FOUND for key in keys])
+    return np.array([copies[key].pop() if copies[key] else NOT_FOUND for key in keys], int)
 
 
 def _add_same_pictures(

@@ -1,9 +1,9 @@
 """Measuring a trained model on a data set."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -37,6 +37,8 @@ from partwise.images import Box, PhotoError
 from partwise.model.partitioner import Locations
 from partwise.model.pixels import as_images
 from partwise.runtime import hardware, progress
+
+Result = TypeVar("Result")
 
 
 class Coverage(BaseModel):
@@ -90,16 +92,15 @@ def evaluate(
     as_published = _is_as_published(dataset, card, split)
     model = Model(folder, integers=False) if audited or not as_published else None
     if model and not as_published:
-        read = read_as_explained(model, chosen, f"Reading {split}")
+        read = read_as_explained(model, chosen, f"Reading {split}", coverage)
     else:
         extractor = Extractor(network)
-        read = Read(chosen, extracted := extractor.extract(chosen, split), {}, grey_photos(network, chosen, extracted))
+        read = Read(chosen, extracted := extractor.extract(chosen, split), grey_photos(network, chosen, extracted))
         known = None if coverage.unsampled else _landmarks(network, extractor, dataset)
     read.extracted.table.present[:, hidden] = False
     warned = warnings(network, card, read.extracted, read.grey)
     splits = {"train": dataset.train + remembered_training(folder), split: read.samples}  # to count near copies
     scored = dataclasses.replace(dataset, **splits)  # type: ignore[arg-type]
-    coverage.skipped += describe(read.failures)
     scores = Evaluation(
         **dict(score(network, Tree(card.merges), scored, split, read.extracted, warned, known)),
         **dict(coverage),
@@ -125,42 +126,45 @@ def _landmarks(network: Network, extractor: Extractor, dataset: Dataset) -> part
 class Read(NamedTuple):
     samples: tuple[Sample, ...]  # those that could be read
     extracted: SplitFeatures
-    failures: dict[str, str]  # the cause for each of the others, by name
     grey: Tensor  # which of the samples have no colour
 
 
-def read_as_explained(model: Model, samples: Sequence[Sample], stage: str) -> Read:
-    """By `Model.explain` itself: with faces found, and small subjects zoomed in on."""
+def read_each(
+    read: Callable[[Sample], Result], samples: Sequence[Sample], stage: str, coverage: Coverage
+) -> Iterator[tuple[Sample, Result]]:
+    """Those that can be read. The others are added to what `coverage` has skipped."""
 
-    def attempt(sample: Sample) -> Evidence | str:
+    def attempt(sample: Sample) -> Result | str:
         try:
-            return model.explain(sample.source).evidence
+            return read(sample)
         except PhotoError as error:
             return str(error)
 
-    results = progress.counted(stage, hardware.on_every_core(attempt, samples), len(samples))
-    kept: list[Sample] = []
-    columns: list[Tensor] = []
-    failures = {}
+    results, failures = progress.counted(stage, hardware.on_every_core(attempt, samples), len(samples)), []
     for sample, result in zip(samples, results, strict=True):
         if isinstance(result, str):
-            failures[sample.name] = result
-            continue
-        row = [
-            torch.tensor(result.monochrome),
-            result.features[0].float(),
-            result.present,
-            *(field[0] for field in result.locations),
-        ]
+            failures.append((sample.name, result))
+        else:
+            yield sample, result
+    if len(failures) == len(samples):
+        raise DataError(f"None of the {len(samples):,} images could be read. {': '.join(min(failures))}")
+    coverage.skipped += describe(dict(failures))
+
+
+def read_as_explained(model: Model, samples: Sequence[Sample], stage: str, coverage: Coverage) -> Read:
+    """By `Model.explain` itself: with faces found, and small subjects zoomed in on."""
+    kept: list[Sample] = []
+    columns: list[Tensor] = []
+    for sample, result in read_each(lambda each: model.explain(each.source).evidence, samples, stage, coverage):
+        located = (field[0] for field in result.locations)
+        row = [torch.tensor(result.monochrome), result.features[0].float(), result.present, *located]
         columns = columns or [on_disk(len(samples), value) for value in row]
         for column, value in zip(columns, row, strict=True):
             column[len(kept)] = value
         kept.append(sample)
-    if not kept:
-        raise DataError(f"None of the {len(samples):,} images could be read. {samples[0].name}: {result}")
     grey, features, present, *locations = (column[: len(kept)] for column in columns)
     table = FeatureTable(features, present, labels_of(kept))
-    return Read(tuple(kept), SplitFeatures(Locations(*locations), table), failures, grey)
+    return Read(tuple(kept), SplitFeatures(Locations(*locations), table), grey)
 
 
 def grey_photos(network: Network, samples: Sequence[Sample], extracted: SplitFeatures) -> Tensor:

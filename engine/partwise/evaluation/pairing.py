@@ -1,6 +1,5 @@
 """Two models side by side, on the test images that their tables share."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +8,8 @@ import torch
 from partwise.checkpoint.card import Card
 from partwise.checkpoint.splits import match_classes
 from partwise.evaluation.accuracy import compare
-from partwise.evaluation.image_table import ImageTable
-from partwise.evaluation.report import MATCH_MARGIN, Comparison
+from partwise.evaluation.image_table import NOT_FOUND, ImageTable, same_files
+from partwise.evaluation.report import Comparison
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,25 +36,16 @@ class Pairing:
 
     def sentence(self, first: str, second: str) -> str:
         comparison = self.comparison
-        low, high = (100 * end for end in comparison.interval)
-        if comparison.outcome != "matches":
-            finding = f"{first} {comparison.outcome} {second}"
-        elif max(-low, high) > MATCH_MARGIN:
+        finding = f"{first} {comparison.outcome} {second}"
+        if comparison.is_inconclusive:
             finding = f"These images are too few to tell {first} from {second}"
-        else:
-            finding = f"{first} matches {second}"
-        return (
-            f"{finding}: the difference is {100 * comparison.difference:+.1f} points, with a paired 95% interval of "
-            f"{low:+.1f} to {high:+.1f}."
-        )
+        return f"{finding}: the difference is {comparison.gap}."
 
 
 def pair(first: ImageTable, first_card: Card, second: ImageTable, second_card: Card) -> Pairing:
     """An image is shared if both tables hold the same file, under a class of the same name."""
-    as_first, waiting = match_classes(second_card.classes, first_card), defaultdict(list)
-    for row in reversed(range(len(second.names))):
-        waiting[as_first[second.true[row]], second.digest[row].tobytes()].append(row)
-    keys = zip(first.true.tolist(), map(np.ndarray.tobytes, first.digest), strict=True)
-    twins = [(row, waiting[key].pop()) for row, key in enumerate(keys) if waiting[key]]
-    rows, others = np.array(twins, int).reshape(-1, 2).T
+    as_first = match_classes(second_card.classes, first_card)
+    files = [(as_first[true], digest.tobytes()) for true, digest in zip(second.true, second.digest, strict=True)]
+    twins = same_files(first, files)
+    rows, others = np.flatnonzero(twins != NOT_FOUND), twins[twins != NOT_FOUND]
     return Pairing(rows, ~first.wrong[rows], ~second.wrong[others], second.verdict[others])

@@ -35,17 +35,25 @@ class Comparison(BaseModel):
         return self.outcome == "trails" and -100 * self.difference > FAR_BEHIND
 
     @property
-    def sentence(self) -> str:
+    def is_inconclusive(self) -> bool:
+        return self.outcome == "matches" and 100 * max(map(abs, self.interval)) > MATCH_MARGIN
+
+    @property
+    def gap(self) -> str:
         low, high = (100 * end for end in self.interval)
         kind = "a paired" if self.paired else "an unpaired"
-        gap = f"{100 * self.difference:+.1f} points, with {kind} 95% interval of {low:+.1f} to {high:+.1f}."
-        if self.outcome == "matches" and max(-low, high) > MATCH_MARGIN:
-            return f"The test photos are too few to tell it from the black box's {self.accuracy:.1%}: the gap is {gap}"
+        return f"{100 * self.difference:+.1f} points, with {kind} 95% interval of {low:+.1f} to {high:+.1f}"
+
+    @property
+    def sentence(self) -> str:
+        theirs = f"the black box's {self.accuracy:.1%}"
+        if self.is_inconclusive:
+            return f"The test photos are too few to tell it from {theirs}: the gap is {self.gap}."
         if self.equal_training:
-            return f"It {self.outcome} the black box's {self.accuracy:.1%}: the difference is {gap}"
+            return f"It {self.outcome} {theirs}: the difference is {self.gap}."
         return (
-            f"The difference from the black box's {self.accuracy:.1%} is {gap} The black box was not given the same "
-            "training, so this does not show that explaining costs no accuracy."
+            f"The difference from {theirs} is {self.gap}. The black box was not given the same training, so this "
+            "does not show that explaining costs no accuracy."
         )
 
 

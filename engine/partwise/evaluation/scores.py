@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 
 from partwise.checkpoint.network import Network
 from partwise.data import Dataset
@@ -36,7 +37,8 @@ def score(
     decided = present.any(dim=1)
     predicted = predicted.where(decided, (labels == 0).long())  # no verdict counts as a wrong class
     right = predicted == labels
-    equally = accuracy.with_equal_weights(head.mixing, verdict.calibrated, present)
+    equal_weights = F.normalize(present.to(verdict.calibrated), p=1, dim=1)  # as with no gate
+    equally = head.mixing.logits(head.mixing.terms(equal_weights, verdict.calibrated))
     duplicate = torch.from_numpy(has_copy_in(samples, dataset.train if split != "train" else ()))
     by_rule, only = right_by_rule(tree, verdict, labels), torch.eye(present.shape[1], dtype=torch.bool)
     found = extracted.table.found().present

@@ -68,7 +68,7 @@ def differences(traits: Traits, first: int, second: int) -> list[Difference]:
 
     A colour that covers a whole bird is listed once, where it differs most. Earlier reports give none.
     """
-    if not getattr(traits, "percent", None):
+    if not traits.percent:
         return []
     pair = np.array([traits.percent[first], traits.percent[second]])
     found = []

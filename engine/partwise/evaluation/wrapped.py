@@ -1,6 +1,5 @@
 """Measuring a wrapped classifier: how often it is right, which parts it goes by, and whether it cheats."""
 
-from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
@@ -11,17 +10,16 @@ import torch.nn.functional as F
 from pydantic import BaseModel
 from torch import Tensor
 
-from partwise.data import DataError, Dataset, Sample
-from partwise.data.files import describe
+from partwise.data import Dataset, Sample
+from partwise.evaluation.accuracy import confusion
 from partwise.evaluation.audit import IMAGES, audit, draw
 from partwise.evaluation.confidence import summary
 from partwise.evaluation.findings import Audit
-from partwise.evaluation.measurement import Coverage, choose
+from partwise.evaluation.measurement import Coverage, choose, read_each
 from partwise.evaluation.shortcuts import Subjects
 from partwise.explain.table import Row, record
 from partwise.explain.wrapped import REMOVAL, WrappedModel
-from partwise.images import PhotoError
-from partwise.runtime import hardware, progress
+from partwise.runtime import progress
 
 TOKENS = 16  # along a side of the foreground's map, as the check for shortcuts expects
 
@@ -73,11 +71,8 @@ def evaluate(
     """With the table of `partwise explain --csv`, and each image's true class in it."""
     card, (samples, coverage) = model.card, choose(dataset, split, sample)
 
-    def read(sample: Sample) -> _Photo | str:
-        try:
-            explanation = model.explain(sample.source, hide)
-        except PhotoError as error:
-            return str(error)
+    def read(sample: Sample) -> _Photo:
+        explanation = model.explain(sample.source, hide)
         evidence, label = explanation.evidence, sample.label
         background = F.adaptive_avg_pool2d(
             torch.tensor(evidence.assignment == evidence.background).float()[None], TOKENS
@@ -98,22 +93,17 @@ def evaluate(
         with progress.listening(lambda event: None):
             return model.classifier.ask(changed).argmax(dim=1).numpy()
 
-    readings = progress.counted(f"Reading {split}", hardware.on_every_core(read, samples), len(samples))
-    results = dict(zip(samples, readings, strict=True))
-    failures = {sample.name: result for sample, result in results.items() if isinstance(result, str)}
-    if not (photos := {sample: result for sample, result in results.items() if isinstance(result, _Photo)}):
-        raise DataError(f"None of the {len(samples):,} images could be read. {': '.join(min(failures.items()))}")
+    photos = dict(read_each(read, samples, f"Reading {split}", coverage))
     truths, verdicts = [sample.label for sample in photos], [photo.verdict for photo in photos.values()]
     right, deciders = np.mean([each.right for each in photos.values()], axis=0), [p.decider for p in photos.values()]
     drawn = draw(list(photos), IMAGES)
     subjects = Subjects(drawn, [photos[sample].foreground for sample in drawn], card.labels)
-    coverage.skipped += describe(failures)
     scores = WrappedScores(
         **dict(coverage),
         split=split,
         images=len(photos),
         accuracy=fmean(np.equal(truths, verdicts)),
-        confusion=[(*pair, count) for pair, count in sorted(Counter(zip(truths, verdicts, strict=True)).items())],
+        confusion=confusion(torch.tensor(truths), torch.tensor(verdicts)),
         concepts=[
             PartFigures(
                 name=name, decides=deciders.count(k) / len(photos), accuracy_without=without, accuracy_alone=alone

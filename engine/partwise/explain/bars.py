@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from partwise.explain.palette import MUTED, concept_colour
-from partwise.explain.story import Story
+from partwise.explain.story import Story, signed
 
 _CELL = "padding:0.2em 0;border:0;background:none;font-weight:400;line-height:1.25"
 _FIGURE = "width:1%;white-space:nowrap;text-align:right;padding-left:0.7em;font-weight:600"
@@ -45,19 +45,23 @@ def bar_table(bars: Sequence[Bar], heading: str, corner: str = "", far_end: str 
     )
 
 
-def margin_bars(story: Story) -> str:
-    """Each concept's pull towards the verdict or towards the rival, the largest margin first."""
+def margin_bars(story: Story, before: Story | None = None) -> str:
+    """Each concept's pull towards the verdict or towards the rival, the largest margin first.
+
+    A verdict that has turned is drawn in the order and on the axis of the one `before` it.
+    """
     if not story.heard:
         return ""
-    bars = [
-        Bar(concept.name, story.pull(concept), story.figure(concept), concept_colour(story.concepts.index(concept)))
-        for concept in story.ranked
-    ]
+    first, sign, bars = before or story, -1 if before else 1, []
+    for k in map(first.concepts.index, first.ranked):
+        pull = sign * story.pull(concept := story.concepts[k])
+        text = signed(pull) if concept in story.heard else story.figure(concept)
+        bars.append(Bar(concept.name, pull, text, concept_colour(k)))
     if story.remainder:
-        pull = story.in_percent(story.remainder)
-        bars.append(Bar("no one part", pull, f"{pull}%".replace("-", "−"), MUTED))
-    against = f"← {story.rival}" if any(bar.value < 0 for bar in bars) else ""
-    return bar_table(bars, against, "Each part's pull", f"{story.label} →")
+        pull = sign * story.in_percent(story.remainder)
+        bars.append(Bar("no one part", pull, signed(pull), MUTED))
+    against = f"← {story.label if before else story.rival}" * any(bar.value < 0 for bar in bars)
+    return bar_table(bars, against, "Each part's pull", f"{first.label} →")
 
 
 def notebook_view(story: Story, picture_url: str, remarks: Sequence[str]) -> str:

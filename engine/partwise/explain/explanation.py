@@ -79,6 +79,8 @@ class Explanation:
 
     def __init__(self, model: Judge, evidence: Evidence, hidden: Iterable[int] = ()) -> None:
         self.model, self.card, self.evidence, self.hidden = model, model.card, evidence, frozenset(hidden)
+        self.photo = evidence.photo
+        self.additive = model.additive  # whether margins are log-odds; those of mixed probabilities cannot be split
         shown = torch.tensor([index not in self.hidden for index in range(len(self.card.concepts))])
         self.kept = evidence.present & shown
         self.verdict = model.judge(evidence, self.kept[None])
@@ -89,15 +91,6 @@ class Explanation:
     def hide(self, *concepts: str) -> "Explanation":
         """The same photo with these concepts kept from the verdict, beside any that are hidden already."""
         return Explanation(self.model, self.evidence, self.hidden | concept_indices(self.card, concepts))
-
-    @property
-    def photo(self) -> Image.Image:
-        return self.evidence.photo
-
-    @property
-    def additive(self) -> bool:
-        """Whether margins are log-odds. Where the experts' probabilities are mixed, those cannot be split."""
-        return self.model.additive
 
     @property
     def decided(self) -> bool:
@@ -233,11 +226,12 @@ class Explanation:
             known[question] = self._erase_spot(question)
         if (erased := known[question]) is None:
             return None
-        after = Explanation(self.model, erased.applied_to(self.evidence), self.hidden).verdict
+        evidence = erased.applied_to(self.evidence)
+        after = Explanation(self.model, evidence, self.hidden).verdict
         drop = float(question.lead(self.verdict.logits) - question.lead(after.logits))
         share = 1 - float(question.lead(after.terms[0, question.concept])) / margin
         name = self.card.concepts[question.concept]
-        return Spot(name, drop, share, erased.patches, self.evidence) if min(drop, share) > 0 else None
+        return Spot(name, drop, share, erased.patches, evidence) if min(drop, share) > 0 else None
 
     def _erase_spot(self, question: SpotQuestion) -> Erasure | None:
         loss = self.model.spot_loss(self.evidence, question)

@@ -3,6 +3,7 @@
 GLOSSARY = {
     "part": "A piece of the subject that the model learnt to find, such as a head or a mouth.",
     "expert": "Each part has an expert: a classifier that is given only that part, with its outline.",
+    "pooled expert": "Each part has an expert: a classifier that reads that part, but can see the whole photo too.",
     "share": "A part's share is how much it said, for the verdict or against it, out of all that the parts said.",
     "weight": "A part's weight is how much the model listened to it on a photo. The weights add up to 100%.",
     "probability": "How often the model is right when it is this sure, as measured on photos it never learnt from.",

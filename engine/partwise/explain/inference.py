@@ -1,6 +1,5 @@
 """From a photo to its evidence: the two backbone passes, which are all the real work."""
 
-import dataclasses
 import logging
 import math
 
@@ -10,7 +9,6 @@ from PIL import Image
 from torch import Tensor
 
 from partwise.checkpoint.network import Network
-from partwise.errors import PartwiseError
 from partwise.explain.colour import is_monochrome
 from partwise.explain.evidence import Evidence, within
 from partwise.explain.zoom import cut_region, locate, zoom_in
@@ -38,7 +36,8 @@ def read_photo(
     """Reads the `face`, or else the `region`, or else the whole photo, with a closer look if its subject is small."""
     log.debug("Running the backbone on a photo of %d × %d pixels.", *image.size)
     recipe, notes = network.recipe, []
-    view = view_face(image, face, enlarge, _equalises_faces(network)) if face else None
+    equalises = recipe.preparation.equalise == "found faces"  # as they are cut out; `prepare` does any others
+    view = view_face(image, face, enlarge, equalises) if face else None
     region_given = face or region
     region = view.box if view else region or Box(0, 0, *image.size)
     located = locate(network, view.crop if view else cut_region(image, region, enlarge), region)
@@ -83,21 +82,11 @@ def read_photo(
 
 
 @torch.no_grad()
-def repaint(network: Network, evidence: Evidence, assignment: np.ndarray) -> Evidence:
-    """The experts read the same crop again, with its patches dealt out as `assignment` says."""
-    if network.recipe.expert_kind == "pooled":
-        raise PartwiseError("This model's experts are not isolated, so its partition cannot be repainted.")
-    log.debug("Running the backbone on a repainted crop.")
-    features, present = _read_again(network, evidence, torch.tensor(assignment).long()[None])
-    logits = network.head.experts(features)
-    return dataclasses.replace(evidence, assignment=assignment, features=features, logits=logits, present=present[0])
-
-
-@torch.no_grad()
-def read_concept(network: Network, evidence: Evidence, concept: int, patches: np.ndarray) -> Tensor:
-    """(trials, classes): one expert's logits, given each of these sets of patches (trials, rows, columns) in turn."""
-    assignments = torch.where(torch.from_numpy(patches), concept, BACKGROUND)
-    return network.head.experts(_read_again(network, evidence, assignments).features)[:, concept]
+def read_again(network: Network, evidence: Evidence, assignments: np.ndarray) -> Encoded:
+    """The same crop, with its patches dealt out in each of these ways (trials, rows, columns)."""
+    pixels = evidence.pixels / 255
+    crops = [Crop(evidence.frame, pixels, assignment) for assignment in torch.tensor(assignments).long()]
+    return _encode(network, crops, evidence.locations)
 
 
 def _leave_out(cover: Cover, assignment: Tensor, frame: Frame) -> tuple[Tensor, list[int]]:
@@ -112,18 +101,6 @@ def _leave_out(cover: Cover, assignment: Tensor, frame: Frame) -> tuple[Tensor, 
     concepts = assignment[assignment != BACKGROUND].unique().tolist()
     unseen = [concept for concept in concepts if with_rim[assignment == concept].float().mean() > MOSTLY]
     return assignment.masked_fill(covered | torch.isin(assignment, assignment.new_tensor(unseen)), BACKGROUND), unseen
-
-
-def _equalises_faces(network: Network) -> bool:
-    """As they are cut out. Other models leave tones to `prepare`."""
-    return network.recipe.preparation.equalise == "found faces"
-
-
-def _read_again(network: Network, evidence: Evidence, assignments: Tensor) -> Encoded:
-    pixels = evidence.pixels / 255
-    return _encode(
-        network, [Crop(evidence.frame, pixels, assignment) for assignment in assignments], evidence.locations
-    )
 
 
 def _encode(network: Network, crops: list[Crop], locations: Locations) -> Encoded:

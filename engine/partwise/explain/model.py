@@ -13,16 +13,18 @@ from torch import Tensor
 from partwise.checkpoint.card import CheckpointError
 from partwise.checkpoint.names import named_card
 from partwise.checkpoint.weights import read_network
+from partwise.errors import PartwiseError
 from partwise.explain.evidence import Evidence
 from partwise.explain.explanation import Explanation, Verdict, concept_indices
-from partwise.explain.inference import read_photo, repaint
+from partwise.explain.inference import read_again, read_photo
 from partwise.explain.listing import Photos
 from partwise.explain.many import Explanations
-from partwise.explain.spot import Loss, SpotQuestion, expert_loss
+from partwise.explain.spot import Loss, SpotQuestion
 from partwise.explain.zoom import box_in_pixels
 from partwise.faces.finder import search
 from partwise.hierarchy.tree import Tree
 from partwise.images import Box, Enlarge, Photo, PhotoError, load_photo, reusable
+from partwise.model.framing import BACKGROUND
 from partwise.runtime import hardware
 
 
@@ -136,11 +138,23 @@ class Model:
         return self.network.head(evidence.features, kept, evidence.logits.expand(len(kept), -1, -1))
 
     def repaint(self, evidence: Evidence, assignment: np.ndarray) -> Evidence:
-        return repaint(self.network, evidence, assignment)
+        """The experts read the same crop again, with its patches dealt out as `assignment` says."""
+        if self.card.recipe.expert_kind == "pooled":
+            raise PartwiseError("This model's experts are not isolated, so its partition cannot be repainted.")
+        features, [present] = read_again(self.network, evidence, assignment[None])
+        logits = self.network.head.experts(features)
+        return dataclasses.replace(evidence, assignment=assignment, features=features, logits=logits, present=present)
 
     def spot_loss(self, evidence: Evidence, question: SpotQuestion) -> Loss | None:
         """Pooled experts are not given patches, so they have no spot."""
-        return None if self.card.recipe.expert_kind == "pooled" else expert_loss(self.network, evidence, question)
+        concept, lead = question.concept, question.lead
+
+        def loss(groups: np.ndarray) -> np.ndarray:
+            assignments = np.where((evidence.assignment == concept) & ~groups, concept, BACKGROUND)
+            without = self.network.head.experts(read_again(self.network, evidence, assignments).features)[:, concept]
+            return (1 - lead(without) / lead(evidence.logits[0, concept])).numpy()
+
+        return None if self.card.recipe.expert_kind == "pooled" else loss
 
     def _read(self, image: Image.Image, face: Box | None, box: Box | None, enlarge: Enlarge | None) -> Evidence:
         return read_photo(self.network, image, face, box, enlarge)

@@ -41,7 +41,7 @@ def painted(
         corner = round((x - window.left) * scale - crop.width / 2), round((y - window.top) * scale - crop.height / 2)
     regions.paste(crop, corner)
     outline = OUTLINE * min(max(photo.size), 2 * max(right - left, bottom - top))
-    picture = ground.copy() if ground else _dimmed(photo)
+    picture = ground.copy() if ground else dimmed(photo)
     for concept in set(evidence.assignment.ravel().tolist()) - {-1, *hidden}:
         inside = regions.point([255 * (value == concept + 1) for value in range(256)])
         colour = Image.new("RGB", photo.size, concept_colour(concept))
@@ -56,7 +56,7 @@ def painted(
     return picture
 
 
-def _dimmed(photo: Image.Image) -> Image.Image:
+def dimmed(photo: Image.Image) -> Image.Image:
     return Image.blend(photo, photo.convert("L").convert("RGB"), 0.6).point(lambda value: round(value * UNSEEN))
 
 

@@ -11,9 +11,7 @@ import numpy as np
 import torch.nn.functional as F
 from torch import Tensor
 
-from partwise.checkpoint.network import Network
 from partwise.explain.evidence import Evidence
-from partwise.explain.inference import read_concept
 from partwise.model.framing import BACKGROUND
 
 LARGEST = 0.38  # of the concept's patches
@@ -34,12 +32,12 @@ class Spot:
     drop: float  # the verdict's log-odds against the rival that are lost without it
     share: float  # of the concept's margin that is lost; over 1, the concept changes sides
     patches: np.ndarray = field(repr=False)  # booleans (rows, columns), over the crop
-    evidence: Evidence = field(repr=False)
+    erased: Evidence = field(repr=False)  # without those patches
 
     @property
     def mask(self) -> np.ndarray:
         """Booleans, shaped as `Explanation.mask`."""
-        return self.evidence.at_pixels(self.patches, outside=False)
+        return self.erased.at_pixels(self.patches, outside=False)
 
 
 class SpotQuestion(NamedTuple):
@@ -67,16 +65,6 @@ class Erasure(NamedTuple):
         return replace(
             evidence, assignment=assignment, features=self.features, logits=self.logits, present=self.present
         )
-
-
-def expert_loss(network: Network, evidence: Evidence, question: SpotQuestion) -> Loss:
-    concept, lead = question.concept, question.lead
-
-    def loss(groups: np.ndarray) -> np.ndarray:
-        without = read_concept(network, evidence, concept, (evidence.assignment == concept) & ~groups)
-        return (1 - lead(without) / lead(evidence.logits[0, concept])).numpy()
-
-    return loss
 
 
 def search(evidence: Evidence, concept: int, loss: Loss) -> np.ndarray | None:

@@ -18,6 +18,10 @@ def percent(probability: float) -> str:
     return ">99%" if probability > 0.99 else f"{probability:.0%}"
 
 
+def signed(pull: int) -> str:
+    return f"{pull}%".replace("-", "−")
+
+
 def listed(words: Sequence[str], last: str = "and") -> str:
     if len(words) < 2:
         return "".join(words)
@@ -155,7 +159,7 @@ class Story:
         """What stands beside its bar."""
         if not concept.present:
             return "never read" if concept.ignored else "not visible"
-        return "switched off" if concept.hidden else f"{self.pull(concept)}%".replace("-", "−")
+        return "switched off" if concept.hidden else signed(self.pull(concept))
 
     def stance(self, concept: Concept) -> str:
         if concept not in self.heard:

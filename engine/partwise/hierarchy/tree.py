@@ -28,13 +28,7 @@ class Tree:
         return () if self.is_leaf(node) else self.merges[node - self.classes]
 
     def leaves(self, node: int) -> list[int]:
-        leaves, waiting = [], [node]
-        while waiting:
-            node = waiting.pop()
-            waiting += self.children(node)
-            if self.is_leaf(node):
-                leaves.append(node)
-        return sorted(leaves)
+        return np.flatnonzero(self.members[node]).tolist()
 
     def path(self, node: int) -> list[int]:
         """From the root down to `node`."""
@@ -61,10 +55,7 @@ class Tree:
     @cached_property
     def sizes(self) -> list[int]:
         """How many classes lie under each node."""
-        sizes = [1] * self.classes
-        for left, right in self.merges:
-            sizes.append(sizes[left] + sizes[right])
-        return sizes
+        return self.members.sum(axis=1).tolist()
 
     @cached_property
     def parents(self) -> dict[int, int]:
