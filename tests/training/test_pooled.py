@@ -61,7 +61,7 @@ def test_frozen_blocks_run_once_for_each_view_and_change_nothing(recipe, monkeyp
     torch.testing.assert_close(backbone(pixels)[0], tokens, atol=1e-3, rtol=0)
     ran, forward = [], Block.forward
     monkeypatch.setattr(Block, "forward", lambda block, *given: ran.append(block) or forward(block, *given))
-    torch.testing.assert_close(backbone.summary(pixels + 1e-5), summary, atol=1e-3, rtol=0)
+    torch.testing.assert_close(backbone.summarise(pixels + 1e-5), summary, atol=1e-3, rtol=0)
     assert ran == [backbone.blocks[2]]
     backbone(pixels[:1].flip(-1))
     assert len(ran) == 4

@@ -20,7 +20,7 @@ class Backbone(nn.Module):
     # While it is tuned, a cache may stand in for the first blocks. It gives their number, and their output.
     frozen_blocks: Callable[[Tensor], tuple[int, Tensor]] | None = None
 
-    def summary(self, pixels: Tensor, drop_path: Tensor | None = None) -> Tensor:
+    def summarise(self, pixels: Tensor, drop_path: Tensor | None = None) -> Tensor:
         return self(pixels, drop_path)[1]
 
     def train_on_cpu(self) -> None:

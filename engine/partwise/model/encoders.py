@@ -106,5 +106,5 @@ class SummaryEncoder(IsolatedEncoder):
         super().__init__(backbone, concepts=1, layers=1, mirror=False)
 
     def read(self, pixels: Tensor, assignment: Tensor, drop_path: Tensor | None = None) -> Encoded:
-        features = self.backbone.summary(normalise(pixels), drop_path)[:, None]
+        features = self.backbone.summarise(normalise(pixels), drop_path)[:, None]
         return Encoded(features, torch.ones_like(features[..., 0], dtype=torch.bool))

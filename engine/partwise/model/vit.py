@@ -100,7 +100,7 @@ class VisionTransformer(Backbone):
         x = self.norm(self.through_blocks(pixels, drop_path)).float()
         return x[:, 1:].unflatten(1, (pixels.shape[-2] // PATCH, -1)), x[:, 0]
 
-    def summary(self, pixels: Tensor, drop_path: Tensor | None = None) -> Tensor:
+    def summarise(self, pixels: Tensor, drop_path: Tensor | None = None) -> Tensor:
         class_token = torch.zeros(len(pixels), 1, dtype=torch.long, device=pixels.device)
         return self.norm(self.through_blocks(pixels, drop_path, class_token))[:, 0].float()
 
