@@ -3,6 +3,7 @@ import shutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from streamlit.testing.v1 import AppTest
 
 from partwise.checkpoint.card import read_card
 from partwise.checkpoint.names import rename
@@ -59,3 +60,23 @@ def test_renaming_a_concept_breaks_no_link(toy_folder, tmp_path, monkeypatch):
     card, shared = read_card(folder), View(model="mine").model_copy(update={"hidden": frozenset({1})}).address()
     rename(folder, ["crown", "torso", "feet"], card.nodes)
     assert read_view(shared)[0].hidden == read_view({"hide": ["torso"]})[0].hidden == {1}
+
+
+def turning():
+    from unittest import mock
+
+    import streamlit as st
+    from streamlit.runtime.state import QueryParamsProxy
+
+    from partwise_dashboard.session import state
+
+    state.begin()
+    with mock.patch.object(QueryParamsProxy, "from_dict") as write:  # so the browser lags behind every write
+        for step in (1, 0, 0):
+            state.current().step = step
+            state.write_address()
+    st.session_state["written"] = [call.args[0].get("step") for call in write.call_args_list]
+
+
+def test_a_step_back_is_written_though_the_browser_has_yet_to_show_the_step_forward():
+    assert AppTest.from_function(turning, default_timeout=60).run().session_state["written"] == [["2"], None]

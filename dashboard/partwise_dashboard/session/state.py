@@ -165,6 +165,7 @@ class Visit:
     shelves: defaultdict[str, Shelf] = field(default_factory=lambda: defaultdict(Shelf))  # by model
     weights: dict[str, str] = field(default_factory=dict)  # the hash of each model's, when this visit last met it
     arrived: tuple[Address, Address] | None = None  # the address as it was read, and as the view would write it
+    written: Address = field(default_factory=dict)  # last, which the browser may have yet to show
     generations: Counter[str] = field(default_factory=Counter)  # of each bound widget
     widget_values: dict[str, object] = field(default_factory=dict)  # of each one's latest generation
     notices: list[str] = field(default_factory=list)
@@ -180,7 +181,7 @@ def begin() -> None:
         visit.left[visit.view.key] = visit.view
         visit.view, visit.notices, visit.noticed_at = view, notices, view.address()
         visit.weights.pop(view.key, None)  # it was read against the model as it is now
-        visit.arrived = (_in_browser(), visit.noticed_at)
+        visit.arrived, visit.written = (_in_browser(), visit.noticed_at), visit.noticed_at
     elif (visit := _visit()).view.key not in models.available():
         gone, visit.view = visit.view.key, View(model=models.default_key())
         notify(f"The model “{gone}” is no longer on this server.")
@@ -212,12 +213,13 @@ def _start_afresh_if_retrained(visit: Visit) -> None:
 
 def write_address() -> Address:
     """Called around every page. A fragment that changes the view calls it too."""
-    _start_afresh_if_retrained(_visit())
+    _start_afresh_if_retrained(visit := _visit())
     shown, wanted = _in_browser(), current().address()
     # Each write is a step in the browser's history, so an address that only reads differently is left alone.
-    if shown != wanted and (shown, wanted) != _visit().arrived:
+    if wanted != visit.written or (shown != wanted and (shown, wanted) != visit.arrived):
         others = {name: st.query_params.get_all(name) for name in st.query_params if name not in PARAMETERS}
         st.query_params.from_dict(wanted | others)
+        visit.written = wanted
     return wanted
 
 

@@ -1,1 +1,0 @@
-from partwise_dashboard.widgets import plain as plain
