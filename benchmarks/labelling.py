@@ -24,8 +24,8 @@ from partwise.data.splits import by_class
 from partwise.features.extraction import Extractor
 from partwise.recipes.loader import load_recipe
 from partwise.training.concepts import find_concepts
-from partwise.training.cross_validation import out_of_fold
-from partwise.training.head import fit_scaled_experts
+from partwise.training.cross_validation import fit_folds
+from partwise.training.experts import fit_scaled_experts
 from partwise.training.labelling import find_suspects, most_instructive
 
 START, PER_ROUND, ROUNDS, SWAPPED = 5, 10, 3, 0.1
@@ -70,7 +70,8 @@ class Trials:
             s.relabelled((s.label + chance.randrange(1, count) * (s.name in swapped)) % count) for s in self.samples
         ]
         table = self.table._replace(label=torch.tensor([sample.label for sample in samples]))
-        suspects = [each.photo for each in find_suspects(samples, out_of_fold(self.head, self.recipe, samples, table))]
+        logits = fit_folds(self.head, self.recipe, samples, table).logits(table)
+        suspects = [each.photo for each in find_suspects(samples, logits)]
         return [100 * len(swapped & set(suspects[: times * len(swapped)])) / len(swapped) for times in (1, 2)]
 
 

@@ -28,7 +28,7 @@ from partwise.model import vit
 from partwise.model.pixels import crop, normalise
 from partwise.runtime import hardware
 from partwise.runtime.hardware import is_fast_in_bfloat16
-from partwise.runtime.linear import replace_linear_layers
+from partwise.runtime.kernels import replace_linear_layers
 
 ROUNDS = 3  # the two sides take turns, so that a busy moment hits both
 PAPER_SIZE = 448

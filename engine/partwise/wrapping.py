@@ -8,13 +8,11 @@ import random
 from collections.abc import Sequence
 from pathlib import Path
 
-import safetensors.torch
 import torch
 from torch import Tensor
 
 from partwise.checkpoint.card import CARD, Card
 from partwise.checkpoint.folder import WEIGHTS
-from partwise.checkpoint.weights import stored_weights
 from partwise.classifier import Classifier, log_probabilities, patterns
 from partwise.data import Dataset, Sample
 from partwise.disk import cache_size
@@ -26,12 +24,13 @@ from partwise.explain.model import Model
 from partwise.explain.palette import CONCEPT_COLOURS
 from partwise.explain.wrapped import REST, WrappedModel
 from partwise.features.extraction import Extractor
+from partwise.hierarchy.tree import Tree
 from partwise.induction import Hierarchy
 from partwise.recipes.loader import load_recipe
 from partwise.recipes.schema import About, PartitionSettings, Recipe
-from partwise.training.concept_names import name_concepts
 from partwise.training.concepts import find_concepts
 from partwise.training.distillation import unlabelled_samples
+from partwise.training.results import describe
 from partwise.training.seeding import seeding_samples
 
 log = logging.getLogger(__name__)
@@ -81,26 +80,13 @@ def wrap(classifier: Classifier, parts: Model | Photos, hierarchy: Hierarchy | N
 
 def find_parts(samples: Sequence[Sample]) -> Model:
     """A model that has a partition, and untrained experts."""
-    classes = ("a", "b")
+    dataset = Dataset("folders", ("a", "b"), ("a", "b"), tuple(samples), (), ())
     with cache_size.in_use():
-        dataset = Dataset("folders", classes, classes, tuple(samples), (), ())
-        network = find_concepts(load_recipe("quick").with_partition(spots=False), dataset).network
-        occurrence = Extractor(network).partition(seeding_samples(network.recipe, samples), "photos").occurrence
-        names, naming = name_concepts(network.recipe, dataset, occurrence, None)
-        weights = safetensors.torch.save(stored_weights(network))
-        card = Card(
-            title=f"{len(samples):,} of your photos",
-            dataset="folders",
-            classes=classes,
-            labels=classes,
-            concepts=names,
-            concept_naming=naming,
-            merges=((0, 1),),
-            nodes=("all",),
-            weights_sha256=(digest := hashlib.sha256(weights).hexdigest()),
-            recipe=network.recipe,
-        )
-        folder = cache_folder() / digest[:2] / digest[:32]
+        found = find_concepts(load_recipe("quick").with_partition(spots=False), dataset)
+        seeds = seeding_samples(found.network.recipe, samples)
+        occurrence = Extractor(found.network).partition(seeds, "photos").occurrence
+        card, weights = describe(found, Tree(((0, 1),)), dataset, f"{len(samples):,} of your photos", occurrence, None)
+        folder = cache_folder() / card.weights_sha256[:2] / card.weights_sha256[:32]
         write_whole(folder / WEIGHTS, weights)
         write_whole(folder / CARD, card.model_dump_json().encode())
         return Model(folder)

@@ -170,7 +170,7 @@ def test_two_models_are_paired_and_lead_to_the_photos_on_which_they_part(lab, pa
     page.get_by_role("button", name="Only other is right: 2").click()
     expect(page.get_by_text("other is right on these, and toys wrong.")).to_be_visible()
     page.reload()
-    expect(page.get_by_text("other said Red toy")).to_have_count(2)
+    expect(photos(page)).to_have_count(2)
     assert sorted(listed(page)) == [f"red toy/flipped {seed}.png" for seed in (30, 31)]
     page.get_by_role("button", name="Clear the filters").click()
     expect(page.get_by_text(f"{len(lab.table.names)} test photos,")).to_be_visible()
@@ -231,7 +231,7 @@ def test_the_page_says_what_is_missing_and_how_to_make_it(lab, page, monkeypatch
     found = read_audit(lab.root / "old", read_card(lab.root / "old"))
     expect(page.locator(".st-key-conclusion")).to_contain_text(found.conclusion.partition(". ")[0])
     expect(page.get_by_text(found.method)).to_be_visible()
-    expect(page.get_by_test_id("stTable").locator("tbody tr")).to_contain_text([test for test, _ in found.results()])
+    expect(page.get_by_test_id("stTable").locator("tbody tr")).to_contain_text(list(found.figures))
 
 
 def test_a_model_s_cautions_stand_beside_its_verdict_also_under_two_models(lab, page):
@@ -247,7 +247,7 @@ def test_a_model_s_cautions_stand_beside_its_verdict_also_under_two_models(lab, 
     choose(page, "Second model", "taught")
     expect(page.get_by_role("note")).to_have_text([poor, pupil])
     expect(page.get_by_alt_text("The partition of red toy.png")).to_have_count(2)
-    expect(page.get_by_text("Both models answer Red toy.")).to_be_visible()
+    expect(page.get_by_role("heading", level=1)).to_have_text(["Red toy"] * 2)
     go_to(page, "Evaluation")
     for tone, text in {"Warning": "A tint gives", "Success": "ignores blur", "Info": "Is the mark"}.items():
         expect(page.get_by_test_id(f"stAlertContent{tone}").filter(has_text=text)).to_be_visible()
@@ -279,7 +279,7 @@ def test_every_page_serves_a_wrapped_classifier_or_says_that_it_cannot(lab, page
 
     go_to(page, "Compare")
     page.get_by_role("radio", name="Two models").click()
-    expect(page.get_by_text("Both models answer Green toy.")).to_be_visible()
+    expect(page.get_by_role("heading", level=1)).to_have_text(["Green toy"] * 2)
     go_to(page, "Present")
     for _ in range(4):
         page.get_by_role("button", name="Next").click()

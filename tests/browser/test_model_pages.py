@@ -49,8 +49,6 @@ def node(page, name):
 
 
 def label(page, name):
-    """Once the tree has come to rest."""
-    expect(page.locator('.pw-view:not([aria-busy="true"])')).to_be_visible()
     return node(page, name).locator(".pw-name")
 
 

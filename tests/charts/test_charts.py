@@ -42,7 +42,7 @@ def test_a_cutout_shows_its_own_patches_and_no_others(explanation):
     seen = Image.fromarray(reds[assignment].repeat(50, axis=0).repeat(50, axis=1)).convert("RGB")
     coded = Explanation(explanation.model, dataclasses.replace(explanation.evidence, seen=seen))
     for k in range(3):
-        shown = np.asarray(pictures.cutout(coded, k))[..., 0]
+        shown = np.asarray(pictures.cutout(coded.evidence, k))[..., 0]
         assert (shown[shown != pictures.GROUND[0]] == reds[k]).mean() > 0.9
 
 
@@ -58,7 +58,7 @@ def test_typed_text_stays_text_in_a_csv(explanation):
 @pytest.mark.parametrize(("of_mistakes", "sign"), [(True, 1), (False, -1)])
 def test_the_part_that_did_most_for_a_verdict_has_the_longest_bar_to_the_right(toy_model, of_mistakes, sign):
     means = (3.0 * sign, -1.0 * sign, -0.001 * sign)  # blame counts against the true class
-    (bars,) = evaluation.blame(toy_model.card, Blame(5, of_mistakes, sum(means), means, (5, 0, 2), None)).data
+    (bars,) = evaluation.blame(toy_model.card, Blame(5, of_mistakes, means, (5, 0, 2), None)).data
     assert bars.text == ("75%", "−25%", "0%") and bars.x[0] > 0
 
 
@@ -66,4 +66,4 @@ def test_a_part_that_votes_with_no_patches_is_pictured_as_nothing_found(toy_mode
     evidence = toy_model.explain(tiny.toy("red toy", 99)).evidence
     emptied = dataclasses.replace(evidence, assignment=np.where(evidence.assignment == 0, -1, evidence.assignment))
     unseen = dataclasses.replace(emptied, present=~evidence.present)
-    assert [len(pictures.patches(each, 0, 224).getcolors(9999)) > 1 for each in (emptied, unseen)] == [True, False]
+    assert [len(pictures.cutout(each, 0).getcolors(9999)) > 1 for each in (emptied, unseen)] == [True, False]

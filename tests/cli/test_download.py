@@ -19,8 +19,8 @@ ARCHIVE = packed(FILES)
 @pytest.fixture(autouse=True)
 def mirror(monkeypatch, tmp_path):
     with serving(ARCHIVE) as server:
-        own = downloads.ARCHIVES["cub"]._replace(url=f"{server.url}/cub.tgz", md5=server.md5)
-        monkeypatch.setitem(downloads.ARCHIVES, "cub", own)
+        monkeypatch.setattr(downloads, "URL", f"{server.url}/cub.tgz")
+        monkeypatch.setattr(downloads, "MD5", server.md5)
         monkeypatch.setenv("PARTWISE_HOME", str(tmp_path))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield server
@@ -31,7 +31,7 @@ def download(*options):
 
 
 def unpacked():
-    folder = downloads.downloaded("cub")
+    folder = downloads.downloaded()
     return folder and {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*.*")}
 
 
@@ -97,7 +97,7 @@ def test_a_download_that_is_cancelled_while_it_unpacks_leaves_no_data_and_is_not
         background.cancel()
         extract(*args, **options)
 
-    background, extract = downloads.BackgroundDownload("cub"), tarfile.TarFile.extract
+    background, extract = downloads.BackgroundDownload(), tarfile.TarFile.extract
     with monkeypatch.context() as patch:
         patch.setattr(tarfile.TarFile, "extract", cancelling)
         background.start()

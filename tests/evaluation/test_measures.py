@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from partwise.evaluation import accuracy, parts
-from partwise.evaluation.curves import ablation_curves
+from partwise.evaluation.accuracy import ablation_curves
 from partwise.evaluation.health import partition_warnings
 from partwise.evaluation.traits import top_agreement
 from partwise.model.familiarity import Familiarity

@@ -37,4 +37,4 @@ def test_images_are_paired_by_contents_and_class_name_in_any_order(shuffled, cou
 )
 def test_a_difference_is_claimed_only_beyond_its_interval(both, only_first, only_second, expected):
     kinds = np.repeat([0, 1, 2], [both, only_first, only_second])
-    assert Pairing(np.arange(len(kinds)), kinds != 2, kinds != 1, kinds).sentence("A", "B").startswith(expected)
+    assert Pairing(np.arange(len(kinds)), kinds != 2, kinds != 1).sentence("A", "B").startswith(expected)

@@ -8,7 +8,7 @@ from partwise.data import Sample
 from partwise.disk.folders import shipped_models
 from partwise.evaluation.image_table import Verdicts
 from partwise.evaluation.measurement import evaluate
-from partwise.evaluation.selection import Selection, blame, commonest_confusions
+from partwise.evaluation.selection import Selection, blame
 from partwise.hierarchy.tree import Tree
 from support.tables import generated_table, write_mislabelled_toys
 
@@ -46,13 +46,12 @@ def test_a_selection_holds_the_rows_that_meet_every_condition(selection, outcome
 def test_verdicts_alone_are_filtered_with_the_mistakes_first():
     verdicts = Verdicts(tuple("abcde"), np.array([0, 0, 1, 0, 0]), np.array([0, 2, 0, 2, 1]))
     assert list(Selection(true=0).rows(verdicts, TREE)) == [1, 3, 4, 0]
-    assert commonest_confusions(verdicts, 2) == [(0, 2, 2), (0, 1, 1)]
 
 
 @pytest.fixture(scope="module")
 def mislabelled(toy_folder, tmp_path_factory):
     data = write_mislabelled_toys(tmp_path_factory.mktemp("mislabelled"))
-    return evaluate(toy_folder, read_card(toy_folder), data, "test").table
+    return evaluate(toy_folder, read_card(toy_folder), data, "test")[1]
 
 
 @pytest.mark.parametrize("sort", ["most-sure", "worst"])
@@ -67,9 +66,9 @@ def test_the_mean_blames_add_up_to_the_mean_margin(mislabelled, toy_model):
     red, green = map(card.classes.index, ("red toy", "green toy"))
     rows = Selection(true=red, verdict=green).rows(mislabelled, tree)
     shared_out = blame(mislabelled, Selection(true=red).rows(mislabelled, tree))
-    assert [sum(shared_out.means), shared_out.margin] == pytest.approx([mislabelled.margin[rows].mean()] * 2, rel=1e-5)
+    assert sum(shared_out.means) == pytest.approx(mislabelled.margin[rows].mean(), rel=1e-5)
     most = np.argmax(shared_out.means)
     votes, concept = (mislabelled.blame[rows, most] > 0).sum(), card.concepts[most]
     assert shared_out.sentence(card) == f"In {votes} of these {len(rows)} mistakes, the {concept} voted for Green toy."
     sound = blame(mislabelled, Selection(true=red, outcome="right").rows(mislabelled, tree))
-    assert sound.margin < 0 and "right answers" in sound.sentence(card) and "for Red toy" in sound.sentence(card)
+    assert sum(sound.means) < 0 and "right answers" in sound.sentence(card) and "for Red toy" in sound.sentence(card)

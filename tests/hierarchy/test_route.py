@@ -35,11 +35,15 @@ def judged(terms, tree=PAIRS, names=NAMES, unfamiliar=False):
     )
 
 
+def told(route):
+    return [f"{each.asked} {each.answer}{each.detail}" for each in route.questions]
+
+
 def test_an_answer_names_the_part_that_counts_more_than_usual_and_not_the_largest():
     head, legs, wing = [0, 6, 9, 3], [0, 0, 2, 2], [0, 0, 0, 0]  # the root: 3 and 2. Every other fork: 6 and 0
     route = Route(judged([head, legs, wing]), "nbdt-soft")
     assert route.contest(6).margins == (3, 2, 0)
-    assert [str(question) for question in route.questions] == [
+    assert told(route) == [
         "Water birds or Land birds? Land birds (>99%), by the legs.",
         "Crow or Jay? Crow (>99%), by the head.",
     ]
@@ -47,7 +51,7 @@ def test_an_answer_names_the_part_that_counts_more_than_usual_and_not_the_larges
 
 def test_the_only_part_that_is_on_is_named_and_an_unfamiliar_photo_gets_no_figure():
     route = Route(judged([[0] * 4, [0, 1, 5, 2], [0] * 4], unfamiliar=True))
-    assert str(route.questions[-1]) == "Crow or Jay? Crow, by the legs."
+    assert told(route)[-1] == "Crow or Jay? Crow, by the legs."
     assert "%" not in question_list(route) + str(lit_route(route))
 
 

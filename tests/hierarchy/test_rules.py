@@ -7,9 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from partwise.explain.attribution import split_fork
-from partwise.hierarchy.losses import hard_tree_loss, schedule, soft_tree_loss
 from partwise.hierarchy.names import name_forks
-from partwise.hierarchy.rules import apply_rule, exact_forks, nbdt_forks, soft_inference
+from partwise.hierarchy.rules import (
+    apply_rule,
+    exact_forks,
+    hard_tree_loss,
+    loss_weights,
+    nbdt_forks,
+    soft_inference,
+    soft_tree_loss,
+)
 from partwise.hierarchy.tree import Tree, induce
 
 TREE = Tree(((0, 1), (3, 2)))  # ((0, 1), 2)
@@ -55,7 +62,7 @@ def test_the_tree_losses_follow_the_true_leaf_s_path():
 
 
 def test_beta_falls_and_omega_rises_linearly():
-    assert [schedule(progress, 4) for progress in (0, 0.5, 1)] == [(1, 0), (0.75, 2), (0.5, 4)]
+    assert [loss_weights(progress, 4) for progress in (0, 0.5, 1)] == [(1, 0), (0.75, 2), (0.5, 4)]
 
 
 @cases

@@ -7,8 +7,7 @@ import pytest
 import torch
 
 from partwise.model.experts import Experts, expert_loss
-from partwise.model.gate import Gate, drop_concepts, gate_loss
-from partwise.model.mixing import MIXINGS
+from partwise.model.gate import MIXINGS, Gate, drop_concepts, gate_loss
 from partwise.model.partition import DELTA, occurrence_loss, occurrence_map, residual_pool
 
 

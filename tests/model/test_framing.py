@@ -3,7 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from partwise.model.framing import Frame, Framing, assign_patches, without_slivers
+from partwise.model.framing import Frame, Framing, without_slivers
 from partwise.model.pixels import WHOLE
 
 
@@ -26,7 +26,7 @@ def test_with_no_object_the_frame_is_the_whole_image():
 
 def test_patches_take_the_concept_that_lies_under_them():
     assignment = torch.tensor([[2, 2, 0, 0], [2, 2, 1, 1], [2, 2, 2, 2], [2, 2, 2, 2]])
-    assert assign_patches(occurrence_of(assignment), Frame((0.25, 0, 1, 0.5), 2, 3)).tolist() == [
+    assert Framing(3, 14).assign(occurrence_of(assignment), Frame((0.25, 0, 1, 0.5), 2, 3)).tolist() == [
         [-1, 0, 0],
         [-1, 1, 1],
     ]

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from partwise.model.pretrained import from_published
-from partwise.runtime import attention, hardware, linear
+from partwise.runtime import hardware, kernels
 from support import tiny
 
 
@@ -15,7 +15,7 @@ from support import tiny
 def pair(request):
     reference, fast = (from_published(tiny.vit_weights(), request.param).requires_grad_(False) for _ in range(2))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(linear, "packing_pays", lambda weight: True)
+        patch.setattr(kernels, "packing_pays", lambda weight: True)
         fast.infer_on_cpu()
     if torch.backends.mkldnn.is_available():
         assert fast.blocks[0].mlp.fc1.activation == "gelu"
@@ -38,7 +38,7 @@ def test_plain_products_give_the_fused_kernels_answers_and_gradients(seed, token
     qkv, groups = torch.randn(3, 2, 2, tokens, 64).bfloat16(), torch.randint(0, 3, (2, 1, tokens))
     mask = groups[..., None] == groups[..., None, :] if masked else None
     results = []
-    for kernel, inputs in ((attention.attend, qkv.clone()), (F.scaled_dot_product_attention, qkv.float())):
+    for kernel, inputs in ((kernels.attend, qkv.clone()), (F.scaled_dot_product_attention, qkv.float())):
         answer = kernel(*inputs.requires_grad_(), mask).float()
         answer[..., 0].sum().backward()
         results.append((answer, inputs.grad.float()))
@@ -46,14 +46,14 @@ def test_plain_products_give_the_fused_kernels_answers_and_gradients(seed, token
 
 
 def test_a_private_call_that_is_gone_leaves_the_plain_layers(monkeypatch):
-    class Gone(linear.PackedLinear):
+    class Gone(kernels.PackedLinear):
         def forward(self, x):
             return torch.ops.mkldnn.no_such_call(x)
 
-    monkeypatch.setattr(linear, "PackedLinear", Gone)
-    monkeypatch.setattr(linear, "packing_pays", lambda weight: True)
+    monkeypatch.setattr(kernels, "PackedLinear", Gone)
+    monkeypatch.setattr(kernels, "packing_pays", lambda weight: True)
     monkeypatch.delattr(torch.cpu, "_is_avx2_supported")
-    linear.replace_linear_layers(network := torch.nn.Sequential(torch.nn.Linear(4, 4)), integers=False)
+    kernels.replace_linear_layers(network := torch.nn.Sequential(torch.nn.Linear(4, 4)), integers=False)
     assert type(network[0]) is torch.nn.Linear and not hardware.supports("avx2")
 
 

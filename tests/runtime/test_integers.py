@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from partwise.runtime import hardware
 from partwise.runtime.hardware import supports
-from partwise.runtime.linear import IntegerLinear
+from partwise.runtime.kernels import IntegerLinear
 
 pytestmark = pytest.mark.skipif(not supports("avx2"), reason="the integer path is for x86")
 

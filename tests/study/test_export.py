@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from partwise.disk.cells import defuse, restore
+from partwise.disk.tables import defuse, restore
 from partwise.errors import PartwiseError
 from partwise.study.export import export, prolific_file, write_files
 from partwise.study.reader import read_responses

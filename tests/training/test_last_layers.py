@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 
 from partwise.checkpoint.card import read_card
 from partwise.disk.folders import shipped_models
-from partwise.evaluation.forks import rule_accuracy
+from partwise.evaluation.accuracy import rule_accuracy
 from partwise.evaluation.report import read_report
-from partwise.explain.ablation import subsets
+from partwise.explain.attribution import subsets
 from partwise.features.tables import FeatureTable, HeldOut
 from partwise.hierarchy.rules import follow_rule
 from partwise.hierarchy.tree import induce
+from partwise.model.gate import MIXINGS
 from partwise.model.head import Head
-from partwise.model.mixing import MIXINGS
 from partwise.training.calibration import fit_subset_temperatures, fit_temperature
 from partwise.training.head import _logits_of_refits
 from partwise.training.supervision import START, fit_tree_layer

@@ -23,9 +23,10 @@ from partwise.model.partitioner import Locations, Partitioner
 from partwise.recipes.loader import load_recipe
 from partwise.recipes.schema import Recipe
 from partwise.training.calibration import fit_familiarity
-from partwise.training.cross_validation import out_of_fold
+from partwise.training.cross_validation import fit_folds
 from partwise.training.discriminant import fisher_from_moments, fisher_from_rows
-from partwise.training.head import fit_mixture, fit_scaled_experts
+from partwise.training.experts import fit_scaled_experts
+from partwise.training.gate import fit_mixture
 from partwise.training.run import train
 from support import tiny
 
@@ -62,7 +63,8 @@ def test_cross_validation_is_fooled_neither_by_noise_nor_by_copies():
     table, recipe = noisy([20, 20], apart=0), Recipe(partition={"concepts": 2}, experts={"layers": 1})
     samples = [Sample(str(row), 0, torch.rand(16, 16, 3).numpy()) for row in range(40)]
     twice = table.joined(table)
-    assert (out_of_fold(Head(2, 300, 2), recipe, samples * 2, twice).argmax(dim=1) == twice.label).sum() < 2 * 28
+    logits = fit_folds(Head(2, 300, 2), recipe, samples * 2, twice).logits(twice)
+    assert (logits.argmax(dim=1) == twice.label).sum() < 2 * 28
 
 
 def test_two_validation_photos_do_not_make_ordinary_ones_unfamiliar():

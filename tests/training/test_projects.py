@@ -16,7 +16,7 @@ from partwise.data.copies import describe_copies
 from partwise.images import encode
 from partwise.runtime.progress import Phase, Progress
 from partwise.training.projects import project, records, runs
-from partwise.training.projects.estimate import FITTING, Estimator
+from partwise.training.projects.worker import FITTING, Estimator
 from support import tiny
 from support.datasets import write_classes
 

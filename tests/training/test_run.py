@@ -23,7 +23,7 @@ from partwise.recipes.schema import ExpertSettings, FineTuning
 from partwise.training import loop
 from partwise.training.discriminant import RIDGE
 from partwise.training.experts import fit_experts, out_of_fold_logits
-from partwise.training.partition import Classifier, PartitionLosses
+from partwise.training.partition import PartitionLosses, partition_classifier
 from partwise.training.pipeline import Batch
 from support import tiny
 from support.server import free_port
@@ -56,17 +56,17 @@ def test_the_toys_are_learnt_and_only_trained_weights_are_saved(toy_folder):
 def test_the_report_evaluate_and_explain_all_agree(name, request, toys):
     folder = request.getfixturevalue(name)
     report, model = read_report(folder), partwise.load(folder)
-    assert evaluate(folder, model.card, toys, "test").scores.confusion == report.confusion
+    assert evaluate(folder, model.card, toys, "test")[0].confusion == report.confusion
     for sample in open_dataset(toys).test:
         assert model.explain(sample.image()).index == report.predictions[image_key(sample.name)]
 
 
 def test_evaluation_matches_classes_by_name_and_keeps_the_saved_split(toy_folder, toys, tmp_path):
     fewer = shutil.copytree(toys, tmp_path / "fewer", ignore=shutil.ignore_patterns("gold doll"))
-    scores = evaluate(toy_folder, read_card(toy_folder), fewer, "test").scores
+    scores, _ = evaluate(toy_folder, read_card(toy_folder), fewer, "test")
     assert (scores.accuracy, scores.images) == (1, 6)
     (fewer / "red toy").rename(fewer / "teapot")
-    assert evaluate(toy_folder, read_card(toy_folder), fewer, "test").scores.images == 4
+    assert evaluate(toy_folder, read_card(toy_folder), fewer, "test")[0].images == 4
 
 
 def test_convolutional_experts_learn_the_toys_from_scratch(backbones, toys, tmp_path):
@@ -140,7 +140,7 @@ def test_out_of_fold_logits_come_from_experts_that_never_saw_the_image(solver):
 def test_the_partition_s_loss_is_l_cls_plus_eq_2(backbones, tmp_path):
     recipe = load_recipe(str(tiny.write_recipe(tiny.PAPER, backbones, tmp_path / "paper.toml")))
     partitioner = Network(recipe, 4).partitioner
-    objective = PartitionLosses(partitioner, Classifier(3, partitioner.backbone.width, 4), FineTuning())
+    objective = PartitionLosses(partitioner, partition_classifier(3, partitioner.backbone.width, 4), FineTuning())
     objective.requires_grad_(False)
     objective.classifier.together.weight.zero_()
     objective.classifier.together.bias[:] = torch.tensor([0.4, 0.3, 0.2, 0.1]).log()

@@ -40,7 +40,7 @@ def test_a_concept_that_shows_far_less_clearly_than_the_others_becomes_backgroun
     partitioner.usual_peak[:] = torch.tensor([0.8, 0.4])
     peaks = torch.tensor([[0.8, 0.4], [0.8, 0.2], [0.4, 0.2]])  # as usual; one faint; the whole photo faint
     occurrence = torch.eye(3).view(1, 3, 1, 3).expand(3, -1, -1, -1)
-    visible = partitioner.visible_occurrence(Locations(occurrence, peaks, None, None, None))
+    visible = partitioner.visible(Locations(occurrence, peaks, None, None, None)).occurrence
     assert assign(visible)[:, 0].tolist() == [[0, 1, -1], [0, -1, -1], [0, 1, -1]]
 
 

@@ -19,12 +19,12 @@ from partwise.model.pretrained import from_published
 from partwise.recipes.loader import load_recipe
 from partwise.recipes.schema import Schedule
 from partwise.runtime.progress import listening
-from partwise.training import lookalikes, tuning
+from partwise.training import tuning
+from partwise.training.black_box import taught
 from partwise.training.continuation import continue_from
 from partwise.training.loop import make_optimisers
 from partwise.training.pipeline import TrainingSet
 from partwise.training.run import train
-from partwise.training.teacher import taught
 from support import tiny
 
 FIRST_STRETCH = tiny.STRETCHES.rpartition("[[tuning.stretches]]")[0]
@@ -92,7 +92,7 @@ def test_a_teacher_that_is_the_black_box_reads_the_training_images_for_both(back
 
 def test_a_stretch_has_the_same_masks_whatever_follows_it(backbones, toys, tmp_path, monkeypatch):
     masks, optimise = [], tuning.optimise
-    monkeypatch.setattr(lookalikes, "SAMPLE", 10)
+    monkeypatch.setattr(tuning, "LENDERS", 10)
     monkeypatch.setattr(tuning, "optimise", lambda *given: masks.append(given[2].occurrence) or optimise(*given))
     borrowing = FIRST_STRETCH + "borrow_masks = true\n"
     dataset, longer = open_dataset(toys), borrowing + "[[tuning.stretches]]\nepochs = 0.3\n"

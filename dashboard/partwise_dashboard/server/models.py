@@ -131,7 +131,7 @@ def _source(folder: Path, card: Card) -> Path | None:
     if picture_path(folder, SAMPLES).is_file() and _report(folder, _stamp(folder / REPORT), (), ()).distillation:
         return None
     given = settings().data
-    paths = [given if given and access.is_owner() else None, downloaded("cub") if card.dataset == "cub" else None]
+    paths = [given if given and access.is_owner() else None, downloaded() if card.dataset == "cub" else None]
     for path in filter(None, paths):
         if isinstance(_opened(path, folder, card.weights_sha256, card), Dataset):
             return path

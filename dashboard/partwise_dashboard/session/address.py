@@ -92,10 +92,6 @@ def rounded_box(edges: Iterable[float | str]) -> Shares:
     return left, top, right, bottom
 
 
-def is_centred_in(inner: Shares, outer: Shares) -> bool:
-    return all(outer[axis] < (inner[axis] + inner[axis + 2]) / 2 < outer[axis + 2] for axis in (0, 1))
-
-
 def _write_box(box: Shares) -> str:
     """As in 0.1,0.2,0.6,0.9."""
     return ",".join(f"{edge:g}" for edge in box)

@@ -16,13 +16,14 @@ from PIL import Image
 from partwise import Explanation, Model
 from partwise.errors import PartwiseError
 from partwise.explain.evidence import Evidence
-from partwise.explain.model import NoFaceError
+from partwise.explain.model import NoFaceError, enlarger
 from partwise.explain.spot import Erasure, Spot, SpotQuestion
 from partwise.explain.zoom import LARGEST, box_in_pixels
+from partwise.faces.geometry import is_centred_in
 from partwise.images import Box, encode, load_photo
 from partwise.images import Photo as Source
 from partwise_dashboard.server.turns import in_turn
-from partwise_dashboard.session.address import Shares, Strokes, is_centred_in
+from partwise_dashboard.session.address import Shares, Strokes
 
 KEPT_AS_IT_IS = 4_000_000  # bytes; a larger file is kept as a JPEG
 TINY = 128  # pixels; JPEG would blur so small a picture
@@ -114,7 +115,7 @@ class Photo:
         if not self.is_read(model, subject):
             face, source = self.subjects[subject], self.source
             self.readings[model.fingerprint, subject] = in_turn(
-                lambda: Reading.of(model.look(load_photo(source), face, source, self.notes))
+                lambda: Reading.of(model.look(load_photo(source), face, enlarger(source), self.notes))
             )
         return self.readings[model.fingerprint, subject]
 
@@ -123,14 +124,14 @@ def read(model: Model, key: str, name: str, source: Source, credit: str = "", li
     """Finds the subjects, and reads the first. A photo with no face has none."""
     image, full = in_turn(lambda: (load_photo(source), _full_copy(source)))
     photo = Photo(key, name, _file_of(image), (), credit, links, full)
-    find = partial(model.find, image, source)
+    find = partial(model.find, image, enlarger(source))
     try:
         subjects, photo.notes = _searches.submit(find).result() if model.reads_faces else find()
     except NoFaceError as error:
         photo.notes = (error.note,)
         return photo
     photo.subjects = tuple(subjects)
-    first = in_turn(lambda: model.look(image, photo.subjects[0], source, photo.notes))
+    first = in_turn(lambda: model.look(image, photo.subjects[0], enlarger(source), photo.notes))
     photo.readings[model.fingerprint, 0] = Reading.of(first)
     return photo
 
@@ -154,7 +155,7 @@ def _corrected(
     source = _photo.source
     if box and not paint:
         image = in_turn(lambda: load_photo(source))
-        return in_turn(lambda: Reading.of(_model.look_in(image, box_in_pixels(box, image), source)))
+        return in_turn(lambda: Reading.of(_model.look_in(image, box_in_pixels(box, image), enlarger(source))))
     before = _photo.reading(_model, _subject, box)
     assignment = before.evidence.assignment.copy()
     if paint[-1][0] >= assignment.size:

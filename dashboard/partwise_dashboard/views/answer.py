@@ -97,4 +97,4 @@ def votes(shown: Explained) -> None:
 
 
 def cutout(shown: Explained, concept: int) -> str:
-    return blocks.drawn((*shown.name, "cutout", concept), partial(pictures.cutout, shown.explanation, concept))
+    return blocks.drawn((*shown.name, "cutout", concept), partial(pictures.cutout, shown.explanation.evidence, concept))

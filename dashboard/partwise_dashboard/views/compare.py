@@ -74,8 +74,6 @@ def _two_models(view: View, shown: Explained | None, versus: str, names: dict[st
         st.info("Upload a photo to see what each model makes of it.")
         return
     second = _under(view, shown, models.load(versus))
-    if second:
-        blocks.question(_agreement(shown, second))
     sides = zip(st.columns(2, gap="large"), (view.key, versus), (shown, second), strict=True)
     for column, key, side in sides:
         with column:
@@ -97,12 +95,6 @@ def _under(view: View, shown: Explained, model: Model) -> Explained | None:
     if photo is shown.photo:
         return pickers.explained_by(model, photo, view.face, correction=Correction(view.box))
     return pickers.explained_by(model, photo, 0) if photo.subjects else None
-
-
-def _agreement(first: Explained, second: Explained) -> str:
-    if first.explanation.decided and first.explanation.label == second.explanation.label:
-        return f"Both models answer {first.explanation.label}."
-    return f"The first answers {first.story.brief}, and the second {second.story.brief}."
 
 
 def _choose_photo(label: str, view: View, first: Subject, choices: dict[Subject, str]) -> None:

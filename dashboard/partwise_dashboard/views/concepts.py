@@ -1,6 +1,5 @@
 """The Parts page: what each concept is, and who relies on it."""
 
-import base64
 import html
 from collections.abc import Callable
 from functools import partial
@@ -13,6 +12,7 @@ from partwise.charts.grid import FORMATS, Grid
 from partwise.checkpoint.card import Card
 from partwise.evaluation.report import Traits
 from partwise.explain.glossary import GLOSSARY
+from partwise.images import data_url
 from partwise_dashboard.session import examples
 from partwise_dashboard.session.state import View
 from partwise_dashboard.views import data_notice, name_editor, pickers
@@ -30,11 +30,7 @@ def render() -> None:
     name_editor.rename_concepts(view)
     if (report := view.report) is None:
         return blocks.note(f"{card.recipe.about.notice} There are no figures for them: it was not trained here.")
-    left, right = st.columns(2, gap="large")
-    with left:
-        blocks.chart(charts.expert_accuracy(card, report))
-    with right:
-        blocks.short_table("How does each part do?", tables.concepts(card, report))
+    blocks.short_table("How does each part do?", tables.concepts(card, report))
     blocks.note(f"The names are {card.concept_naming.replace('concept', 'part')}.")
     st.divider()
     left, right = st.columns(2, gap="large")
@@ -78,7 +74,7 @@ def _show_grid(view: View) -> None:
 
 @st.cache_data(show_spinner=False, max_entries=20, ttl=300)
 def _drawn(name: tuple[object, ...], _svg: Callable[[], bytes]) -> str:
-    return "data:image/svg+xml;base64," + base64.b64encode(_svg()).decode()
+    return data_url(_svg(), "svg+xml")
 
 
 def _show_traits(card: Card, traits: Traits, label: int) -> None:

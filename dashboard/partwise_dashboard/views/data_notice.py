@@ -5,16 +5,14 @@ import shlex
 import streamlit as st
 
 from partwise.checkpoint.folder import SHEET, picture_path
-from partwise.disk.downloads import ARCHIVES, BackgroundDownload, downloaded
+from partwise.disk.downloads import SIZE, TERMS, TITLE, BackgroundDownload, downloaded
 from partwise.disk.folders import shipped_models
 from partwise_dashboard.server import access, models
 from partwise_dashboard.session import examples
 from partwise_dashboard.session.state import View
 from partwise_dashboard.widgets import blocks, plain
 
-NAME = "cub"
-
-_download = BackgroundDownload(NAME)  # the server's one, which every tab follows
+_download = BackgroundDownload()  # the server's one, which every tab follows
 
 
 def have_data(view: View) -> bool:
@@ -37,19 +35,18 @@ def show_sheet(view: View) -> None:
 
 def _offer_cub(view: View) -> bool:
     """For a model of CUB that has none of its photos. Says whether anything was drawn."""
-    if view.model.card.dataset != NAME or downloaded(NAME):
+    if view.model.card.dataset != "cub" or downloaded():
         return False
-    archive = ARCHIVES[NAME]
     with st.container(border=True, width=640, key="download"):
-        st.markdown(plain(f"This model learnt from {archive.title}, a public set of photos. Fetch it to see them."))
-        blocks.note(f"{archive.terms} Unpacking needs as much room again for a while.")
+        st.markdown(plain(f"This model learnt from {TITLE}, a public set of photos. Fetch it to see them."))
+        blocks.note(f"{TERMS} Unpacking needs as much room again for a while.")
         if _download.is_running:
             _follow()
             return True
         if _download.error:
             st.error(plain(_download.error))
         start = access.owner_only(_download.start)
-        st.button(f"Fetch CUB ({archive.size})", icon=":material/download:", on_click=start, type="primary")
+        st.button(f"Fetch CUB ({SIZE})", icon=":material/download:", on_click=start, type="primary")
     return True
 
 

@@ -105,7 +105,7 @@ def _crops(view: View, shown: Explained, label: int, concept: int) -> str:
     alt = html.escape(f"The {model.card.concepts[concept]} in a training photo of {model.card.labels[label]}")
     tags = []
     for index in nearest(model.network.head.experts, shown.explanation.evidence, concept, others)[:CROPS]:
-        draw = partial(pictures.patches, readings[index].unpacked(), concept, SIDE)
+        draw = partial(pictures.cutout, readings[index].unpacked(), concept, SIDE)
         tags.append(f'<img src="{blocks.drawn((data, "training", label, index, concept), draw)}" alt="{alt}">')
     return f'<div class="crops">{"".join(tags)}</div>' if tags else "–"
 
@@ -140,7 +140,8 @@ def _readings(model: Model, label: int) -> list[Reading] | None:
 def _read(model: Model, samples: Sequence[Sample]) -> list[Reading]:
     def look(sample: Sample) -> Reading:
         image = sample.image()
-        return Reading.of(replace(model.look(image, model.subjects(image)[0]), pixels=UNREAD))  # never read again
+        evidence = model.look(image, model.find(image).subjects[0])
+        return Reading.of(replace(evidence, pixels=UNREAD))  # never read again
 
     readings = []
     for sample in samples:

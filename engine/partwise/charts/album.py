@@ -3,9 +3,7 @@
 A picture is given as a value for CSS's `background-image`. It works on a page that has the album's `style`.
 """
 
-import base64
 import hashlib
-import io
 from collections.abc import Container
 from functools import cached_property
 
@@ -16,7 +14,7 @@ from partwise.charts import pictures
 from partwise.explain.evidence import Evidence
 from partwise.explain.explanation import Explanation
 from partwise.explain.overlay import dimmed, painted
-from partwise.images import Enlarge
+from partwise.images import Enlarge, data_url, encode
 
 SIDE = 840  # pixels
 QUALITY = 72
@@ -39,7 +37,7 @@ class Album:
 
     @cached_property
     def cutouts(self) -> list[str]:
-        return [self._add(pictures.patches(self._evidence, concept, 224)) for concept in sorted(self._concepts)]
+        return [self._add(pictures.cutout(self._evidence, concept)) for concept in sorted(self._concepts)]
 
     def spot(self, patches: np.ndarray) -> str:
         return self._add(pictures.spot(self._evidence, patches))
@@ -81,8 +79,7 @@ class Album:
         return self._layers[concept, striped]
 
     def _add(self, picture: Image.Image) -> str:
-        file = io.BytesIO()
-        picture.save(file, "WEBP", quality=QUALITY, method=3)
-        name = "--pw-" + hashlib.sha256(file.getvalue()).hexdigest()[:10]
-        self._urls[name] = "data:image/webp;base64," + base64.b64encode(file.getvalue()).decode()
+        file = encode(picture, "WEBP", QUALITY, method=3)
+        name = "--pw-" + hashlib.sha256(file).hexdigest()[:10]
+        self._urls[name] = data_url(file, "webp")
         return f"var({name})"

@@ -12,9 +12,10 @@ from typing import Any
 from markupsafe import Markup
 
 from partwise.charts import slides
+from partwise.charts.drawing import asset
 from partwise.charts.exhibit import Exhibit
 from partwise.charts.hierarchy import lit_route
-from partwise.charts.templates import TEMPLATES, asset
+from partwise.charts.slides import TEMPLATES
 from partwise.explain.explanation import Order
 from partwise.explain.route import Route
 

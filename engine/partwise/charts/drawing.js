@@ -170,8 +170,8 @@ customElements.get("partwise-tree") || customElements.define("partwise-tree", cl
     return (this.view.scrollTop + offset - this.constructor.MARGIN) / this.rowHeight;
   }
 
-  // Puts `row` at `offset` pixels from the top of the view.
-  look(zoom, row, offset) {
+  // Puts `row` at `offset` pixels from the top of the view, or else in its middle.
+  look(zoom, row, offset = this.view.clientHeight / 2) {
     zoom = Math.min(Math.max(zoom, 1), this.closest);
     if (zoom !== this.zoom) {
       this.zoom = zoom;
@@ -180,31 +180,12 @@ customElements.get("partwise-tree") || customElements.define("partwise-tree", cl
     this.view.scrollTop = row * this.rowHeight + this.constructor.MARGIN - offset;
   }
 
-  glide(zoom, row) {
-    zoom = Math.min(Math.max(zoom, 1), this.closest);
-    const middle = this.view.clientHeight / 2;
-    const rows = (zoom) => this.root.bottom / zoom;
-    const to = Math.min(Math.max(row, rows(zoom) / 2), this.root.bottom - rows(zoom) / 2);
-    const [from, shown, start] = [this.rowAt(middle), rows(this.zoom), performance.now()];
-    const duration = matchMedia("(prefers-reduced-motion: reduce)").matches ? 1 : 280;
-    const step = () => {
-      const time = Math.min((performance.now() - start) / duration, 1);
-      const eased = 1 - (1 - time) ** 3;
-      this.look(time < 1 ? this.root.bottom / (shown + (rows(zoom) - shown) * eased) : zoom, from + (to - from) * eased, middle);
-      this.view.ariaBusy = time < 1;
-      if (time < 1) this.gliding = requestAnimationFrame(step);
-    };
-    cancelAnimationFrame(this.gliding);
-    this.view.ariaBusy = true;
-    this.gliding = requestAnimationFrame(step);
-  }
-
   // A group fills the view. A class is brought into it, unless it can be read where it is.
   reveal(node) {
     const offset = node.py - this.view.scrollTop;
-    if (node.children.length) this.glide(this.root.bottom / (node.bottom - node.top + 2), (node.top + node.bottom) / 2);
-    else if (this.rowHeight < this.constructor.ROW) this.glide(this.closest, node.y);
-    else if (offset < 0 || offset > this.view.clientHeight) this.glide(this.zoom, node.y);
+    if (node.children.length) this.look(this.root.bottom / (node.bottom - node.top + 2), (node.top + node.bottom) / 2);
+    else if (this.rowHeight < this.constructor.ROW) this.look(this.closest, node.y);
+    else if (offset < 0 || offset > this.view.clientHeight) this.look(this.zoom, node.y);
   }
 
   // --- Painting
@@ -349,7 +330,7 @@ customElements.get("partwise-tree") || customElements.define("partwise-tree", cl
 
   listen() {
     const { view } = this;
-    const zoomBy = (factor) => this.glide(this.zoom * factor, this.rowAt(view.clientHeight / 2));
+    const zoomBy = (factor) => this.look(this.zoom * factor, this.rowAt(view.clientHeight / 2));
     const zoomAt = (factor, clientY) => {
       const offset = clientY - view.getBoundingClientRect().top;
       this.look(this.zoom * factor, this.rowAt(offset), offset);

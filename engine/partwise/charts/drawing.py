@@ -3,9 +3,7 @@
 The layout is made here. drawing.js adds the element <partwise-tree>, which zooms and picks the names that have room.
 """
 
-import base64
 import html
-import io
 import json
 import math
 from collections.abc import Mapping, Sequence
@@ -15,13 +13,20 @@ from typing import Any
 from PIL import Image, ImageOps
 
 from partwise.hierarchy.tree import Tree
-
-SCRIPT = resources.files("partwise.charts").joinpath("drawing.js").read_text(encoding="utf-8")
-STYLE = resources.files("partwise.charts").joinpath("drawing.css").read_text(encoding="utf-8")
+from partwise.images import data_url, encode
 
 HUES = (265.0, 20.0)  # in OKLCH, from blue to red: violet is kept for the lit path
 THUMBNAIL = 64  # pixels
 TRIM = 0.12  # of each side of a photo, since a subject tends to lie in the middle
+
+
+def asset(name: str) -> str:
+    """A script or a style sheet."""
+    return resources.files("partwise.charts").joinpath(name).read_text(encoding="utf-8")
+
+
+SCRIPT = asset("drawing.js")
+STYLE = asset("drawing.css")
 
 
 def layout(tree: Tree) -> list[dict[str, Any]]:
@@ -83,10 +88,7 @@ def contact_sheet(tree: Tree, photos: Mapping[int, Image.Image]) -> dict[str, An
     for node in range(tree.root + 1):
         pictured = sorted((leaf for leaf in tree.leaves(node) if leaf in cell_of), key=rows.__getitem__)
         cells.append(cell_of[pictured[len(pictured) // 2]] if pictured else None)
-    file = io.BytesIO()
-    sheet.save(file, "WEBP", quality=60)
-    url = "data:image/webp;base64," + base64.b64encode(file.getvalue()).decode()
-    return {"url": url, "columns": columns, "cells": cells}
+    return {"url": data_url(encode(sheet, "WEBP", quality=60), "webp"), "columns": columns, "cells": cells}
 
 
 def lighting(tree: Tree, ends: Sequence[int], notes: Mapping[int, str]) -> dict[str, Any]:

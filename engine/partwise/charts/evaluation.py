@@ -48,10 +48,6 @@ def accuracy(card: Card, report: Report, paper: Published | None) -> go.Figure:
     return share_bars(f"Does explaining cost {wording(report).score}?", list(rows), list(rows.values()), colours)
 
 
-def expert_accuracy(card: Card, report: Report) -> go.Figure:
-    return share_bars("How good is each part alone?", card.concepts, [each.accuracy or 0.0 for each in report.concepts])
-
-
 def leaning_classes(card: Card, report: Report, concept: int) -> go.Figure:
     weights = zip(report.concepts[concept].class_weights, card.labels, strict=True)
     top = sorted(((weight, label) for weight, label in weights if weight is not None), reverse=True)

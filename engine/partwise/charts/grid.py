@@ -12,7 +12,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont
 
 from partwise.charts import pictures
-from partwise.disk.files import write_whole
+from partwise.disk.files import on_os_error, write_whole
 from partwise.errors import PartwiseError
 from partwise.explain.explanation import Explanation
 from partwise.explain.palette import concept_colour
@@ -55,10 +55,8 @@ class Grid:
     def save(self, path: str | os.PathLike[str]) -> None:
         """As PNG, SVG or PDF, by the ending of the name."""
         path = Path(os.path.expanduser(path))  # noqa: PTH111  # Path's own raises on a name such as ~draft.png
-        try:
+        with on_os_error(f"{path} cannot be written"):
             write_whole(path, self.file(path.suffix[1:].lower()))
-        except OSError as error:
-            raise PartwiseError(f"{path} cannot be written: {error.strerror}.") from error
 
     def file(self, format: str) -> bytes:
         """Only an SVG keeps its text as text. The others are pictures of 300 dots to the inch."""

@@ -65,11 +65,7 @@ def lit_parts(explanation: Explanation, side: int) -> list[Image.Image]:
     return [photo, *parts, painted(evidence, photo, around, explanation.hidden, tint=STRONG_TINT, ground=faded)]
 
 
-def cutout(explanation: Explanation, concept: int, side: int = 224) -> Image.Image:
-    return patches(explanation.evidence, concept, side)
-
-
-def patches(evidence: Evidence, concept: int, side: int) -> Image.Image:
+def cutout(evidence: Evidence, concept: int, side: int = 224) -> Image.Image:
     """Exactly the patches that one expert was given, in the middle of a square ground."""
     picture = Image.new("RGB", (side, side), GROUND)
     own = Image.fromarray(evidence.assignment == concept)

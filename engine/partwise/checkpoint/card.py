@@ -3,7 +3,7 @@
 import json
 import os
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -14,6 +14,8 @@ from partwise.recipes.schema import Recipe
 
 VERSION = 4
 CARD = "card.json"
+
+Record = TypeVar("Record", bound=BaseModel)
 
 
 class CheckpointError(PartwiseError):
@@ -57,32 +59,36 @@ def find_model(name: str | os.PathLike[str]) -> Path:
 
 
 def read_card(folder: Path) -> Card:
-    try:
-        card = Card.model_validate(upgrade_card(read_versioned(folder / CARD, VERSION)))
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise CheckpointError(
-            f"{folder / CARD} is damaged at {'.'.join(map(str, fault['loc']))}: {fault['msg']}."
-        ) from error
+    card = validated(Card, upgrade_card(read_versioned(folder / CARD, VERSION)), folder / CARD)
     leaves = len(card.classes)
     children = sorted(child for pair in card.merges for child in pair)
     is_tree = children == list(range(2 * leaves - 2)) and all(max(p) < leaves + i for i, p in enumerate(card.merges))
-    named = (len(card.labels), len(card.nodes), len(card.concepts)) == (
-        leaves,
-        leaves - 1,
-        card.recipe.partition.concepts,
-    )
+    named = len(card.labels) == len(card.nodes) + 1 == leaves and len(card.concepts) == card.recipe.partition.concepts
     if not (is_tree and named):
         raise CheckpointError(f"{folder / CARD} is damaged: its classes, concepts and hierarchy do not agree.")
     return card
 
 
+def validated(kind: type[Record], table: dict[str, Any], path: Path, advice: str = "") -> Record:
+    try:
+        return kind.model_validate(table)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"]))
+        raise CheckpointError(f"{path} is damaged at {place}: {fault['msg']}. {advice}".rstrip()) from error
+
+
+def read_part(path: Path) -> bytes:
+    """A file that every model has."""
+    if not path.is_file():
+        raise CheckpointError(f"{path.parent} is not a whole Partwise model: it has no {path.name}.")
+    return path.read_bytes()
+
+
 def read_versioned(path: Path, newest: int) -> dict[str, Any]:
     """A JSON file of a model's folder."""
     try:
-        table = json.loads(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError) as error:
-        raise CheckpointError(f"{path.parent} is not a whole Partwise model: it has no {path.name}.") from error
+        table = json.loads(read_part(path))
     except ValueError as error:
         raise CheckpointError(f"{path} is damaged: it is not JSON.") from error
     if not isinstance(table, dict) or not isinstance(table.get("version"), int):

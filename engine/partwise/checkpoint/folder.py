@@ -15,12 +15,11 @@ import safetensors.numpy
 from filelock import Timeout
 from safetensors import SafetensorError
 
-from partwise.checkpoint.card import CARD, Card, CheckpointError, read_card
+from partwise.checkpoint.card import CARD, Card, CheckpointError, read_card, read_part
 from partwise.checkpoint.upgrade import equivalent_hashes
 from partwise.data.fingerprints import folded, sketches
-from partwise.disk.files import check_writable, lock_for, patiently, write_whole
+from partwise.disk.files import check_writable, lock_for, on_os_error, patiently, write_whole
 from partwise.disk.folders import user_folder
-from partwise.errors import PartwiseError
 
 ROOM_BYTES = 50_000_000  # the most that a model takes
 WEIGHTS = "weights.safetensors"
@@ -38,6 +37,7 @@ PICTURES = (SHEET, SHORTCUT_SHEET, MARK_SHEET, SAMPLES, THUMBNAILS)
 # They describe one run, and must not outlive it.
 RUN_FILES = (CARD, WEIGHTS, REPORT, SPLIT_TABLE, IMAGE_TABLE, AUDIT, *PICTURES)
 _DRAFT, _READY = ".partwise-draft", ".partwise-ready"
+_TO_RESUME = "Put that right, and train again to resume."
 
 
 @contextlib.contextmanager
@@ -57,7 +57,7 @@ def reserved(folder: Path, overwrite: bool) -> Iterator[Path]:
 def check_destination(folder: Path, overwrite: bool) -> None:
     """Fails now, and not after hours of training, if the model could not be saved there."""
     real = folder.resolve()
-    try:
+    with on_os_error(f"A model cannot be saved in {folder}", CheckpointError):
         _move_in(real)
         if real.exists() and (not real.is_dir() or any(path.name != _DRAFT for path in real.iterdir())):
             if not (real / CARD).is_file():
@@ -67,8 +67,6 @@ def check_destination(folder: Path, overwrite: bool) -> None:
         home = next(path for path in (real, *real.parents) if path.exists())
         check_writable(home)
         free = shutil.disk_usage(home).free
-    except OSError as error:
-        raise CheckpointError(f"A model cannot be saved in {folder}: {error.strerror}.") from error
     if free < ROOM_BYTES:
         raise CheckpointError(
             f"The disk of {folder} has {free / 1e6:.0f} MB free, and a model needs up to {ROOM_BYTES / 1e6:.0f} MB."
@@ -87,14 +85,11 @@ def write_folder(folder: Path, files: Mapping[str, bytes], overwrite: bool = Tru
     draft = real / _DRAFT if exists else real.with_name(f".{real.name}{_DRAFT}")
     shutil.rmtree(draft, ignore_errors=True)
     try:
-        for name, contents in shared.items():
-            write_whole(draft / name, contents)
-        patiently(partial(draft.rename, real / _READY if exists else real))
-        _move_in(real)
-    except OSError as error:
-        raise CheckpointError(
-            f"The model could not be saved in {folder}: {error.strerror}. Put that right, and train again to resume."
-        ) from error
+        with on_os_error(f"The model could not be saved in {folder}", CheckpointError, _TO_RESUME):
+            for name, contents in shared.items():
+                write_whole(draft / name, contents)
+            patiently(partial(draft.rename, real / _READY if exists else real))
+            _move_in(real)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 
@@ -135,6 +130,12 @@ def _move_in(folder: Path) -> None:
     ready.rmdir()
 
 
+def weights_file(folder: Path, card: Card) -> bytes:
+    if hashlib.sha256(contents := read_part(folder / WEIGHTS)).hexdigest() != card.weights_sha256:
+        raise CheckpointError(f"{folder / WEIGHTS} is damaged or cut short: it does not match its card's hash.")
+    return contents
+
+
 def picture_path(folder: Path, name: str) -> Path:
     """Where one of a model's `PICTURES` lies, if this user has it at all."""
     return folder / name if (folder / name).is_file() else pictures_folder(read_card(folder).weights_sha256) / name
@@ -153,11 +154,10 @@ def results_folders(card: Card) -> list[Path]:
 
 
 def save_result(card: Card, name: str, contents: bytes) -> Path:
-    try:
-        write_whole(path := results_folders(card)[0] / name, contents)
-    except OSError as error:
-        raise PartwiseError(f"The results could not be kept in {path.parent}: {error.strerror}.") from error
-    return path
+    home = results_folders(card)[0]
+    with on_os_error(f"The results could not be kept in {home}"):
+        write_whole(home / name, contents)
+    return home / name
 
 
 def without_thumbnails(split_table: bytes) -> bytes:

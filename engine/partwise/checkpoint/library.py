@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from partwise.checkpoint.card import CARD, CheckpointError, read_card
+from partwise.checkpoint.card import CARD, CheckpointError, read_card, read_part
 from partwise.checkpoint.folder import (
     REPORT,
     RUN_FILES,
@@ -19,14 +19,15 @@ from partwise.checkpoint.folder import (
     keep_pictures,
     pictures_folder,
     shareable,
+    weights_file,
     write_folder,
 )
 from partwise.checkpoint.names import NAMES, named_card, names_file
 from partwise.checkpoint.samples import read_samples
 from partwise.data.archives import unpack
-from partwise.disk.cells import fold
-from partwise.disk.files import lock_for, scratch_folder
+from partwise.disk.files import lock_for, on_os_error, scratch_folder
 from partwise.disk.folders import shipped_models, user_folder
+from partwise.disk.tables import fold
 
 MAX_BYTES = 500_000_000  # unpacked; above a model with a trained ResNet-101
 
@@ -68,8 +69,10 @@ def add(stream: IO[bytes], name: str) -> Path:
         if len(found) != 1:
             held = f"{len(found)} models: add one at a time" if found else f"no model: it has no {CARD}"
             raise CheckpointError(f"{name} holds {held}.")
-        try:
-            _check(found[0])
+        try:  # each raises if its file is missing or damaged
+            weights_file(found[0], card := named_card(found[0]))
+            read_part(found[0] / REPORT)
+            read_samples(found[0], card)
         except CheckpointError as error:
             raise CheckpointError(str(error).replace(str(contents), name)) from error
         shared = shareable(files := _files(found[0]))
@@ -103,22 +106,10 @@ def _is_copy(folder: Path, shared: dict[str, bytes]) -> bool:
 
 @contextlib.contextmanager
 def _scratch() -> Iterator[Path]:
-    try:
-        with scratch_folder(home()) as scratch:
-            yield scratch
-    except OSError as error:
-        raise CheckpointError(f"The models in {home()} cannot be changed: {error.strerror}.") from error
+    with on_os_error(f"The models in {home()} cannot be changed", CheckpointError), scratch_folder(home()) as scratch:
+        yield scratch
 
 
 def _files(folder: Path) -> dict[str, bytes]:
     paths = {name: folder / name for name in RUN_FILES} | {NAMES: names_file(folder, read_card(folder))}
     return {name: path.read_bytes() for name, path in paths.items() if path.is_file()}
-
-
-def _check(folder: Path) -> None:
-    card = named_card(folder)
-    if missing := [name for name in (WEIGHTS, REPORT) if not (folder / name).is_file()]:
-        raise CheckpointError(f"{folder} is not a whole Partwise model: it has no {missing[0]}.")
-    if hashlib.sha256((folder / WEIGHTS).read_bytes()).hexdigest() != card.weights_sha256:
-        raise CheckpointError(f"{folder / WEIGHTS} is damaged or cut short: it does not match its card's hash.")
-    read_samples(folder, card)

@@ -5,13 +5,13 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from partwise.checkpoint.card import Card, CheckpointError, read_card, read_versioned
+from partwise.checkpoint.card import Card, read_card, read_versioned, validated
 from partwise.checkpoint.upgrade import PREDECESSORS, equivalent_hashes
-from partwise.disk.cells import fold
-from partwise.disk.files import lock_for, write_whole
+from partwise.disk.files import lock_for, on_os_error, write_whole
 from partwise.disk.folders import shipped_models, user_folder
+from partwise.disk.tables import fold
 from partwise.errors import PartwiseError
 
 VERSION = 1
@@ -51,10 +51,8 @@ def rename(folder: Path, concepts: Sequence[str], nodes: Sequence[str], seen: Ca
         _refuse_labels(card, known={*original.nodes, *(seen.nodes if seen else ())})
         names = Names(weights_sha256=card.weights_sha256, concepts=card.concepts, nodes=card.nodes)
         path = names_file(folder, card)
-        try:
+        with on_os_error(f"The names could not be saved in {path.parent}"):
             write_whole(path, names.model_dump_json(indent=1).encode())
-        except OSError as error:
-            raise PartwiseError(f"The names could not be saved in {path.parent}: {error.strerror}.") from error
     return card
 
 
@@ -135,7 +133,4 @@ def _users_file(weights_sha256: str) -> Path:
 
 
 def _read(path: Path) -> Names:
-    try:
-        return Names.model_validate(read_versioned(path, VERSION))
-    except ValidationError as error:
-        raise CheckpointError(f"{path} is damaged. Delete it to return to the original names.") from error
+    return validated(Names, read_versioned(path, VERSION), path, "Delete it to return to the original names.")

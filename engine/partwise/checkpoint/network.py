@@ -13,8 +13,8 @@ from partwise.model.convnet import ConvNet
 from partwise.model.encoders import Encoder, IsolatedEncoder, PooledEncoder
 from partwise.model.familiarity import Familiarity
 from partwise.model.framing import Crop, Framing
+from partwise.model.gate import MIXINGS
 from partwise.model.head import Head, Verdict
-from partwise.model.mixing import MIXINGS
 from partwise.model.partitioner import Locations, Partitioner
 from partwise.model.pixels import as_images, prepare
 from partwise.model.pretrained import load_backbone

@@ -14,18 +14,10 @@ from safetensors import SafetensorError
 
 from partwise.checkpoint.card import Card, CheckpointError, read_versioned
 from partwise.checkpoint.folder import IMAGE_TABLE, SPLIT_TABLE, THUMBNAILS, picture_path, without_thumbnails
-from partwise.data import SPLITS, AmbiguousData, DataError, Dataset, Sample
+from partwise.data import SPLITS, AmbiguousData, DataError, Dataset, Sample, fingerprints
 from partwise.data.copies import copy_groups
 from partwise.data.discovery import find_data
 from partwise.data.files import describe
-from partwise.data.fingerprints import (
-    SAME_PICTURE,
-    SKETCH_BYTES,
-    hash_distance,
-    perceptual_hash,
-    same_pictures,
-    sketches,
-)
 from partwise.data.folders import list_images, usable_samples
 from partwise.data.labels import plain_words, readable_labels
 from partwise.data.listing import Listing, some_of, tidy
@@ -171,11 +163,12 @@ def _saved(path: Path) -> dict[str, Any]:
     saved = read_versioned(path, VERSION)
     try:
         for split, text in saved.get("sketches", {}).items():
-            saved["sketches"][split] = np.frombuffer(base64.b64decode(text), np.uint8).reshape(-1, SKETCH_BYTES)
+            stored = np.frombuffer(base64.b64decode(text), np.uint8)
+            saved["sketches"][split] = stored.reshape(-1, fingerprints.SKETCH_BYTES)
         for split, text in saved.get("thumbnails", {}).items():
             pixels = np.frombuffer(base64.b64decode(text), np.uint8)
             saved["thumbnails"][split] = pixels.reshape(len(saved["labels"][split]), THUMBNAIL_SIDE, THUMBNAIL_SIDE)
-            saved.setdefault("sketches", {})[split] = sketches(pixels)
+            saved.setdefault("sketches", {})[split] = fingerprints.sketches(pixels)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise CheckpointError(f"{path} is damaged.") from error
     return saved
@@ -196,8 +189,8 @@ def _recorded_splits(folder: Path, samples: Sequence[Sample]) -> list[str] | Non
 
 def _by_picture(saved: dict[str, Any], samples: Sequence[Sample]) -> list[str]:
     """A picture that was in several splits counts as trained on."""
-    asked = sketches(thumbnails(samples))
-    trained, validated = (same_pictures(asked, saved["sketches"].get(split, ())) for split in ("train", "val"))
+    asked, known = fingerprints.sketches(thumbnails(samples)), saved["sketches"]
+    trained, validated = (fingerprints.same_pictures(asked, known.get(split, ())) for split in ("train", "val"))
     return np.select([trained, validated], ["train", "val"], "test").tolist()
 
 
@@ -207,11 +200,11 @@ def _by_name(folder: Path, saved: dict[str, Any], samples: Sequence[Sample]) -> 
     names = [next(filter(split_of.__contains__, _spellings(sample)), "") for sample in samples]
     hash_of = _test_hashes(folder)
     differences = [
-        hash_distance(hash_of[name], perceptual_hash(sample))
+        fingerprints.hash_distance(hash_of[name], fingerprints.perceptual_hash(sample))
         for name, sample in zip(names, samples, strict=True)
         if name in hash_of
     ]
-    are_others = bool(differences) and np.median(differences) > SAME_PICTURE
+    are_others = bool(differences) and np.median(differences) > fingerprints.SAME_PICTURE
     return ["test" if are_others else split_of.get(name, "test") for name in names]
 
 

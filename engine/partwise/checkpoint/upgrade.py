@@ -4,7 +4,7 @@ import math
 import re
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from partwise.recipes.upgrade import upgrade_recipe
+from partwise.recipes.loader import upgrade_recipe
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -1,6 +1,5 @@
 """weights.safetensors, which holds only what was trained."""
 
-import hashlib
 from pathlib import Path
 
 import safetensors.torch
@@ -9,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from partwise.checkpoint.card import VERSION, Card, CheckpointError
-from partwise.checkpoint.folder import WEIGHTS
+from partwise.checkpoint.folder import weights_file
 from partwise.checkpoint.network import Network, untuned_backbone
 from partwise.checkpoint.upgrade import upgrade_weights
 from partwise.model.tree_layer import TreeLayer
@@ -61,13 +60,7 @@ def round_as_stored(network: Network) -> None:
 
 
 def read_weights(folder: Path, card: Card) -> dict[str, Tensor]:
-    try:
-        contents = (folder / WEIGHTS).read_bytes()
-    except FileNotFoundError as error:
-        raise CheckpointError(f"{folder} is not a whole Partwise model: it has no {WEIGHTS}.") from error
-    if hashlib.sha256(contents).hexdigest() != card.weights_sha256:
-        raise CheckpointError(f"{folder / WEIGHTS} is damaged or cut short: it does not match its card's hash.")
-    return upgrade_weights(safetensors.torch.load(contents))
+    return upgrade_weights(safetensors.torch.load(weights_file(folder, card)))
 
 
 def read_network(folder: Path, card: Card) -> Network:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import partwise
 from partwise.checkpoint.card import Card, find_model
-from partwise.checkpoint.folder import SPLIT_TABLE
+from partwise.checkpoint.folder import AUDIT, SPLIT_TABLE, save_result
 from partwise.checkpoint.names import named_card
 from partwise.checkpoint.splits import open_as_trained
 from partwise.cli import models, outputs
@@ -15,7 +15,7 @@ from partwise.disk import cache_size
 from partwise.errors import PartwiseError
 from partwise.evaluation import wrapped
 from partwise.evaluation.confidence import summary
-from partwise.evaluation.findings import Audit, save_audit
+from partwise.evaluation.findings import Audit
 from partwise.evaluation.image_table import ImageTable, save_table
 from partwise.evaluation.measurement import Coverage, Evaluation, evaluate
 from partwise.evaluation.report import Scores
@@ -91,7 +91,7 @@ def _audit_lines(audit: Audit | None) -> Iterator[str]:
         return
     width = max(map(len, audit.figures), default=0)
     yield f"\nDoes it cheat? {audit.conclusion}"
-    for test, share in audit.results():
+    for test, share in audit.figures.items():
         yield f"  {test:{width}}  {share:6.1%}"
     yield audit.method
 
@@ -104,7 +104,8 @@ def _keep(card: Card, scores: Evaluation, table: ImageTable) -> None:
         if not scores.unsampled:
             print(f"Kept for the dashboard's Gallery: {save_table(table, card)}", file=sys.stderr)
         if scores.audit:
-            print(f"Kept for the dashboard's Evaluation: {save_audit(scores.audit, card)}", file=sys.stderr)
+            path = save_result(card, AUDIT, scores.audit.model_dump_json(indent=1).encode())
+            print(f"Kept for the dashboard's Evaluation: {path}", file=sys.stderr)
     except PartwiseError as error:
         print(f"partwise: {error}", file=sys.stderr)
 

@@ -15,7 +15,7 @@ from partwise.data.listing import AmbiguousData, Listing, are_split_names, some_
 from partwise.data.masks import find_masks
 from partwise.data.sample import DataError, Sample
 from partwise.data.splits import HELD_OUT_SHARE, complete_splits
-from partwise.disk.cells import fold
+from partwise.disk.tables import fold
 
 _UNLABELLED = re.compile(r"[\W_]*(no[\W_]?label|unlabell?ed)", re.IGNORECASE)  # as CVAT, FiftyOne and Roboflow say
 

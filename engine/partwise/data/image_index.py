@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from partwise.data.listing import are_split_names, split_named
-from partwise.disk.cells import fold
+from partwise.disk.tables import fold
 
 Steps = tuple[str, ...]  # a path's last folders, and its file
 

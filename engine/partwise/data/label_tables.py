@@ -25,8 +25,7 @@ from partwise.data.listing import (
     tidy,
 )
 from partwise.data.sample import DataError
-from partwise.disk.cells import fold
-from partwise.disk.tables import TableError, written_by
+from partwise.disk.tables import TableError, fold, written_by
 
 PROBE_ROWS = 200  # that decide which column names the images
 ONE_HOT = "one-hot"

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from partwise.disk.cells import fold
+from partwise.disk.tables import fold
 
 # CUB drops the possessive from birds that are named after a person.
 _EPONYMS = re.compile(

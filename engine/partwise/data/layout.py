@@ -21,7 +21,7 @@ from partwise.data.listing import (
     tidy,
 )
 from partwise.data.sample import DataError
-from partwise.disk.cells import fold
+from partwise.disk.tables import fold
 
 MIN_PER_CLASS = 5
 OUTER, INNER = "outer", "inner"

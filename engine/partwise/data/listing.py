@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from partwise.data.sample import DataError
-from partwise.disk.cells import fold
+from partwise.disk.tables import fold
 
 _SPLIT_WORDS = {
     "train": r"train(ing|val)?",

@@ -1,4 +1,4 @@
-"""Fetching a public data set into the user's data folder: resumable, checked, and never left half unpacked."""
+"""Fetching CUB-200-2011 into the user's data folder: resumable, checked, and never left half unpacked."""
 
 import hashlib
 import http.client
@@ -10,7 +10,6 @@ import urllib.error
 import urllib.request
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 import filelock
 import truststore
@@ -21,43 +20,29 @@ from partwise.errors import PartwiseError
 
 Progress = Callable[[str, int, int | None], None]  # the stage, its bytes so far, and in all if that is known
 
+TITLE, SIZE = "CUB-200-2011", "1.2 GB"
+URL = "https://data.caltech.edu/records/65de6-vp158/files/CUB_200_2011.tgz"
+MD5 = "97eceeb196236b17998738112f37df78"
+TERMS = "Its images are for non-commercial research and education."
+
 _TIMEOUT_SECONDS = 60
 _MAX_FRUITLESS = 3  # attempts in a row that got no further
 
 
-class Archive(NamedTuple):
-    title: str
-    url: str
-    md5: str
-    size: str
-    terms: str
-
-
-ARCHIVES = {
-    "cub": Archive(
-        "CUB-200-2011",
-        "https://data.caltech.edu/records/65de6-vp158/files/CUB_200_2011.tgz",
-        "97eceeb196236b17998738112f37df78",
-        "1.2 GB",
-        "Its images are for non-commercial research and education.",
-    )
-}
-
-
-def downloaded(name: str) -> Path | None:
+def downloaded() -> Path | None:
     """The folder that holds the data set, once it is whole."""
-    folder = _folder(name)
+    folder = _folder()
     return folder if folder.is_dir() and any(folder.iterdir()) else None
 
 
-def download(name: str, url: str, progress: Progress) -> Path:
-    folder = _folder(name)
+def download(progress: Progress, mirror: str | None = None) -> Path:
+    folder = _folder()
     part = folder.with_suffix(".part")
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(folder.with_suffix(".lock"), blocking=False):
-            if not downloaded(name):
-                _fetch(ARCHIVES[name], url, part, progress)
+            if not downloaded():
+                _fetch(mirror or URL, part, progress)
                 _unpack(part, folder, progress)
                 part.unlink()
     except filelock.Timeout as error:
@@ -71,8 +56,8 @@ def download(name: str, url: str, progress: Progress) -> Path:
 class BackgroundDownload:
     """`download` on a thread, for a page to start, follow and cancel."""
 
-    def __init__(self, name: str) -> None:
-        self.name, self.error = name, ""
+    def __init__(self) -> None:
+        self.error = ""
         self.progress: tuple[str, int, int | None] = ("Connecting", 0, None)
         self._thread: threading.Thread | None = None
         self._cancelled, self._starting = threading.Event(), threading.Lock()
@@ -101,19 +86,19 @@ class BackgroundDownload:
         if earlier:
             earlier.join()  # though cancelled, it may still be waiting for the network
         try:
-            download(self.name, ARCHIVES[self.name].url, report)
+            download(report)
         except PartwiseError as error:
             if not cancelled.is_set():
                 self.error = str(error)
 
 
-def _folder(name: str) -> Path:
-    return user_folder() / "data" / name
+def _folder() -> Path:
+    return user_folder() / "data" / "cub"
 
 
-def _fetch(archive: Archive, url: str, part: Path, progress: Progress) -> None:
+def _fetch(url: str, part: Path, progress: Progress) -> None:
     part.touch()
-    if _md5(part) == archive.md5:
+    if _md5(part) == MD5:
         return
     furthest, fruitless = part.stat().st_size, 0
     while cause := _attempt(url, part, progress):
@@ -121,9 +106,9 @@ def _fetch(archive: Archive, url: str, part: Path, progress: Progress) -> None:
         furthest, fruitless = max(furthest, length), 0 if length > furthest else fruitless + 1
         if fruitless >= _MAX_FRUITLESS:
             raise PartwiseError(f"{url} could not be fetched ({cause}). Try again to go on from here.")
-    if _md5(part) != archive.md5:
+    if _md5(part) != MD5:
         part.unlink()
-        raise PartwiseError(f"What arrived is not {archive.title}: its checksum differs. It was deleted; try again.")
+        raise PartwiseError(f"What arrived is not {TITLE}: its checksum differs. It was deleted; try again.")
 
 
 def _attempt(url: str, part: Path, progress: Progress) -> str | None:

@@ -20,12 +20,12 @@ _PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2)  # seconds
 
 
 @contextlib.contextmanager
-def on_os_error(problem: str, kind: type[PartwiseError] = PartwiseError) -> Iterator[None]:
-    """Raises a sentence instead: the problem, and then the system's cause, such as a full disk."""
+def on_os_error(problem: str, kind: type[PartwiseError] = PartwiseError, advice: str = "") -> Iterator[None]:
+    """Raises a sentence instead: the problem, the system's cause, such as a full disk, and any advice."""
     try:
         yield
     except OSError as error:
-        raise kind(f"{problem}: {error.strerror}.") from error
+        raise kind(f"{problem}: {error.strerror}. {advice}".rstrip()) from error
 
 
 def write_whole(path: Path, contents: bytes, durable: bool = True) -> None:

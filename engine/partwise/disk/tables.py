@@ -1,17 +1,21 @@
-"""CSV files: reading them as people save them, writing them, and knowing Partwise's own again."""
+"""CSV files, as people save them and as Partwise writes them, and the text in their cells: never a formula."""
 
 import csv
 import io
 import itertools
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from partwise.disk.cells import defuse, fold
 from partwise.errors import PartwiseError
 
 TOP_ROWS = 50  # within which the header lies
 _SEPARATORS = "\t;,|"  # the first wins a tie
+# A spreadsheet set to another separator also starts a cell after a semicolon, a tab or a line break.
+_CELL_START = r"(^|[;\t\r\n])"
+_FORMULA = r"(?=['\s]*[=+\-@＝＋－＠])"
 
 
 class TableError(PartwiseError):
@@ -69,3 +73,17 @@ def csv_file(lines: Iterable[Iterable[object]]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows([defuse(cell) if isinstance(cell, str) else cell for cell in cells] for cells in lines)
     return text.getvalue().encode("utf-8-sig", errors="backslashreplace")  # Excel needs the mark to read accents
+
+
+def defuse(text: str) -> str:
+    return re.sub(_CELL_START + _FORMULA, r"\1'", text)
+
+
+def restore(text: str) -> str:
+    """Undoes `defuse`."""
+    return re.sub(_CELL_START + "'" + _FORMULA, r"\1", text)
+
+
+def fold(text: str) -> str:
+    """Equal for names that differ only in letter case, or in how their letters are encoded."""
+    return unicodedata.normalize("NFKC", text).casefold()

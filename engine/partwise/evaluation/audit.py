@@ -20,9 +20,10 @@ EACH_SIDE = 100
 CAMERAS = "colour, brightness, sharpness, grain, fine detail, size and borders"
 
 
-def draw(samples: Sequence[Drawn], count: int) -> tuple[Drawn, ...]:
+def draw(samples: Sequence[Drawn], count: int, seed: int = 0) -> tuple[Drawn, ...]:
     """A seeded sample, in the data's order."""
-    return tuple(samples[i] for i in sorted(random.Random(0).sample(range(len(samples)), min(count, len(samples)))))
+    rows = random.Random(seed).sample(range(len(samples)), min(count, len(samples)))
+    return tuple(samples[row] for row in sorted(rows))
 
 
 def audit(subjects: Subjects, judge: Judge, verdicts: np.ndarray, weights_sha256: str, split: str) -> Audit:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from partwise.checkpoint.card import Card, CheckpointError, read_versioned
-from partwise.checkpoint.folder import AUDIT, results_folders, save_result
+from partwise.checkpoint.folder import AUDIT, results_folders
 from partwise.checkpoint.upgrade import equivalent_hashes
 from partwise.evaluation.report import Shortcut
 
@@ -30,9 +30,6 @@ class Audit(BaseModel):
     shortcuts: list[Shortcut] = []
     misled_by: list[str] = []  # the kinds of shortcut that the verdicts follow
 
-    def results(self) -> list[tuple[str, float]]:
-        return list(self.figures.items())
-
 
 def _upgraded(audit: dict[str, Any]) -> dict[str, Any]:
     """Versions 1 and 2 painted the subject out and swapped its background, and kept only the scores."""
@@ -52,10 +49,6 @@ def _upgraded(audit: dict[str, Any]) -> dict[str, Any]:
         answer = "It does not go by the background: it is about as accurate on another class's."
     conclusion = f"{answer} Nothing but the background was swapped."
     return audit | {"version": 3, "figures": figures, "method": method, "conclusion": conclusion}
-
-
-def save_audit(audit: Audit, card: Card) -> Path:
-    return save_result(card, AUDIT, audit.model_dump_json(indent=1).encode())
 
 
 def read_audit(folder: Path, card: Card, users: bool = True) -> Audit | None:

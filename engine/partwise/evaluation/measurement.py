@@ -56,11 +56,6 @@ class Evaluation(Coverage, Scores):
     audit: Audit | None
 
 
-class Measured(NamedTuple):
-    scores: Evaluation
-    table: ImageTable
-
-
 def choose(dataset: Dataset, split: str, sample: int | None) -> tuple[tuple[Sample, ...], Coverage]:
     """`sample` is how many images to draw from the split, if not all."""
     others = {name: len(dataset.split(name)) for name in SPLITS if name != split and dataset.split(name)}
@@ -83,7 +78,7 @@ def evaluate(
     audited: bool = False,
     classes_from: str | None = None,
     hide: Sequence[str] = (),
-) -> Measured:
+) -> tuple[Evaluation, ImageTable]:
     """Keypoints are not measured on a `sample`."""
     hardware.keep_freed_memory(256)
     hidden = sorted(concept_indices(card, hide))
@@ -106,7 +101,7 @@ def evaluate(
         **dict(coverage),
         audit=_audit(model, read.samples, split, hidden) if model and audited else None,
     )
-    return Measured(scores, tabulate(network, read.samples, read.extracted, warned))
+    return scores, tabulate(network, read.samples, read.extracted, warned)
 
 
 def _is_as_published(dataset: Dataset, card: Card, split: str) -> bool:

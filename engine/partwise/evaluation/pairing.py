@@ -19,7 +19,6 @@ class Pairing:
     rows: np.ndarray  # of the first model's table
     first_right: np.ndarray
     second_right: np.ndarray
-    second_verdict: np.ndarray  # among the second model's own classes
 
     @property
     def only_first(self) -> np.ndarray:
@@ -48,4 +47,4 @@ def pair(first: ImageTable, first_card: Card, second: ImageTable, second_card: C
     files = [(as_first[true], digest.tobytes()) for true, digest in zip(second.true, second.digest, strict=True)]
     twins = same_files(first, files)
     rows, others = np.flatnonzero(twins != NOT_FOUND), twins[twins != NOT_FOUND]
-    return Pairing(rows, ~first.wrong[rows], ~second.wrong[others], second.verdict[others])
+    return Pairing(rows, ~first.wrong[rows], ~second.wrong[others])

@@ -4,9 +4,9 @@ import hashlib
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from partwise.checkpoint.card import CheckpointError, read_versioned
+from partwise.checkpoint.card import read_versioned, validated
 from partwise.checkpoint.folder import REPORT
 from partwise.evaluation.confidence import Tally
 
@@ -250,8 +250,4 @@ def image_key(name: str) -> str:
 
 
 def read_report(folder: Path) -> Report:
-    try:
-        return Report.model_validate(read_versioned(folder / REPORT, VERSION))
-    except ValidationError as error:
-        place = ".".join(map(str, error.errors()[0]["loc"]))
-        raise CheckpointError(f"{folder / REPORT} is damaged at {place}.") from error
+    return validated(Report, read_versioned(folder / REPORT, VERSION), folder / REPORT)

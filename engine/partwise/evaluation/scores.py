@@ -8,8 +8,6 @@ from partwise.checkpoint.network import Network
 from partwise.data import Dataset
 from partwise.data.copies import has_copy_in
 from partwise.evaluation import accuracy, parts
-from partwise.evaluation.curves import ablation_curves, sureness
-from partwise.evaluation.forks import fork_figures, right_by_rule
 from partwise.evaluation.report import ConceptFigures, Scores
 from partwise.evaluation.traits import species_traits
 from partwise.features.tables import SplitFeatures
@@ -40,7 +38,7 @@ def score(
     equal_weights = F.normalize(present.to(verdict.calibrated), p=1, dim=1)  # as with no gate
     equally = head.mixing.logits(head.mixing.terms(equal_weights, verdict.calibrated))
     duplicate = torch.from_numpy(has_copy_in(samples, dataset.train if split != "train" else ()))
-    by_rule, only = right_by_rule(tree, verdict, labels), torch.eye(present.shape[1], dtype=torch.bool)
+    by_rule, only = accuracy.right_by_rule(tree, verdict, labels), torch.eye(present.shape[1], dtype=torch.bool)
     found = extracted.table.found().present
     concepts = [
         ConceptFigures(
@@ -49,8 +47,8 @@ def score(
             class_weights=accuracy.by_class(weights, labels, tree.classes),
             accuracy=accuracy.share_or_none((verdict.calibrated[:, k].argmax(dim=1) == labels)[present[:, k]]),
             presence=accuracy.share(found[:, k]),
-            alone=sureness(head, features, present & only[k], labels, verdict.expert_logits),
-            without=sureness(head, features, present & ~only[k], labels, verdict.expert_logits),
+            alone=accuracy.sureness(head, features, present & only[k], labels, verdict.expert_logits),
+            without=accuracy.sureness(head, features, present & ~only[k], labels, verdict.expert_logits),
         )
         for k, weights in enumerate(verdict.weights.T)
     ]
@@ -76,9 +74,9 @@ def score(
         calibration=accuracy.calibration(confidence, right),
         unfamiliar_rate=accuracy.share(warned),
         concepts=concepts,
-        curves=ablation_curves(head, features, present, labels, verdict.weights, zeroed),
+        curves=accuracy.ablation_curves(head, features, present, labels, verdict.weights, zeroed),
         rules={rule: accuracy.share(by_rule[rule]) for rule in RULES},
-        forks=fork_figures(tree, verdict, labels, head.mixing),
+        forks=accuracy.fork_figures(tree, verdict, labels, head.mixing),
         parts=quality,
         traits=traits,
     )

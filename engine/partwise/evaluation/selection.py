@@ -57,21 +57,13 @@ def confidence_bin(probability: np.ndarray | float) -> np.ndarray:
     return np.minimum(np.floor(probability * BINS), BINS - 1).astype(int)
 
 
-def commonest_confusions(table: Verdicts, count: int) -> list[tuple[int, int, int]]:
-    """True class, verdict and images."""
-    pairs, images = np.unique(np.stack([table.true, table.verdict], axis=1)[table.wrong], axis=0, return_counts=True)
-    commonest = np.argsort(-images, kind="stable")[:count]
-    return [(int(pairs[place, 0]), int(pairs[place, 1]), int(images[place])) for place in commonest]
-
-
 @dataclass(frozen=True)
 class Blame:
     """Of the mistakes among some rows; of all those rows, if none is a mistake."""
 
     images: int
     of_mistakes: bool
-    margin: float  # the mean
-    means: tuple[float, ...]  # by concept; they add up to `margin`
+    means: tuple[float, ...]  # by concept; they add up to the mean margin
     votes: tuple[int, ...]  # by concept: in how many images it spoke for the verdict, as against the other class
     verdict: int | None  # if they all have the same
 
@@ -91,7 +83,6 @@ def blame(table: ImageTable, rows: np.ndarray) -> Blame:
     return Blame(
         images=len(rows),
         of_mistakes=of_mistakes,
-        margin=float(table.margin[rows].astype(float).mean()),
         means=tuple(blames.mean(axis=0).tolist()),
         votes=tuple((blames > 0 if of_mistakes else blames < 0).sum(axis=0).tolist()),
         verdict=int(verdicts[0]) if len(verdicts) == 1 else None,

@@ -1,7 +1,5 @@
 """The paper's Fig. 5 for every species: does the gate listen to the part that marks the species out?"""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from partwise.data import Annotations
@@ -20,6 +18,8 @@ KEYPOINT_OF = {
     "upper": "tail",
     "under": "tail",
 }
+
+Difference = tuple[str, tuple[int, int]]  # a trait, and in what percent of each class's photos people saw it
 
 
 def species_traits(annotations: Annotations, keypoint_counts: np.ndarray, class_weights: np.ndarray) -> Traits:
@@ -58,11 +58,6 @@ def species_traits(annotations: Annotations, keypoint_counts: np.ndarray, class_
     )
 
 
-class Difference(NamedTuple):
-    text: str
-    percent: tuple[int, int]  # of each class's photos, in how many people saw it
-
-
 def differences(traits: Traits, first: int, second: int) -> list[Difference]:
     """The traits in which two classes differ most: some of the first's, then some of the second's.
 
@@ -76,7 +71,7 @@ def differences(traits: Traits, first: int, second: int) -> list[Difference]:
         by_value: dict[str, Difference] = {}
         for attribute in (-gaps).argsort(kind="stable")[: (gaps >= CLEAR_GAP).sum()]:
             text, (one, other) = traits.attributes[attribute][0], pair[:, attribute].tolist()
-            by_value.setdefault(text.partition(": ")[2], Difference(text, (one, other)))
+            by_value.setdefault(text.partition(": ")[2], (text, (one, other)))
         found += list(by_value.values())[:PER_CLASS]
     return found
 

@@ -6,28 +6,18 @@ from partwise.evaluation.report import Report
 
 
 class Wording(NamedTuple):
-    score: str
-    headline: str
-    true_class: str
-    wrong_class: str
-    right: str
-    wrong: str
-    right_answer: str
-    mistake: str
-    labelled: str
+    score: str = "accuracy"
+    headline: str = "Test accuracy"
+    true_class: str = "true class"
+    wrong_class: str = "wrong class"
+    right: str = "right"
+    wrong: str = "wrong"
+    right_answer: str = "right answer"
+    mistake: str = "mistake"
+    labelled: str = "labelled"
 
 
-AGAINST_LABELS = Wording(
-    score="accuracy",
-    headline="Test accuracy",
-    true_class="true class",
-    wrong_class="wrong class",
-    right="right",
-    wrong="wrong",
-    right_answer="right answer",
-    mistake="mistake",
-    labelled="labelled",
-)
+AGAINST_LABELS = Wording()
 AGAINST_TEACHER = Wording(
     score="agreement",
     headline="Agreement with the teacher",

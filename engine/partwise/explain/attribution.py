@@ -1,4 +1,4 @@
-"""Splitting a decision exactly among the concepts."""
+"""What a decision owes to each concept: its exact split among them, and masks of the sets of concepts to try."""
 
 import torch
 from torch import Tensor
@@ -28,3 +28,19 @@ def standing_out(shares: Tensor, usual: Tensor) -> list[int]:
     lifts = (shares - usual).masked_fill(shares < SMALLEST_SHARE, 0)
     leaders = lifts.argsort(descending=True, stable=True)[:2].tolist()
     return [concept for concept in leaders if lifts[concept] >= max(SMALLEST_LIFT, float(lifts.max()) / 2)]
+
+
+def growing(order: Tensor) -> Tensor:
+    """(..., concepts) to (concepts + 1, ..., concepts): masks that keep the first 0, 1, … concepts of each order."""
+    rank = order.argsort(dim=-1)
+    return torch.stack([rank < count for count in range(order.shape[-1] + 1)])
+
+
+def by_weight(weights: Tensor) -> Tensor:
+    return weights.argsort(dim=-1, descending=True, stable=True)
+
+
+def subsets(kept: Tensor) -> Tensor:
+    """Masks of every subset of the kept concepts but the empty one, where there is no verdict to keep or flip."""
+    masks = (torch.arange(1, 2 ** len(kept))[:, None] >> torch.arange(len(kept)) & 1).bool()
+    return masks[~(masks & ~kept).any(dim=1)]

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from partwise.checkpoint.card import Card
 from partwise.errors import PartwiseError
-from partwise.explain import ablation
+from partwise.explain.attribution import by_weight, growing, subsets
 from partwise.explain.bars import notebook_view
 from partwise.explain.evidence import Evidence
 from partwise.explain.overlay import painted
@@ -252,8 +252,8 @@ class Explanation:
         """The verdict's probability as concepts are added or removed, the largest of that figure first."""
         by = "margin" if self.card.wrapped else by  # which has no weights
         figures = torch.tensor([getattr(concept, by) for concept in self.concepts], dtype=torch.float64)
-        order = ablation.by_weight(figures.masked_fill(~self.kept, -torch.inf))
-        top = ablation.growing(order)
+        order = by_weight(figures.masked_fill(~self.kept, -torch.inf))
+        top = growing(order)
         curves = self._probabilities_with(torch.cat([top, ~top]) & self.kept)[:, self.index].tolist()
         add, remove = curves[: len(top) - 1], curves[len(top) + 1 :]
         whole = float(self.probabilities[self.index])
@@ -281,7 +281,7 @@ class Explanation:
 
     def _smallest_set(self, keeps: bool) -> Change | None:
         """One size after another, since each set may cost a pass of a wrapped classifier."""
-        kept = ablation.subsets(self.kept)
+        kept = subsets(self.kept)
         named = kept if keeps else self.kept & ~kept
         for size in named.sum(dim=1).unique():
             sized = named.sum(dim=1) == size

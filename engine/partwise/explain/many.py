@@ -4,7 +4,7 @@ import dataclasses
 import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypeVar, overload
+from typing import TYPE_CHECKING, TypeVar, overload
 
 import numpy as np
 import torch
@@ -25,11 +25,6 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 KEPT_WHOLE = 100  # explanations; the pictures of later ones are held as files, which take far less memory
-
-
-class Failure(NamedTuple):
-    image: str
-    error: str
 
 
 def attempt_each(
@@ -60,13 +55,13 @@ class Explanations(Sequence[Explanation]):
 
     def __init__(self, card: Card, explain: Callable[[Photo], Explanation], photos: Photos) -> None:
         self.images: list[str] = []  # the name of each explanation's photo
-        self.failures: list[Failure] = []
+        self.failures: list[tuple[str, str]] = []  # each one's name and cause
         self._card = card
         self._rows: list[table.Row] = []
         self._kept: list[Explanation | _Packed] = []
         for name, result in attempt_each(explain, list_photos(photos)):
             if isinstance(result, PartwiseError):
-                self.failures.append(Failure(name, str(result)))
+                self.failures.append((name, str(result)))
                 self._rows.append(table.record(card, name, str(result)))
             else:
                 self.images.append(name)

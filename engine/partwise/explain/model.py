@@ -22,6 +22,7 @@ from partwise.explain.many import Explanations
 from partwise.explain.spot import Loss, SpotQuestion
 from partwise.explain.zoom import box_in_pixels
 from partwise.faces.finder import search
+from partwise.faces.geometry import is_centred_in
 from partwise.hierarchy.tree import Tree
 from partwise.images import Box, Enlarge, Photo, PhotoError, load_photo, reusable
 from partwise.model.framing import BACKGROUND
@@ -94,7 +95,7 @@ class Model:
         if box is None:
             evidence = next(self._look_at_each(image, source))
         else:
-            evidence = self.look_in(image, box_in_pixels(box, image), source)
+            evidence = self.look_in(image, box_in_pixels(box, image), enlarger(source))
         if mask is not None:
             evidence = self.repaint(evidence, evidence.assignment_from(mask))
         return Explanation(self, evidence, hidden)
@@ -112,25 +113,27 @@ class Model:
         hidden = [self.card.concepts[index] for index in concept_indices(self.card, hide)]
         return Explanations(self.card, partial(self.explain, hide=hidden, box=box), photos)
 
-    def find(self, image: Image.Image, source: Photo | None = None) -> Found:
-        """What there is to explain. `source` is the photo that `image` was loaded from, which may have more detail."""
-        return self._find(image, _enlarger(source))
-
-    def subjects(self, image: Image.Image, source: Photo | None = None) -> list[Box | None]:
-        return self.find(image, source).subjects
+    def find(self, image: Image.Image, enlarge: Enlarge | None = None) -> Found:
+        """What there is to explain. `enlarge` gives the photo that `image` was loaded from, with more detail."""
+        if not self.reads_faces:
+            return Found([None])
+        found = search(image, enlarge)
+        if not found.faces:
+            raise NoFaceError(found.note or "")
+        return Found(list(found.faces), (found.note,) if found.note else ())
 
     def look(
-        self, image: Image.Image, face: Box | None = None, source: Photo | None = None, notes: Sequence[str] = ()
+        self, image: Image.Image, face: Box | None = None, enlarge: Enlarge | None = None, notes: Sequence[str] = ()
     ) -> Evidence:
         """`notes` are those that `find` gave."""
-        return _noted(self._read(image, face, None, _enlarger(source)), notes)
+        evidence = self._read(image, face, None, enlarge)
+        return dataclasses.replace(evidence, notes=(*evidence.notes, *notes))
 
-    def look_in(self, image: Image.Image, box: Box, source: Photo | None = None) -> Evidence:
+    def look_in(self, image: Image.Image, box: Box, enlarge: Enlarge | None = None) -> Evidence:
         """A model of faces reads the largest one centred in the box, or if it finds none there, the box itself."""
-        enlarge = _enlarger(source)
         if not self.reads_faces:
             return self._read(image, None, box, enlarge)
-        inside = (face for face in search(image, enlarge).faces if _is_centred_in(face, box))
+        inside = (face for face in search(image, enlarge).faces if is_centred_in(face, box))
         return self._read(image, next(inside, box), box, enlarge)
 
     def judge(self, evidence: Evidence, kept: Tensor) -> Verdict:
@@ -159,18 +162,9 @@ class Model:
     def _read(self, image: Image.Image, face: Box | None, box: Box | None, enlarge: Enlarge | None) -> Evidence:
         return read_photo(self.network, image, face, box, enlarge)
 
-    def _find(self, image: Image.Image, enlarge: Enlarge | None) -> Found:
-        if not self.reads_faces:
-            return Found([None])
-        found = search(image, enlarge)
-        if not found.faces:
-            raise NoFaceError(found.note or "")
-        return Found(list(found.faces), (found.note,) if found.note else ())
-
     def _look_at_each(self, image: Image.Image, source: Photo) -> Iterator[Evidence]:
-        enlarge = _enlarger(source)
-        subjects, notes = self._find(image, enlarge)
-        return (_noted(self._read(image, face, None, enlarge), notes) for face in subjects)
+        subjects, notes = self.find(image, enlarge := enlarger(source))
+        return (self.look(image, face, enlarge, notes) for face in subjects)
 
 
 @lru_cache(maxsize=2)
@@ -180,14 +174,6 @@ def _reopened(folder: Path, fingerprint: str) -> Model:
     return model
 
 
-def _enlarger(source: Photo | None) -> Enlarge | None:
+def enlarger(source: Photo) -> Enlarge:
     """All the faces of a photo share one large copy."""
-    return None if source is None else cache(partial(load_photo, source))
-
-
-def _noted(evidence: Evidence, notes: Sequence[str]) -> Evidence:
-    return dataclasses.replace(evidence, notes=(*evidence.notes, *notes))
-
-
-def _is_centred_in(face: Box, box: Box) -> bool:
-    return box.left < (face.left + face.right) / 2 < box.right and box.top < (face.top + face.bottom) / 2 < box.bottom
+    return cache(partial(load_photo, source))

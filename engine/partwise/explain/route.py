@@ -31,9 +31,6 @@ class Question:
     detail: str  # all that follows the answer, to the full stop
     passed: int = 0  # forks since the question before, which were left out
 
-    def __str__(self) -> str:
-        return f"{self.asked} {self.answer}{self.detail}"
-
 
 class Route:
     """A photo's way through the hierarchy. Under the rule "exact" it is the JSON's `path`, and ends at the verdict."""

@@ -1,6 +1,7 @@
 """Boxes, and cutting them out of a photo. Angles are degrees by which the photo is turned anticlockwise."""
 
 import math
+from collections.abc import Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -17,6 +18,10 @@ def square(centre_x: float, centre_y: float, side: float) -> Box:
 
 def centre(box: Box) -> tuple[float, float]:
     return (box.left + box.right) / 2, (box.top + box.bottom) / 2
+
+
+def is_centred_in(inner: Sequence[float], outer: Sequence[float]) -> bool:
+    return all(outer[axis] < (inner[axis] + inner[axis + 2]) / 2 < outer[axis + 2] for axis in (0, 1))
 
 
 def area(box: Box) -> float:

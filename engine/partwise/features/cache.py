@@ -5,7 +5,7 @@ import hashlib
 import os
 import tempfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -16,7 +16,7 @@ from safetensors.torch import load, save
 from torch import Tensor, nn
 
 from partwise.data import Sample
-from partwise.disk.files import check_writable, write_whole
+from partwise.disk.files import check_writable, on_os_error, write_whole
 from partwise.disk.folders import cache_folder
 from partwise.errors import PartwiseError
 from partwise.runtime import distributed, hardware, progress
@@ -140,15 +140,9 @@ def _mapped(count: int, row: Tensor, folder: Path | None) -> Tensor:
         return torch.from_numpy(np.memmap(file, row.numpy().dtype, "r+", shape=(count, *row.shape)))
 
 
-@contextlib.contextmanager
-def _naming_the_cache() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise PartwiseError(
-            f"The cache in {cache_folder()} cannot be written: {error.strerror}. Make room, or set PARTWISE_CACHE to "
-            "another folder, and run it again to resume."
-        ) from error
+def _naming_the_cache() -> contextlib.AbstractContextManager[None]:
+    advice = "Make room, or set PARTWISE_CACHE to another folder, and run it again to resume."
+    return on_os_error(f"The cache in {cache_folder()} cannot be written", advice=advice)
 
 
 def _required(name: str) -> Tensors:

@@ -38,12 +38,7 @@ class Extractor:
     def extract(self, samples: Sequence[Sample], what: str) -> SplitFeatures:
         """`what` names the images in progress events."""
         locations, network = self.locate(samples, what), self.network
-
-        def forward(photos: list[Image.Image], own: Locations) -> Encoded:
-            output = network(photos, own)
-            return Encoded(output.features, output.present)
-
-        table = self._features(samples, locations, f"Reading {what}", network.encoder, network.framing, forward)
+        table = self.encode(samples, locations, f"Reading {what}", network.encoder, network.framing)
         return SplitFeatures(locations, table)
 
     def tokens(self, samples: Sequence[Sample], stage: str) -> Tokens:
@@ -72,42 +67,32 @@ class Extractor:
     def encode(
         self, samples: Sequence[Sample], locations: Locations, stage: str, encoder: Encoder, framing: Framing
     ) -> FeatureTable:
-        """With a black box's or a teacher's `encoder`, ready for inference, in place of the experts' own."""
+        """With the network's own `encoder`, or with a black box's or a teacher's that is ready for inference."""
 
-        def read(photos: list[Image.Image], own: Locations) -> Encoded:
-            return encoder(list(map(framing.crop, self.network.prepare(photos), own.occurrence)), own.pooled)
-
-        return self._features(samples, locations, stage, encoder, framing, read)
-
-    def _first_pass(self, samples: Sequence[Sample], indices: list[int]) -> Iterator[tuple[list[int], Tokens]]:
-        batches = list(BatchSampler(indices, hardware.batch_size(self.partitioner.side**2), drop_last=False))
-        return _run(lambda photos, _: self.partitioner.tokens(self.network.prepare(photos)), samples, batches)
-
-    def _features(
-        self,
-        samples: Sequence[Sample],
-        locations: Locations,
-        stage: str,
-        encoder: Encoder,
-        framing: Framing,
-        read: Callable[[list[Image.Image], Locations], Encoded],
-    ) -> FeatureTable:
-        def halved(photos: list[Image.Image], batch: list[int]) -> Encoded:
-            features, present = read(photos, Locations(*(column[batch] for column in locations)))
-            return Encoded(features.half(), present)
+        def read(photos: list[Image.Image], batch: list[int]) -> Encoded:
+            own = Locations(*(column[batch] for column in locations))
+            if encoder is self.network.encoder:
+                output = self.network(photos, own)
+            else:
+                output = encoder(list(map(framing.crop, self.network.prepare(photos), own.occurrence)), own.pooled)
+            return Encoded(output.features.half(), output.present)
 
         def compute(indices: list[int]) -> Iterator[tuple[list[int], Encoded]]:
             by_grid, size = defaultdict(list), hardware.batch_size(framing.side**2)
             for index in indices:
                 _, *grid = framing.frame(locations.occurrence[index], float(locations.aspect[index]))
                 by_grid[tuple(grid)].append(index)
-            return _run(halved, samples, [b for own in by_grid.values() for b in BatchSampler(own, size, False)])
+            return _run(read, samples, [b for own in by_grid.values() for b in BatchSampler(own, size, False)])
 
         settings = self.partitioner.settings
         usual = self.partitioner.usual_peak if settings.visibility else None
         visibility = (settings.visibility, usual, settings.one_object, settings.least_foreground)
         name = cache.key("features", self._key, *visibility, framing, encoder, encoder.extra_repr())
         return FeatureTable(*cache.per_image(stage, name, samples, Encoded, compute), labels_of(samples))
+
+    def _first_pass(self, samples: Sequence[Sample], indices: list[int]) -> Iterator[tuple[list[int], Tokens]]:
+        batches = list(BatchSampler(indices, hardware.batch_size(self.partitioner.side**2), drop_last=False))
+        return _run(lambda photos, _: self.partitioner.tokens(self.network.prepare(photos)), samples, batches)
 
 
 def _run(

@@ -1,4 +1,4 @@
-"""Rules that turn class logits into decisions at the forks, and those into a class.
+"""Rules that turn class logits into decisions at the forks, and those into a class; and NBDT's losses on them.
 
 `forks` is always log-probabilities of shape (batch, forks, 2).
 """
@@ -6,6 +6,7 @@
 from typing import Protocol
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from partwise.hierarchy.tree import Tree
@@ -45,7 +46,7 @@ def soft_inference(tree: Tree, forks: Tensor) -> Tensor:
 
 def hard_inference(tree: Tree, forks: Tensor) -> Tensor:
     """(batch,): the leaf reached by always taking the likelier child."""
-    refused = torch.nn.functional.one_hot(1 - forks.argmax(dim=-1), 2).to(forks)
+    refused = F.one_hot(1 - forks.argmax(dim=-1), 2).to(forks)
     return soft_inference(tree, refused).argmin(dim=-1)  # the one leaf with no refused turn on its path
 
 
@@ -62,3 +63,22 @@ def apply_rule(rule: str, tree: Tree, logits: Tensor) -> tuple[Tensor, Tensor]:
 def follow_rule(rule: str, tree: Tree, verdict: Judged) -> tuple[Tensor, Tensor]:
     """`apply_rule` on a model's verdict. The exact rules read its logits, and NBDT's those of the tree's own layer."""
     return apply_rule(rule, tree, verdict.logits if rule.startswith("exact") else verdict.tree_terms.sum(dim=1))
+
+
+def soft_tree_loss(tree: Tree, logits: Tensor, labels: Tensor) -> Tensor:
+    """The negative log of the product of the fork probabilities on the true leaf's path."""
+    return F.nll_loss(soft_inference(tree, nbdt_forks(tree, logits)), labels)
+
+
+def hard_tree_loss(tree: Tree, logits: Tensor, labels: Tensor) -> Tensor:
+    """The mean cross-entropy of the forks on the true leaf's path."""
+    depths = sides(tree, logits).sum(dim=(0, 1))
+    return F.nll_loss(soft_inference(tree, nbdt_forks(tree, logits)) / depths, labels)
+
+
+def loss_weights(progress: float, final_weight: float) -> tuple[float, float]:
+    """β, on the plain loss, falls from 1 to 1/2, while ω, on the tree loss, rises from 0. `progress` is 0..1."""
+    return 1 - progress / 2, final_weight * progress
+
+
+TREE_LOSSES = {"soft": soft_tree_loss, "hard": hard_tree_loss}

@@ -51,14 +51,16 @@ class Box(NamedTuple):
     bottom: float
 
 
-def encode(image: Image.Image, format: str = "JPEG") -> bytes:
+def encode(image: Image.Image, format: str = "JPEG", quality: int = 90, **options: object) -> bytes:
     """The image as the bytes of a file."""
     if format.upper() == "JPEG" and image.mode not in ("RGB", "L"):
         image = shrink(image, image.size)
     buffer = io.BytesIO()
-    image.save(buffer, format, quality=90)
+    image.save(buffer, format, quality=quality, **options)
     return buffer.getvalue()
 
 
-def data_url(image: Image.Image) -> str:
-    return "data:image/jpeg;base64," + base64.b64encode(encode(image)).decode()
+def data_url(picture: Image.Image | bytes, subtype: str = "jpeg") -> str:
+    """Of an image, or of the bytes of a file such as `webp` or `svg+xml`."""
+    contents = picture if isinstance(picture, bytes) else encode(picture, subtype)
+    return f"data:image/{subtype};base64,{base64.b64encode(contents).decode()}"

@@ -73,7 +73,9 @@ class Framing:
         return crop(image, round(frame.columns * self.patch), round(frame.rows * self.patch), frame.box)
 
     def assign(self, occurrence: Tensor, frame: Frame) -> Tensor:
-        assignment = without_slivers(assign_patches(occurrence, frame, self.reach), self.fewest_patches)
+        """(rows, columns): whose each patch of the frame is."""
+        framed = resample(occurrence, frame.affine(), frame.rows, frame.columns)
+        assignment = without_slivers(assign(framed, self.reach), self.fewest_patches)
         for concept in self.ignored:
             assignment = assignment.masked_fill(assignment == concept, BACKGROUND)
         return assignment
@@ -94,11 +96,6 @@ def assign(occurrence: Tensor, reach: float = 0.5) -> Tensor:
     """The likeliest concept at each position of (..., concepts + 1, rows, columns), or BACKGROUND."""
     likeliest = occurrence[..., :-1, :, :].argmax(dim=-3)
     return likeliest.masked_fill(occurrence[..., -1, :, :] > reach, BACKGROUND)
-
-
-def assign_patches(occurrence: Tensor, frame: Frame, reach: float = 0.5) -> Tensor:
-    """(rows, columns): whose each patch of the frame is."""
-    return assign(resample(occurrence, frame.affine(), frame.rows, frame.columns), reach)
 
 
 def without_slivers(assignment: Tensor, fewest: int) -> Tensor:

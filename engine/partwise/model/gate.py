@@ -1,4 +1,6 @@
-"""The gate and its loss: Eq. 4 of the concept-experts paper."""
+"""The gate, the mixture that it weighs, and its loss: Eqs. 3 and 4 of the concept-experts paper."""
+
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -28,6 +30,24 @@ class Gate(nn.Module):
         inputs = torch.where(kept[..., None], torch.cat([sketch.expand(len(kept), -1, -1), cues], dim=-1), 0.0)
         scores = self.scores(F.gelu(self.hidden(inputs.flatten(1))))
         return scores.masked_fill(~kept, -1e9).softmax(dim=-1) * kept
+
+
+class Mixing(NamedTuple):
+    """Eq. 3. Of logits, so that any log-odds split among the concepts; or of probabilities, as the paper writes it."""
+
+    additive: bool  # whether the terms add up to logits
+
+    def terms(self, weights: Tensor, logits: Tensor) -> Tensor:
+        """(batch, concepts) and (batch, concepts, classes), to one term for each concept and class."""
+        return weights[..., None] * (logits if self.additive else logits.softmax(dim=-1))
+
+    def logits(self, terms: Tensor) -> Tensor:
+        """(batch, classes); log-probabilities if not `additive`. With no concept left, all are equally likely."""
+        total = terms.sum(dim=1)
+        return total if self.additive else total.clamp(min=1e-30).log().log_softmax(dim=-1)
+
+
+MIXINGS = {"logits": Mixing(additive=True), "probabilities": Mixing(additive=False)}
 
 
 def gate_loss(mixed: Tensor, weights: Tensor, targets: Tensor, kept: Tensor, gamma: float) -> Tensor:

@@ -7,8 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from partwise.model.experts import Experts
-from partwise.model.gate import Gate
-from partwise.model.mixing import MIXINGS, Mixing
+from partwise.model.gate import MIXINGS, Gate, Mixing
 from partwise.model.tree_layer import TreeLayer
 
 

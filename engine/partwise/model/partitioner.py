@@ -61,10 +61,7 @@ class Partitioner(nn.Module):
         return Locations(parts.occurrence.cpu(), parts.peak.cpu(), parts.pooled.cpu(), tokens.summary, tokens.aspect)
 
     def visible(self, locations: Locations) -> Locations:
-        return locations._replace(occurrence=self.visible_occurrence(locations))
-
-    def visible_occurrence(self, locations: Locations) -> Tensor:
-        """The occurrence maps, with a concept that the image does not show, and any second object, as background.
+        """With a concept that the image does not show, and any second object, as background.
 
         Eq. 1 gives every token to the nearest concept, however far that is. So a concept counts as visible only if
         its peak, beside its usual one, is nearly as high as that of the image's clearest concept.
@@ -79,4 +76,4 @@ class Partitioner(nn.Module):
             clarity = torch.where(usual > 0, locations.peak / usual, 1)  # (images, concepts)
             visible = clarity >= self.settings.visibility * clarity.amax(dim=1, keepdim=True)
             occurrence = with_background(occurrence[:, :-1] * visible[..., None, None])
-        return occurrence
+        return locations._replace(occurrence=occurrence)

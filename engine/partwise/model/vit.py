@@ -12,8 +12,7 @@ from torch import Tensor, nn
 from partwise.model.backbone import Backbone
 from partwise.model.framing import BACKGROUND
 from partwise.recipes.schema import PATCH
-from partwise.runtime import attention as cpu
-from partwise.runtime.linear import replace_linear_layers
+from partwise.runtime import kernels
 
 HEAD_WIDTH = 64
 
@@ -88,12 +87,12 @@ class VisionTransformer(Backbone):
         self.length_step = 1
 
     def train_on_cpu(self) -> None:
-        self.attention = cpu.attend
+        self.attention = kernels.attend
 
     def infer_on_cpu(self, integers: bool = False) -> None:
-        self.attention, self.grouped_attention = cpu.attend, cpu.block_diagonal_attention
-        self.length_step = cpu.LENGTH_STEP
-        replace_linear_layers(self, integers)
+        self.attention, self.grouped_attention = kernels.attend, kernels.block_diagonal_attention
+        self.length_step = kernels.LENGTH_STEP
+        kernels.replace_linear_layers(self, integers)
 
     def forward(self, pixels: Tensor, drop_path: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Every patch sees the whole image. Returns tokens (batch, rows, columns, width), and a summary."""

@@ -1,4 +1,4 @@
-"""Reading a recipe's file, and saying what is wrong with it."""
+"""Reading a recipe's file, of any version, and saying what is wrong with it."""
 
 import difflib
 import logging
@@ -13,7 +13,6 @@ from partwise.disk.folders import PACKAGE
 from partwise.errors import PartwiseError
 from partwise.recipes.schema import VERSION, BackboneSettings, Recipe, Section, TuningStage
 from partwise.recipes.unused import mismatches
-from partwise.recipes.upgrade import upgrade_recipe
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +41,17 @@ def load_recipe(name: str) -> Recipe:
             raise PartwiseError(f"In the recipe {name}: {faults}")
         log.warning("Warning: in the recipe %s, %s", name, faults)
     return recipe
+
+
+def upgrade_recipe(table: dict[str, Any]) -> dict[str, Any]:
+    """One of an earlier version, rewritten to mean the same today."""
+    version = table.get("version", 1)
+    if version == 1 and table.get("finder") == "faces":  # it equalised the faces that it found, and never a data set
+        table = {"preparation": {"equalise": "found faces"}} | table
+    if version in (1, 2) and isinstance(partition := table.get("partition"), dict):
+        # `reuse` took the concepts of whichever like run the cache held.
+        table = table | {"partition": {key: value for key, value in partition.items() if key != "reuse"}}
+    return table | {"version": VERSION} if version in range(1, VERSION) else table
 
 
 def _read(path: Path) -> dict[str, Any]:

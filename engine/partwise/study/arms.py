@@ -5,13 +5,12 @@ To add one, write a subclass of `Arm` and list it in `ARMS`.
 
 from __future__ import annotations
 
-import base64
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from PIL import Image
 
-from partwise.images import encode
+from partwise.images import data_url, encode
 from partwise.study.design import PARTS, UNEXPLAINED, BarKind, Design, Item, Panel, Pictures
 
 if TYPE_CHECKING:
@@ -100,7 +99,7 @@ def arm_named(name: str) -> Arm:
 
 def part_bars(design: Design, item: Item, pictures: Pictures, names: Sequence[str], weights: Sequence[float]) -> Panel:
     guesses = item.guesses or {}
-    parts = [{"name": name, "picture": inline(pictures.cutouts[name]), "guess": guesses.get(name)} for name in names]
+    parts = [{"name": name, "picture": data_url(pictures.cutouts[name]), "guess": guesses.get(name)} for name in names]
     panel: Panel = {"parts": parts, "weights": weights}
     if weights and design.shown == BarKind.MARGIN:
         panel["contrast"] = f"Why {item.label} rather than {item.rival}:"
@@ -108,7 +107,7 @@ def part_bars(design: Design, item: Item, pictures: Pictures, names: Sequence[st
 
 
 def picture_panel(picture: Image.Image) -> Panel:
-    return {"picture": inline(jpeg(picture, PHOTO_PIXELS))}
+    return {"picture": data_url(jpeg(picture, PHOTO_PIXELS))}
 
 
 def jpeg(image: Image.Image, longest: int) -> bytes:
@@ -116,8 +115,3 @@ def jpeg(image: Image.Image, longest: int) -> bytes:
     small.thumbnail((longest, longest))
     small.info.clear()  # a comment in the file might name the true class
     return encode(small)
-
-
-def inline(picture: bytes) -> str:
-    """Inside the message, a picture has no URL to outlive the step, or to be missing on another server."""
-    return f"data:image/jpeg;base64,{base64.b64encode(picture).decode()}"

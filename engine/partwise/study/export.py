@@ -11,9 +11,8 @@ from typing import Any
 
 import jinja2
 
-from partwise.disk.cells import defuse
 from partwise.disk.files import on_os_error, write_whole
-from partwise.disk.tables import csv_file
+from partwise.disk.tables import csv_file, defuse
 from partwise.errors import PartwiseError
 from partwise.study import charts, summary
 from partwise.study.arms import arm_named

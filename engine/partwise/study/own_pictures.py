@@ -3,8 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from partwise.disk.cells import fold
-from partwise.disk.tables import csv_file
+from partwise.disk.tables import csv_file, fold
 from partwise.errors import PartwiseError
 from partwise.images import Photo, PhotoError, load_photo
 from partwise.study.arms import ARMS, OwnPictures, picture_panel

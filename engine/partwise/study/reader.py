@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from partwise.disk.cells import fold, restore
-from partwise.disk.tables import TOP_ROWS, TableError, read_rows
+from partwise.disk.tables import TOP_ROWS, TableError, fold, read_rows, restore
 from partwise.errors import PartwiseError
 from partwise.study.arms import ARMS
 from partwise.study.design import UNEXPLAINED

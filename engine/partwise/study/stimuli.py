@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from PIL import Image
 
-from partwise.disk.cells import fold
+from partwise.disk.tables import fold
 from partwise.errors import PartwiseError
 from partwise.study.arms import ARMS, PHOTO_PIXELS, jpeg
 from partwise.study.design import DIGITS, MAX_IMAGES, Design, FrozenStudy, Item, Kind, Pictures, Protocol
@@ -157,7 +157,7 @@ def _pictures(model: Model, explanation: Explanation, design: Design, source: So
     from partwise.charts.pictures import cutout  # brings torch, which managing a study does not need
 
     cutouts = {
-        concept.name: jpeg(cutout(explanation, index), CUTOUT_PIXELS)
+        concept.name: jpeg(cutout(explanation.evidence, index), CUTOUT_PIXELS)
         for index, concept in enumerate(explanation.concepts)
         if concept.present
     }

@@ -1,4 +1,4 @@
-"""The yardstick: one plain classifier, with no isolation, on the same backbone, crops and images."""
+"""Plain classifiers, with no isolation: the black box that the model is measured against, and tuning's teacher."""
 
 import copy
 import dataclasses
@@ -17,9 +17,11 @@ from partwise.features.tables import FeatureTable, labels_of
 from partwise.model.backbone import for_inference
 from partwise.model.encoders import IsolatedEncoder, PlainEncoder, SummaryEncoder
 from partwise.model.experts import Experts
-from partwise.recipes.schema import ExpertSettings, FineTuning
-from partwise.runtime import hardware
-from partwise.training.experts import fit_experts, standardise_on, standardise_on_views
+from partwise.model.pretrained import load_backbone
+from partwise.recipes.schema import ExpertSettings, FineTuning, Recipe
+from partwise.runtime import hardware, progress
+from partwise.training.cross_validation import FOLDS
+from partwise.training.experts import best_scales, fit_experts, out_of_fold_logits, standardise_on, standardise_on_views
 from partwise.training.loop import Curves, Objective, chained, optimise
 from partwise.training.pipeline import Batch, TrainingSet, Views, whole_images
 
@@ -29,15 +31,6 @@ class BlackBox(NamedTuple):
     method: str
     equal_training: bool  # whether it was trained as long, and from the same start, as the model beside it
     curves: Curves
-
-
-class Classifier(NamedTuple):
-    last_layer: Experts  # with one expert
-    curves: Curves
-
-    @torch.no_grad()
-    def logits(self, table: FeatureTable) -> Tensor:
-        return torch.cat([self.last_layer(some.float())[:, 0] for some in table.features.split(512)])
 
 
 class PlainLoss(Objective):
@@ -57,7 +50,7 @@ class PlainLoss(Objective):
 
 
 def train_black_box(network: Network, extractor: Extractor, dataset: Dataset, images: TrainingSet) -> BlackBox:
-    """`network` is trained, and not yet rounded for inference. `images` are what its experts learnt from."""
+    """On the same backbone, crops and `images` as `network`, which is trained, and not yet rounded for inference."""
     recipe, settings = network.recipe, network.recipe.black_box
     like_experts = settings.like_experts and bool(recipe.tuning.schedules())
     is_probe = not (like_experts or settings.epochs)
@@ -74,27 +67,28 @@ def train_black_box(network: Network, extractor: Extractor, dataset: Dataset, im
         locations = extractor.locate(samples, split)
         return extractor.encode(samples, locations, f"Black box on {split}", encoder, network.framing)
 
-    def solved(solver: str) -> Classifier:
+    def solved(solver: str) -> Experts:
         table = read(dataset.train, "train")
         table = table.joined(read(dataset.val, "val")) if recipe.experts.refit else table
         return probe(table, len(dataset.classes), recipe.experts.model_copy(update={"solver": solver}), recipe.seed)
 
+    curves: Curves = {}
     if is_probe:
         for_inference(encoder)
-        classifier, read_with = solved(recipe.experts.solver), "backbone" if from_experts else "backbone before tuning"
+        last_layer, read_with = solved(recipe.experts.solver), "backbone" if from_experts else "backbone before tuning"
         method = f"a linear probe on the same {read_with}, crop and patches, with no isolation"
     else:
         schedules = recipe.tuning.schedules() if like_experts else [settings]
         images = images if like_experts else dataclasses.replace(images, taught=None)
-        classifier = fine_tune("Training the black box", encoder, images, schedules, recipe.seed)
+        last_layer, curves = fine_tune("Training the black box", encoder, images, schedules, recipe.seed)
         for_inference(encoder)
         if like_experts and recipe.experts.refit:  # the experts learn from the validation images, so it does too
-            classifier = solved("discriminant")._replace(curves=classifier.curves)
+            last_layer = solved("discriminant")
         start = "the experts' trained network with its mask lifted" if from_experts else "the same pretrained backbone"
         epochs = sum(schedule.epochs for schedule in schedules)
         method = f"a plain classifier on {start}, fine-tuned for {epochs:g} epoch{'s' * (epochs != 1)}"
-    answers = classifier.logits(read(dataset.test, "test")).argmax(dim=1)
-    return BlackBox(answers, method, like_experts or not recipe.tuning.schedules(), classifier.curves)
+    answers = plain_logits(last_layer, read(dataset.test, "test")).argmax(dim=1)
+    return BlackBox(answers, method, like_experts or not recipe.tuning.schedules(), curves)
 
 
 def _probe_summaries(network: Network, extractor: Extractor, dataset: Dataset) -> BlackBox:
@@ -104,28 +98,58 @@ def _probe_summaries(network: Network, extractor: Extractor, dataset: Dataset) -
 
     settings = network.recipe.experts.model_copy(update={"layers": 1, "joint_ridges": ()})
     table = read(dataset.train + dataset.val * settings.refit, "train")
-    classifier, test = probe(table, len(dataset.classes), settings, network.recipe.seed), read(dataset.test, "test")
+    last_layer, test = probe(table, len(dataset.classes), settings, network.recipe.seed), read(dataset.test, "test")
     method = "a linear probe on the same backbone's summary of the whole image, with no crop"
-    return BlackBox(classifier.logits(test).argmax(dim=1), method, not network.recipe.tuning.schedules(), {})
+    return BlackBox(plain_logits(last_layer, test).argmax(dim=1), method, not network.recipe.tuning.schedules(), {})
 
 
-def probe(table: FeatureTable, classes: int, settings: ExpertSettings, seed: int) -> Classifier:
+def probe(table: FeatureTable, classes: int, settings: ExpertSettings, seed: int) -> Experts:
     """A last layer on frozen features, fitted as frozen experts are."""
     last_layer = Experts(1, table.features.shape[-1], classes)
     standardise_on(last_layer, table)
     torch.manual_seed(seed)
     fit_experts(last_layer, table, settings)
-    return Classifier(last_layer, {})
+    return last_layer
 
 
 def fine_tune(
     stage: str, encoder: IsolatedEncoder, images: TrainingSet, schedules: Sequence[FineTuning], seed: int
-) -> Classifier:
-    """Trains the encoder in place, by each schedule in turn."""
+) -> tuple[Experts, Curves]:
+    """Trains the encoder in place, by each schedule in turn, and gives the last layer that learnt with it."""
     last_layer = Experts(1, encoder.width, images.classes)
     standardise_on_views(last_layer, encoder, Views(images, schedules[0]))
     curves = [
         optimise(stage, PlainLoss(encoder, last_layer, schedule), images, schedule, seed + number)
         for number, schedule in enumerate(schedules)
     ]
-    return Classifier(last_layer, chained(curves))
+    return last_layer, chained(curves)
+
+
+@torch.no_grad()
+def plain_logits(last_layer: Experts, table: FeatureTable) -> Tensor:
+    return torch.cat([last_layer(some.float())[:, 0] for some in table.features.split(512)])
+
+
+def taught(images: TrainingSet, extractor: Extractor, recipe: Recipe) -> TrainingSet:
+    """The same images, with the teacher's share of each target, and the rest from the label.
+
+    A frozen teacher judges each image with a last layer that is fitted on the others.
+    """
+    settings, layers, samples = recipe.teacher, recipe.experts.layers, images.samples
+    encoder = PlainEncoder(load_backbone(settings), layers, mirror=False, foreground_only=settings.foreground_only)
+    framing = dataclasses.replace(images.framing, patch=encoder.backbone.patch).resized(settings.size)
+    tuned = None
+    if settings.epochs:
+        own_size = dataclasses.replace(images, framing=framing)
+        tuned, _ = fine_tune("Training the teacher", encoder, own_size, [settings], recipe.seed)
+    for_inference(encoder)
+    table = extractor.encode(samples, extractor.locate(samples, "train"), "Asking the teacher", encoder, framing)
+    if tuned:
+        logits = plain_logits(tuned, table)
+    else:
+        standardise_on(last_layer := Experts(1, encoder.width, images.classes), table)
+        with progress.listening(lambda event: None):
+            logits = out_of_fold_logits(last_layer, table, ExpertSettings(layers=layers), FOLDS)
+        logits = (logits * best_scales(logits, table.label, table.present))[:, 0]
+    labels, beliefs = F.one_hot(table.label, images.classes).float(), (logits / settings.temperature).softmax(dim=1)
+    return dataclasses.replace(images, taught=labels.lerp(beliefs, settings.share))

@@ -9,11 +9,11 @@ from scipy.optimize import minimize_scalar
 from torch import Tensor
 
 from partwise.evaluation.accuracy import share_or_none
-from partwise.explain.ablation import subsets
+from partwise.explain.attribution import subsets
 from partwise.features.tables import FeatureTable, HeldOut, SplitFeatures, slices
 from partwise.model.familiarity import FALSE_ALARMS, FEW_PHOTOS_MARGIN, Familiarity, are_enough
+from partwise.model.gate import Mixing
 from partwise.model.head import Head, subset_index
-from partwise.model.mixing import Mixing
 from partwise.training.experts import deal_folds
 
 LEFT_OUT_EVERY = 10  # classes

@@ -1,14 +1,13 @@
 """Going on from a model that was trained earlier, instead of from the pretrained backbone."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from partwise.checkpoint.card import read_card
+from partwise.checkpoint.card import Card, read_card
 from partwise.checkpoint.network import Network
 from partwise.checkpoint.weights import load_weights, read_weights
 from partwise.data import Dataset
 from partwise.errors import PartwiseError
-from partwise.hierarchy.tree import Tree
 from partwise.recipes.schema import Recipe, TuningSettings
 from partwise.training.concepts import Concepts
 
@@ -21,14 +20,8 @@ _FIXED: dict[str, Any] = {
 }
 
 
-class Earlier(NamedTuple):
-    stretches: int  # of the recipe's, that it has been through
-    tree: Tree | None  # that it was supervised with
-    refitted: bool  # whether its head has learnt from the validation images too
-
-
-def continue_from(folder: Path, recipe: Recipe, dataset: Dataset) -> tuple[Concepts, Earlier]:
-    """A network with that model's weights. Its stretches must be the first ones of the recipe."""
+def continue_from(folder: Path, recipe: Recipe, dataset: Dataset) -> tuple[Concepts, Card]:
+    """A network with that model's weights, and its card. Its stretches must be the first ones of the recipe."""
     card = read_card(folder)
     if recipe.partition.background == "auto":
         found = card.recipe.partition
@@ -48,10 +41,7 @@ def continue_from(folder: Path, recipe: Recipe, dataset: Dataset) -> tuple[Conce
         )
     load_weights(network := Network(recipe, len(dataset.classes)), read_weights(folder, card))
     network.head.subset_log_temperatures = network.head.tree_layer = None  # they are fitted anew after tuning
-    refitted = card.recipe.experts.refit  # which also grew its tree anew
-    supervised = not refitted and any(schedule.tree_weight for schedule in done)
-    earlier = Earlier(len(done), Tree(card.merges) if supervised else None, refitted)
-    return Concepts(network, {}, kept_from=card.weights_sha256), earlier
+    return Concepts(network, {}, kept_from=card.weights_sha256), card
 
 
 def _stretches(recipe: Recipe) -> list[TuningSettings]:

@@ -15,10 +15,9 @@ from partwise.features.tables import FeatureTable, labels_of
 from partwise.model.experts import Experts
 from partwise.model.gate import Gate
 from partwise.model.head import Head
-from partwise.recipes.schema import ExpertSettings, Recipe
+from partwise.recipes.schema import Recipe
 from partwise.runtime import progress
-from partwise.training.experts import best_scales, deal_folds, out_of_fold_logits, standardise_on
-from partwise.training.head import fit_scaled_experts
+from partwise.training.experts import deal_folds, fit_scaled_experts, standardise_on
 
 FOLDS = 5
 MAX_IMAGES = 2_000  # above this, fitting the head five more times would cost more than it tells
@@ -52,8 +51,11 @@ class Folds(NamedTuple):
         return logits
 
 
-def fit_folds(head: Head, recipe: Recipe, table: FeatureTable, fold_of: Tensor, mend: Mend | None = None) -> Folds:
+def fit_folds(
+    head: Head, recipe: Recipe, samples: Sequence[Sample], table: FeatureTable, mend: Mend | None = None
+) -> Folds:
     """The experts are fitted afresh for each fold, and weigh the same: a gate seldom changes a verdict."""
+    fold_of = folds_of(samples)
     heads = [copy.deepcopy(head) for _ in range(int(fold_of.max()) + 1)]
     torch.manual_seed(recipe.seed)
     for fold, blind in enumerate(progress.counted("Cross-validating", heads, len(heads))):
@@ -64,18 +66,3 @@ def fit_folds(head: Head, recipe: Recipe, table: FeatureTable, fold_of: Tensor, 
         with progress.listening(lambda event: None):
             fit_scaled_experts(blind.experts, recipe, seen)
     return Folds(heads, fold_of)
-
-
-def out_of_fold(
-    head: Head, recipe: Recipe, samples: Sequence[Sample], table: FeatureTable, mend: Mend | None = None
-) -> Tensor:
-    """(images, classes): logits."""
-    return fit_folds(head, recipe, table, folds_of(samples), mend).logits(table)
-
-
-def probe_out_of_fold(experts: Experts, settings: ExpertSettings, table: FeatureTable) -> Tensor:
-    """(images, classes): the sum of the experts' logits, out of fold."""
-    standardise_on(experts := copy.deepcopy(experts), table)
-    with progress.listening(lambda event: None):
-        logits = out_of_fold_logits(experts, table, settings, FOLDS)
-    return (logits * best_scales(logits, table.label, table.present) * table.present[..., None]).sum(dim=1)

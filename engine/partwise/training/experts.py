@@ -1,6 +1,7 @@
 """Fitting the experts: by descent on their cross-entropy, or in closed form with that setting their scale."""
 
 import copy
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -10,10 +11,11 @@ from partwise.features import cache
 from partwise.features.tables import FeatureTable
 from partwise.model.encoders import Encoder
 from partwise.model.experts import Experts, expert_loss
-from partwise.recipes.schema import ExpertSettings
+from partwise.recipes.schema import ExpertSettings, Recipe
 from partwise.runtime import hardware, progress
 from partwise.training import discriminant
 from partwise.training.descent import descend
+from partwise.training.loop import Curves
 from partwise.training.pipeline import Views
 
 ADAPTING_IMAGES = 1024
@@ -21,6 +23,47 @@ ADAPTING_VIEWS = 256
 SCALES = torch.logspace(-2, 1.5, 57)
 BOOSTS = torch.tensor([1.0, 1.5, 2, 3, 4])
 AS_GOOD = 0.03  # in cross-entropy. A spot's outline shows in the other parts too, so of equals, the spots count most.
+
+
+class Mixture(NamedTuple):
+    """What fitting the experts and the gate leaves, besides the head itself."""
+
+    logits: Tensor  # (training images, concepts, classes), which a gate can be fitted on
+    offsets: Tensor  # (concepts, classes), which were taken from the experts' logits after they were solved
+    scales: Tensor  # (concepts, 1), by which they were then multiplied
+    curves: dict[str, Curves]
+
+
+def fit_scaled_experts(experts: Experts, recipe: Recipe, train: FeatureTable) -> Mixture:
+    """In place. Their logits out of fold then set how sure each may be, and make them fair to rare classes."""
+    curves, offsets, scales = {}, torch.zeros_like(experts.bias), torch.ones(recipe.partition.concepts, 1)
+    has_spots, experts.occurrence_logits, train = experts.occurrence_logits is not None, None, train.found()
+    standardise_on(experts, train)
+    if losses := fit_experts(experts, train, recipe.experts):
+        curves["Experts"] = {"loss": losses}
+    logits = out_of_fold_logits(experts, train, recipe.experts, recipe.gate.folds)
+    rows = torch.arange(len(logits))
+    if recipe.experts.balanced:
+        unfair, rows = class_offsets(logits, train.label, train.present), balanced_rows(train.label)
+        logits -= unfair
+        offsets = unfair * (1 - 1 / recipe.gate.folds)  # the final experts had more images, so their means stray less
+        experts.bias.data -= offsets
+    if recipe.experts.solver == "discriminant":
+        few = rows[spread(rows)]
+        scales = best_scales(logits[few], train.label[few], train.present[few])
+        experts.rescale(scales)
+        logits *= scales
+    if has_spots:
+        found = train.present[:, -1]
+        experts.occurrence_logits = evidence = occurrence_logits(found, train.label, logits.shape[-1])
+        logits[:, -1] = logits[:, -1] * found[:, None] + evidence[found.long()]
+        boost = spots_boost(logits[rows], train.label[rows], train.present[rows])
+        factors = torch.ones_like(scales).index_fill_(0, torch.tensor(len(scales) - 1), boost)
+        experts.rescale(factors)
+        for scaled in (logits, scales):
+            scaled *= factors
+        evidence *= boost
+    return Mixture(logits, offsets, scales, curves)
 
 
 def spread(rows: Tensor) -> slice:

@@ -1,4 +1,4 @@
-"""Fitting the gate with Eq. 4, on experts' logits that stay fixed."""
+"""Fitting the mixture: first the experts, and then the gate, with Eq. 4, on their logits."""
 
 import copy
 
@@ -9,9 +9,17 @@ from torch import Tensor
 from partwise.features.tables import FeatureTable
 from partwise.model.gate import Gate, drop_concepts, gate_loss
 from partwise.model.head import Head
-from partwise.recipes.schema import GateSettings
+from partwise.recipes.schema import GateSettings, Recipe
 from partwise.training.descent import descend
-from partwise.training.experts import best_scales, spread
+from partwise.training.experts import Mixture, balanced_rows, best_scales, fit_scaled_experts, spread
+
+
+def fit_mixture(head: Head, recipe: Recipe, train: FeatureTable) -> Mixture:
+    """Fits the experts and the gate on frozen features, in place."""
+    mixture = fit_scaled_experts(head.experts, recipe, train)
+    rows = balanced_rows(train.label) if recipe.experts.balanced else None
+    mixture.curves["Gate"] = {"loss": fit_gate(head, train, mixture.logits, recipe.gate, rows)}
+    return mixture
 
 
 def fit_gate(

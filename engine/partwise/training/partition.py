@@ -1,5 +1,7 @@
 """Training the partition as the paper does, in its section 2.1: on a classifier's loss, plus Eq. 2."""
 
+from collections import OrderedDict
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -17,22 +19,16 @@ from partwise.training.pipeline import Batch, whole_images
 CLASSIFIER_WIDTH = 256
 
 
-class Classifier(nn.Module):
+def partition_classifier(concepts: int, width: int, classes: int) -> nn.Module:
     """The paper's h, which only serves to train the partition: a 1×1 convolution, then a full layer."""
-
-    def __init__(self, concepts: int, width: int, classes: int) -> None:
-        super().__init__()
-        self.each = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, CLASSIFIER_WIDTH), nn.ReLU())
-        self.together = nn.Linear(concepts * CLASSIFIER_WIDTH, classes)
-
-    def forward(self, pooled: Tensor) -> Tensor:
-        return self.together(self.each(pooled).flatten(1))
+    each = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, CLASSIFIER_WIDTH), nn.ReLU(), nn.Flatten())
+    return nn.Sequential(OrderedDict(each=each, together=nn.Linear(concepts * CLASSIFIER_WIDTH, classes)))
 
 
 class PartitionLosses(Objective):
     terms = ("loss", "classification loss", "occurrence loss")
 
-    def __init__(self, partitioner: Partitioner, classifier: Classifier, schedule: FineTuning) -> None:
+    def __init__(self, partitioner: Partitioner, classifier: nn.Module, schedule: FineTuning) -> None:
         super().__init__()
         self.settings, self.partition = partitioner.settings, partitioner.partition
         self.backbone = partitioner.backbone.unfreeze(schedule.frozen_blocks)
@@ -54,7 +50,7 @@ class PartitionLosses(Objective):
 def train_partition(network: Network, dataset: Dataset) -> Curves:
     recipe, partitioner, settings = network.recipe, network.partitioner, network.recipe.partition
     torch.manual_seed(recipe.seed)  # the classifier starts the same whether the seeding was computed or remembered
-    classifier = Classifier(settings.concepts, partitioner.backbone.width, len(dataset.classes))
+    classifier = partition_classifier(settings.concepts, partitioner.backbone.width, len(dataset.classes))
     frozen = len(partitioner.backbone.blocks) * settings.seeded
     own = FineTuning(**settings.model_dump(include=set(Schedule.model_fields)), frozen_blocks=frozen)
     images, curves = whole_images(network, dataset), []

@@ -2,24 +2,15 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import safetensors.torch
+from torch import Tensor
 
 from partwise.charts.sheet import captioned_rows, sheet
+from partwise.checkpoint import folder
 from partwise.checkpoint.card import CARD, Card
-from partwise.checkpoint.folder import (
-    AUDIT,
-    IMAGE_TABLE,
-    MARK_SHEET,
-    REPORT,
-    SHEET,
-    SHORTCUT_SHEET,
-    SPLIT_TABLE,
-    WEIGHTS,
-)
 from partwise.checkpoint.splits import split_file
 from partwise.checkpoint.weights import stored_weights
 from partwise.data import Dataset, Sample
@@ -72,15 +63,13 @@ class Stages(NamedTuple):
     curves: dict[str, Curves]
 
 
-@dataclass
-class Results:
-    stages: Stages
+class Results(NamedTuple):
     card: Card
     report: Report
     other_files: dict[str, bytes]
 
     def files(self) -> dict[str, bytes]:
-        described = {CARD: self.card.model_dump_json(indent=1), REPORT: self.report.model_dump_json()}
+        described = {CARD: self.card.model_dump_json(indent=1), folder.REPORT: self.report.model_dump_json()}
         return {name: text.encode() for name, text in described.items()} | self.other_files
 
 
@@ -88,40 +77,49 @@ def measure(stages: Stages, dataset: Dataset, folder_name: str) -> Results:
     network, recipe, landmarks = stages.concepts.network, stages.concepts.network.recipe, None
     if dataset.annotations is not None:
         landmarks = parts.landmarks(network.framing, dataset.annotations, dataset.val, stages.val.locations.occurrence)
-    names, naming = name_concepts(recipe, dataset, stages.train.locations.occurrence, landmarks)
-    weights = safetensors.torch.save(stored_weights(network))
+    title, occurrence = recipe.about.title or folder_name, stages.train.locations.occurrence
+    card, weights = describe(stages.concepts, stages.tree, dataset, title, occurrence, landmarks)
+    warned = warnings(network, card, stages.test, grey_photos(network, dataset.test, stages.test))
+    files = {
+        folder.WEIGHTS: weights,
+        folder.SPLIT_TABLE: split_file(dataset),
+        folder.IMAGE_TABLE: table_file(tabulate(network, dataset.test, stages.test, warned), card),
+        folder.SHEET: sheet(sheets.painted(network, dataset.test, stages.test.locations, SHEET_IMAGES), card.concepts),
+    }
+    findings, is_right, split, *_ = stages.checked
+    if told := worth_telling(findings):
+        rows = {text: row for found in told for text, row in found.pictures.items()}
+        files[folder.SHORTCUT_SHEET] = captioned_rows(rows)
+    if marks := stages.concepts.marks:
+        files[folder.MARK_SHEET] = mark_sheet(marks, card.labels)
+    asked = [mark.shortcut(number, card.labels) for number, mark in enumerate(marks, start=1)]
+    audit = concluded(findings, told, asked, is_right, card.weights_sha256, split)
+    files[folder.AUDIT] = audit.model_dump_json(indent=1).encode()
+    scores = score(network, stages.tree, dataset, "test", stages.test, warned, landmarks)
+    return Results(card, _report(stages, dataset, card, scores, audit), files)
+
+
+def describe(
+    concepts: Concepts, tree: Tree, dataset: Dataset, title: str, occurrence: Tensor, landmarks: parts.Landmarks | None
+) -> tuple[Card, bytes]:
+    """The card, and the file of the weights. The concepts are named by their `occurrence` in training images."""
+    recipe, weights = concepts.network.recipe, safetensors.torch.save(stored_weights(concepts.network))
+    names, naming = name_concepts(recipe, dataset, occurrence, landmarks)
     card = Card(
-        title=recipe.about.title or folder_name,
+        title=title,
         dataset=dataset.kind,
         classes=dataset.classes,
         labels=dataset.labels,
         concepts=names,
         concept_naming=naming,
-        concepts_from=stages.concepts.kept_from,
+        concepts_from=concepts.kept_from,
         learnt_from_colour=not recipe.preparation.grey and _is_in_colour(dataset),
-        merges=stages.tree.merges,
-        nodes=name_forks(stages.tree, dataset.labels),
+        merges=tree.merges,
+        nodes=name_forks(tree, dataset.labels),
         weights_sha256=hashlib.sha256(weights).hexdigest(),
         recipe=recipe,
     )
-    warned = warnings(network, card, stages.test, grey_photos(network, dataset.test, stages.test))
-    drawn = sheets.draw(dataset.test, SHEET_IMAGES, recipe.seed)
-    files = {
-        WEIGHTS: weights,
-        SPLIT_TABLE: split_file(dataset),
-        IMAGE_TABLE: table_file(tabulate(network, dataset.test, stages.test, warned), card),
-        SHEET: sheet(sheets.painted(network, dataset.test, stages.test.locations, drawn), card.concepts),
-    }
-    findings, is_right, split, *_ = stages.checked
-    if told := worth_telling(findings):
-        files[SHORTCUT_SHEET] = captioned_rows({text: row for found in told for text, row in found.pictures.items()})
-    if marks := stages.concepts.marks:
-        files[MARK_SHEET] = mark_sheet(marks, card.labels)
-    asked = [mark.shortcut(number, card.labels) for number, mark in enumerate(marks, start=1)]
-    audit = concluded(findings, told, asked, is_right, card.weights_sha256, split)
-    files[AUDIT] = audit.model_dump_json(indent=1).encode()
-    scores = score(network, stages.tree, dataset, "test", stages.test, warned, landmarks)
-    return Results(stages, card, _report(stages, dataset, card, scores, audit), files)
+    return card, weights
 
 
 def _report(stages: Stages, dataset: Dataset, card: Card, scores: Scores, audit: Audit) -> Report:
@@ -166,7 +164,7 @@ def _cross_validated(stages: Stages, samples: Sequence[Sample]) -> CrossValidati
     """The images of all three splits, each judged by experts that never saw it."""
     network, mend = stages.concepts.network, stages.checked.changes.remove if stages.checked.changes else None
     table = stages.train.table.joined(stages.val.table).joined(stages.test.table)
-    logits = cross_validation.out_of_fold(network.head, network.recipe, samples, table, mend)
+    logits = cross_validation.fit_folds(network.head, network.recipe, samples, table, mend).logits(table)
     rows = np.unique(copy_groups(samples))  # copies, and photos that belong together, count once
     counts = confusion(labels_of(samples)[rows], logits[rows].argmax(dim=1))
     return CrossValidation(folds=cross_validation.FOLDS, confusion=counts)

@@ -23,12 +23,12 @@ from partwise.training.calibration import fit_familiarity
 from partwise.training.concepts import Concepts, extract_blind, find_concepts, ignore_concepts, keep_concepts
 from partwise.training.continuation import continue_from
 from partwise.training.experts import standardise_on
-from partwise.training.gate import weights_by_gamma
-from partwise.training.head import finish_head, fit_mixture, grow_tree, tuned_mixture
+from partwise.training.gate import fit_mixture, weights_by_gamma
+from partwise.training.head import finish_head, grow_tree, tuned_mixture
 from partwise.training.marks import Answer
 from partwise.training.results import Results, Stages, measure
 from partwise.training.shortcuts import check
-from partwise.training.tuning import feature_samples, training_set, tune
+from partwise.training.tuning import feature_stride, training_set, tune
 
 
 def train(
@@ -78,7 +78,8 @@ def train(
 
             # 3. What each expert is given, for every image.
             extractor = Extractor(network)
-            train, val, test = (_extract(concepts, extractor, *each) for each in feature_samples(recipe, dataset))
+            train = _extract_training(concepts, extractor, dataset.train[:: feature_stride(recipe, dataset)])
+            val, test = extractor.extract(dataset.val, "val"), extractor.extract(dataset.test, "test")
 
             # 4. The black box to compare with.
             black_box = train_black_box(network, extractor, dataset, tuned.images)
@@ -113,10 +114,10 @@ def train(
     return results.card, results.report
 
 
-def _extract(concepts: Concepts, extractor: Extractor, samples: Sequence[Sample], split: str) -> SplitFeatures:
-    if split == "train" and concepts.network.recipe.partition.spots is True and not concepts.kept_from:
-        return SplitFeatures(extractor.locate(samples, split), extract_blind(concepts.network, samples))
-    return extractor.extract(samples, split)
+def _extract_training(concepts: Concepts, extractor: Extractor, samples: Sequence[Sample]) -> SplitFeatures:
+    if concepts.network.recipe.partition.spots is True and not concepts.kept_from:
+        return SplitFeatures(extractor.locate(samples, "train"), extract_blind(concepts.network, samples))
+    return extractor.extract(samples, "train")
 
 
 def _pinned(recipe: Recipe) -> Recipe:

@@ -15,7 +15,7 @@ from partwise.features.tables import FeatureTable, SplitFeatures
 from partwise.model.experts import Experts
 from partwise.runtime import progress
 from partwise.training.concepts import Concepts
-from partwise.training.cross_validation import Folds, fit_folds, folds_of
+from partwise.training.cross_validation import Folds, fit_folds
 from partwise.training.marks import Mark
 
 DIRECTIONS = 24  # that each expert gives up, for each cue
@@ -70,11 +70,11 @@ def check(concepts: Concepts, extractor: Extractor, dataset: Dataset, splits: Se
     def fitted(cues: list[Copies]) -> tuple[Folds, Changes | None]:
         """Blind to what was done to those copies."""
         if not (rows := torch.tensor([row for cue in cues for row in cue.rows])).numel():
-            return fit_folds(head, recipe, table, folds_of(samples)), None
+            return fit_folds(head, recipe, samples, table), None
         before, after = table.rows(rows).found(), read([sample for cue in cues for sample in cue.samples]).found()
         differences = (after.features - before.features) * (before.present & after.present)[..., None]
         changes = Changes(rows, differences, len(cues))
-        return fit_folds(head, recipe, table, folds_of(samples), changes.remove), changes
+        return fit_folds(head, recipe, samples, table, changes.remove), changes
 
     # A mark that is never read still leaves a hole, whose shape would tell the class as well as the mark did.
     holes = [_marked_copies(mark, samples) for mark in concepts.marks if mark.ignored]

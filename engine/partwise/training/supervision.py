@@ -9,10 +9,10 @@ import torch.nn.functional as F
 from scipy.optimize import minimize
 from torch import Tensor
 
-from partwise.evaluation.forks import rule_accuracy
+from partwise.evaluation.accuracy import rule_accuracy
 from partwise.evaluation.report import Supervision
 from partwise.features.tables import FeatureTable, HeldOut, slices
-from partwise.hierarchy.losses import TREE_LOSSES, schedule
+from partwise.hierarchy.rules import TREE_LOSSES, loss_weights
 from partwise.hierarchy.tree import Tree
 from partwise.model.head import Head
 from partwise.model.tree_layer import TreeLayer
@@ -67,7 +67,7 @@ def supervised(head: Head, tree: Tree, table: FeatureTable, settings: HierarchyS
     def loss(some: Tensor, elapsed: float) -> Tensor:
         features, present, labels = table.rows(some)
         logits = head(features, present).logits
-        beta, omega = schedule(elapsed, weight)
+        beta, omega = loss_weights(elapsed, weight)
         return beta * F.cross_entropy(logits, labels) + omega * TREE_LOSSES[settings.loss](tree, logits, labels)
 
     if weight:

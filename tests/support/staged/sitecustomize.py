@@ -8,7 +8,7 @@ skipped, monotonic = [], time.monotonic
 time.monotonic = lambda: monotonic() + sum(skipped)
 signal.signal(signal.SIGUSR1, lambda *_: skipped.append(360))
 
-from partwise.disk.downloads import ARCHIVES  # noqa: E402
+from partwise.disk import downloads  # noqa: E402
 
-ARCHIVES["cub"] = ARCHIVES["cub"]._replace(url=os.environ["MIRROR_URL"], md5=os.environ["MIRROR_MD5"])
-print("CUB comes from", ARCHIVES["cub"].url, flush=True)
+downloads.URL, downloads.MD5 = os.environ["MIRROR_URL"], os.environ["MIRROR_MD5"]
+print("CUB comes from", downloads.URL, flush=True)

@@ -113,7 +113,7 @@ def _show_tests(audit: Audit) -> None:
         st.markdown(plain(audit.conclusion))
         blocks.note(audit.method)
     with right:
-        rows = [{"Test": test, "Result": rounded(share, 1)} for test, share in audit.results()]
+        rows = [{"Test": test, "Result": rounded(share, 1)} for test, share in audit.figures.items()]
         blocks.short_table("What happens when the photos are changed?", rows)
 
 

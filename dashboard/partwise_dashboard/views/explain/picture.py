@@ -1,6 +1,5 @@
 """The photo on Explain: its parts, their switches, and the tools that correct them."""
 
-import base64
 from functools import partial
 
 import streamlit as st
@@ -8,6 +7,7 @@ from PIL import Image
 
 from partwise.charts.theme import concept_colour
 from partwise.explain.glossary import GLOSSARY
+from partwise.images import data_url
 from partwise_dashboard.session.address import Correction, Subject
 from partwise_dashboard.session.photos import Photo
 from partwise_dashboard.session.state import View, bound
@@ -37,7 +37,7 @@ def show(view: View, shown: Explained) -> None:
             case "repaint":
                 tools.brush(view, shown)
             case "box":
-                tools.box(view, shown.photo, shown)
+                tools.box(view, shown.photo)
         if tool in ("parts", "photo"):
             _choose_concepts(view)
         tools.undo(view, shown)
@@ -50,7 +50,7 @@ def offer_box(view: View, photo: Photo) -> None:
     st.title("No face was found", anchor=False)
     blocks.warning(f"No face was found in {photo.name}. If there is one, frame it from forehead to chin.")
     blocks.note(" ".join(photo.notes))
-    tools.box(view, photo, None)
+    tools.box(view, photo)
 
 
 def _choose_concepts(view: View) -> None:
@@ -74,7 +74,7 @@ def _choose_concepts(view: View) -> None:
 def _dot(concept: int) -> str:
     circle = f'<circle cx="6" cy="6" r="6" fill="{concept_colour(concept)}"/>'
     svg = f'<svg xmlns="http://www.w3.org/2000/svg" width="12" height="12">{circle}</svg>'
-    return f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+    return data_url(svg.encode(), "svg+xml")
 
 
 def _choose_face(view: View, shown: Explained) -> None:

@@ -11,7 +11,8 @@ import streamlit as st
 from PIL import ImageOps
 
 from partwise.charts.theme import concept_colour
-from partwise_dashboard.session.address import Shares, Subject, is_centred_in, rounded_box
+from partwise.faces.geometry import is_centred_in
+from partwise_dashboard.session.address import Shares, Subject, rounded_box
 from partwise_dashboard.session.photos import Photo
 from partwise_dashboard.session.state import View
 from partwise_dashboard.views import pickers
@@ -27,7 +28,7 @@ def reads_patches(view: View) -> bool:
     return view.model.card.wrapped or view.model.card.recipe.expert_kind != "pooled"
 
 
-def box(view: View, photo: Photo, shown: Explained | None) -> None:
+def box(view: View, photo: Photo) -> None:
     """For a model of faces, a new box is a new face, and the faces that were found stay as they are."""
 
     def drawn(event: dict[str, Any]) -> None:
@@ -37,8 +38,7 @@ def box(view: View, photo: Photo, shown: Explained | None) -> None:
         view.box, view.paint, view.tool = new, (), "box"
 
     reads_faces, (width, height) = view.model.reads_faces, photo.image().size
-    movable = view.box or (None if reads_faces or shown is None else _found_box(shown))
-    data = {"picture": whole_photo(photo), "aspect": width / height, "box": movable}
+    data = {"picture": whole_photo(photo), "aspect": width / height, "box": view.box}
     components.mount(Path(__file__).with_name("frame.js"), f"frame-{hash((view.key, photo.key))}", data, drawn)
     subject = "a face that was missed" if reads_faces else f"the {view.model.card.recipe.about.subject}"
     blocks.note(f"Drag to frame {subject}. Drag the box to move it, or a corner to resize it.")
@@ -73,14 +73,6 @@ def undo(view: View, shown: Explained) -> None:
 
 def whole_photo(photo: Photo) -> str:
     return blocks.drawn((photo.token, "whole"), partial(ImageOps.contain, photo.image(), (SIDE, SIDE)))
-
-
-def _found_box(shown: Explained) -> Shares | None:
-    """Where the model chose to look, unless that is the whole photo."""
-    evidence = shown.explanation.evidence
-    edges = zip(evidence.region, evidence.photo.size * 2, strict=True)
-    shares = rounded_box([min(max(edge / length, 0), 1) for edge, length in edges])
-    return None if shares == (0, 0, 1, 1) else shares
 
 
 def brush(view: View, shown: Explained) -> None:

@@ -4,16 +4,14 @@ from collections.abc import Mapping
 
 import streamlit as st
 
-from partwise.evaluation.image_table import ImageTable, Verdicts
+from partwise.evaluation.image_table import ImageTable
 from partwise.evaluation.report import BINS
-from partwise.evaluation.selection import commonest_confusions
 from partwise_dashboard import navigation
 from partwise_dashboard.session.state import View
 from partwise_dashboard.views.gallery.results import Results
 from partwise_dashboard.widgets import plain
 
 FILTERS = ("label", "verdict", "group", "outcome", "blamed", "bin", "winner")
-SUGGESTED = 4  # confusions
 SORTS = {"worst": "Worst first", "most-sure": "Most sure first", "least-sure": "Least sure first"}
 CONFIDENCES = {bin: f"{bin / BINS:.0%} to {(bin + 1) / BINS:.0%}" for bin in reversed(range(BINS))}
 CONFIDENCES[BINS - 1] = f"Over {1 - 1 / BINS:.0%}"  # no verdict is ever called 100% sure
@@ -48,8 +46,7 @@ def show(view: View, results: Results) -> None:
         outcome = view.bind("outcome", resets=("page",))
         outcome["label_visibility"] = "collapsed"
         st.segmented_control("Outcome", outcomes, format_func=outcomes.__getitem__, required=True, **outcome)
-        if not _offer_to_clear(view):
-            _suggest(view, table)
+        _offer_to_clear(view)
 
 
 def describe(view: View, results: Results) -> None:
@@ -82,14 +79,6 @@ def _choices(view: View, results: Results) -> dict[str, tuple[str, Mapping[int, 
     return dict(choices)
 
 
-def _offer_to_clear(view: View) -> bool:
-    if narrowed := any(getattr(view, name) != View.model_fields[name].default for name in FILTERS):
+def _offer_to_clear(view: View) -> None:
+    if any(getattr(view, name) != View.model_fields[name].default for name in FILTERS):
         st.button("Clear the filters", on_click=set_filters, args=(view,), type="tertiary")
-    return narrowed
-
-
-def _suggest(view: View, table: Verdicts) -> None:
-    labels = view.model.card.labels
-    for true, verdict, images in commonest_confusions(table, SUGGESTED):
-        text, filters = f"{labels[true]} taken for {labels[verdict]}: {images:,}", {"label": true, "verdict": verdict}
-        st.button(plain(text), f"confusion-{true}-{verdict}", on_click=set_filters, args=(view,), kwargs=filters)

@@ -2,7 +2,6 @@
 
 import html
 import math
-from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
@@ -47,9 +46,8 @@ def render() -> None:
     selection = Selection(view.label, view.verdict, view.group, view.outcome, view.blamed, view.bin, view.sort)
     rows = selection.rows(found.table, view.model.tree)
     with st.container():
-        second_opinions = _second_opinions(view, pairing) if pairing else {}
         if pairing:
-            rows = rows[np.isin(rows, list(second_opinions))]
+            rows = rows[np.isin(rows, _won(view, pairing))]
     shown = rows[[found.photos[row] is not None for row in rows]] if len(rows) else rows
     if isinstance(found.table, ImageTable) and len(rows):
         photos, summary = st.columns([5, 2], gap="medium") if len(shown) else (st.container(), st.container(width=640))
@@ -60,19 +58,16 @@ def render() -> None:
     with photos:
         blocks.note(_count(found, rows, len(shown)))
         if len(shown):
-            _show_grid(view, found, shown, second_opinions)
+            _show_grid(view, found, shown)
 
 
-def _second_opinions(view: View, pairing: Pairing) -> dict[int, str]:
-    """What the second model said, for each row on which only the view's winner is right."""
+def _won(view: View, pairing: Pairing) -> np.ndarray:
+    """The rows on which only the view's winner is right."""
     assert view.versus and view.winner
-    names, labels = pickers.model_names(), models.card(view.versus).labels
-    first, second = names[view.key], names[view.versus]
-    won = {"this": (first, second, pairing.only_first), "versus": (second, first, pairing.only_second)}
-    winner, loser, rows = won[view.winner]
+    first, second = (pickers.model_names()[key] for key in (view.key, view.versus))
+    winner, loser = (first, second) if view.winner == "this" else (second, first)
     blocks.question(f"{winner} is right on these, and {loser} wrong.")
-    said = dict(zip(pairing.rows.tolist(), pairing.second_verdict.tolist(), strict=True))
-    return {row: f"{second} said {labels[said[row]]}" for row in rows.tolist()}
+    return pairing.only_first if view.winner == "this" else pairing.only_second
 
 
 def _show_what_is_missing(view: View, found: Results) -> None:
@@ -105,11 +100,11 @@ def _show_blame(view: View, table: ImageTable, rows: np.ndarray, words: Wording)
     st.download_button("Download these rows", rows_as_csv, "images.csv", "text/csv", help=columns, on_click="ignore")
 
 
-def _show_grid(view: View, found: Results, rows: np.ndarray, remarks: Mapping[int, str]) -> None:
-    """A page of thumbnails, where a click explains one. `remarks` are one more line for some rows."""
+def _show_grid(view: View, found: Results, rows: np.ndarray) -> None:
+    """A page of thumbnails, where a click explains one."""
     pages = math.ceil(len(rows) / PER_PAGE)
     page = min(view.page, pages - 1)
-    cards = "".join(_card(view, found, row, remarks.get(row)) for row in rows[page * PER_PAGE :][:PER_PAGE])
+    cards = "".join(_card(view, found, row) for row in rows[page * PER_PAGE :][:PER_PAGE])
     components.clickable("grid", cards, "cards gallery", "photo", partial(st.session_state.__setitem__, OPENED))
     if isinstance(opened := st.session_state.pop(OPENED, None), str):
         view.show(opened)
@@ -119,7 +114,7 @@ def _show_grid(view: View, found: Results, rows: np.ndarray, remarks: Mapping[in
         st.number_input(f"Page, of {pages:,}", 1, pages, width=140, **turned)
 
 
-def _card(view: View, found: Results, row: int, remark: str | None) -> str:
+def _card(view: View, found: Results, row: int) -> str:
     card, table, key = view.model.card, found.table, found.photos[row] or ""
     label, said, words = card.labels[table.true[row]], card.labels[table.verdict[row]], found.words
     lines = [f"{words.wrong.capitalize()}: said {said}" if table.wrong[row] else words.right.capitalize()]
@@ -129,8 +124,6 @@ def _card(view: View, found: Results, row: int, remark: str | None) -> str:
         lines[0] += f" ({percent(table.probability[row])})"
         if table.wrong[row]:
             lines.append(f"Most to blame: {card.concepts[table.blame[row].argmax()]}")
-    if remark:
-        lines.append(remark)
     sample = examples.test_images(view.key)[key]
     try:
         picture = blocks.drawn((models.data_key(view.key), key, "thumbnail"), partial(sample.image, THUMBNAIL))

@@ -1,7 +1,8 @@
 """A study's screens, for participants and the preview: the consent, each step, and the end.
 
 The browser handles the clicks within a step (step.js), so the server hears of each step once. What
-`_content` returns is all that the browser gets: never an image's name or its true class.
+`_content` returns is all that the browser gets: never an image's name or its true class. Pictures are data URLs,
+which neither outlive their step nor go missing on another server.
 """
 
 from collections.abc import Callable
@@ -10,7 +11,8 @@ from typing import Any
 
 import streamlit as st
 
-from partwise.study.arms import BAR_LEGENDS, arm_named, inline, part_bars
+from partwise.images import data_url
+from partwise.study.arms import BAR_LEGENDS, arm_named, part_bars
 from partwise.study.design import Design, Kind
 from partwise.study.plan import RATINGS, Role, Step, Task
 from partwise.study.responses import JUDGEMENTS
@@ -76,12 +78,12 @@ def _content(study: Study, step: Step) -> dict[str, Any]:
         "heading": _question(design, step),
         "practice": step.role == Role.PRACTICE,
         "label": item.label,
-        "photo": inline(pictures.photo),
+        "photo": data_url(pictures.photo),
     }
     if step.arm is None:
         return content | part_bars(design, item, pictures, step.concepts, step.weights) | {"ratings": RATINGS}
     return content | {
-        "examples": [inline(example) for example in pictures.examples],
+        "examples": [data_url(example) for example in pictures.examples],
         "panel": arm_named(step.arm).panel(design, item, pictures),
         "choices": list(JUDGEMENTS.items()),
     }

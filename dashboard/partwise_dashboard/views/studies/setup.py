@@ -54,7 +54,7 @@ def render() -> None:
 
 
 def _choose_images(kind: Kind) -> Images:
-    has_data, judged = settings().data or downloaded("cub"), kind == Kind.USEFULNESS
+    has_data, judged = settings().data or downloaded(), kind == Kind.USEFULNESS
     if judged or st.radio("Photos", [SAMPLE, UPLOAD], int(not has_data)) == SAMPLE:
         return st.number_input("Photos in the study", 1, MAX_IMAGES, PAPER_IMAGES, 1 + judged, key="study-size")
     key = f"study-photos-{st.session_state.get(CREATED, 0)}"

@@ -5,7 +5,7 @@ import re
 import secrets
 import textwrap
 
-from partwise.disk.cells import fold
+from partwise.disk.tables import fold
 
 CODE_LETTERS = "23456789ABCDEFGHJKMNPQRSTVWXYZ"  # none that looks like another
 CODE_LENGTH = 12

@@ -20,9 +20,9 @@ from partwise.data.discovery import find_data
 from partwise.data.files import scan
 from partwise.data.folders import check_classes, list_images, read_listing
 from partwise.data.listing import Entry, Listing, relative_name, tidy
-from partwise.disk.cells import fold
 from partwise.disk.files import lock_for
 from partwise.disk.folders import user_folder
+from partwise.disk.tables import fold
 from partwise.images import load_photo
 from partwise.training.projects.records import Record, save
 

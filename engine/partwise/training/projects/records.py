@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ValidationError
 
-from partwise.disk.files import patiently, write_whole
+from partwise.disk.files import on_os_error, patiently, write_whole
 from partwise.errors import PartwiseError
 
 
@@ -28,14 +28,10 @@ class Record(BaseModel):
 
 
 def save(path: Path, contents: bytes) -> None:
-    try:
+    with on_os_error(f"Nothing can be saved in {path.parent}"):
         write_whole(path, contents)
-    except OSError as error:
-        raise PartwiseError(f"Nothing can be saved in {path.parent}: {error.strerror}.") from error
 
 
 def remove(path: Path) -> None:
-    try:
+    with on_os_error(f"{path} cannot be removed"):
         patiently(lambda: path.unlink(missing_ok=True))
-    except OSError as error:
-        raise PartwiseError(f"{path} cannot be removed: {error.strerror}.") from error

@@ -13,18 +13,26 @@ from partwise.features.extraction import Extractor
 from partwise.images import data_url
 from partwise.recipes.loader import load_recipe
 from partwise.recipes.schema import Recipe
-from partwise.runtime.progress import Progress, listening
+from partwise.runtime.progress import Phase, Progress, listening
 from partwise.training import sheets
 from partwise.training.concept_names import name_concepts
 from partwise.training.concepts import Concepts
 from partwise.training.projects import project, runs
-from partwise.training.projects.estimate import Estimator
 from partwise.training.projects.runs import Parts, Request, Status
 from partwise.training.run import train
 from partwise.training.seeding import seeding_samples
 
 SHEET_IMAGES = 18
 REPORT_SECONDS = 0.5
+TITLES = {
+    Phase.CONCEPTS: "Looking for parts",
+    Phase.FEATURES: "Reading the photos",
+    Phase.HEAD: "Fitting the experts",
+    Phase.SHORTCUTS: "Checking for shortcuts",
+    Phase.SAVING: "Measuring the model",
+}
+FITTING = 15  # fitting the head, or measuring it, takes about as long as this many passes
+ENOUGH = 6  # passes to time, before any time left is told
 
 
 class _Superseded(Exception):
@@ -50,8 +58,7 @@ def _recipe(asked: Request) -> Recipe:
     recipe = load_recipe(runs.RECIPE)
     title = project.current().title.strip() or project.UNTITLED
     about = recipe.about.model_copy(update={"title": f"{title}, round {asked.round}" if asked.round > 1 else title})
-    partition = recipe.partition.model_copy(update={"concepts": asked.concepts})
-    return recipe.model_copy(update={"about": about, "partition": partition})
+    return recipe.model_copy(update={"about": about}).with_partition(concepts=asked.concepts)
 
 
 def _train(asked: Request, recipe: Recipe, dataset: Dataset) -> None:
@@ -77,8 +84,7 @@ def _show_parts(asked: Request, concepts: Concepts, dataset: Dataset, names: tup
     network, recipe = concepts.network, concepts.network.recipe
     samples = seeding_samples(recipe, dataset.train)
     locations = Extractor(network).locate(samples, "train")
-    rows = sorted(sheets.draw(samples, SHEET_IMAGES, recipe.seed), key=lambda row: samples[row].label)
-    pictures = [data_url(picture) for picture in sheets.painted(network, samples, locations, rows)]
+    pictures = [data_url(picture) for picture in sheets.painted(network, samples, locations, SHEET_IMAGES)]
     names = names or name_concepts(recipe, dataset, locations.occurrence, None)[0]
     findings = partition_warnings(locations.occurrence, [str(number + 1) for number in range(len(names))])
     warnings = [text.partition(" Try ")[0].replace("The concept", "Part") for text in findings]  # without recipe keys
@@ -101,3 +107,39 @@ class _Reporter:
         if (asked := runs.request()) is None or runs.results(asked) != self.results:
             raise _Superseded
         status.write(self.results / "status.json")
+
+
+class Estimator:
+    """From the stages' progress events to one bar, and the time left. Work is counted in backbone passes."""
+
+    def __init__(self, dataset: Dataset, seed_images: int) -> None:
+        images, tried = len(dataset.train + dataset.val + dataset.test), min(len(dataset.train), seed_images)
+        self.passes = {  # with an empty cache, and no cue that looks suspicious
+            Phase.CONCEPTS: tried,
+            Phase.FEATURES: round(2.2 * images) - tried,
+            Phase.SHORTCUTS: min(images, 80),
+            Phase.HEAD: FITTING,
+            Phase.SAVING: FITTING,
+        }
+        self.last: tuple[Progress, float] | None = None
+        self.done, self.timed, self.seconds = 0.0, 0, 0.0  # `done` is of the present phase
+
+    @property
+    def pace(self) -> float | None:
+        return self.seconds / self.timed if self.timed >= ENOUGH else None
+
+    def update(self, event: Progress, now: float) -> Status:
+        phase, (last, then) = event.phase or Phase.CONCEPTS, self.last or (event, now)
+        self.last = event, now
+        if event.phase != last.phase:
+            self.done = 0
+        elif phase not in (Phase.CONCEPTS, Phase.FEATURES):
+            self.done += (now - then) / (self.pace or 0.2)
+        elif event.total == last.total and event.done > last.done:
+            self.done += event.done - last.done
+            self.timed += event.done - last.done
+            self.seconds += now - then
+        later = sum(passes for each, passes in self.passes.items() if each.value > phase.value)
+        left, pace = max(self.passes[phase] - self.done, 1) + later, self.pace
+        share = 1 - left / sum(self.passes.values())
+        return Status(stage=TITLES[phase], share=share, seconds_left=None if pace is None else left * pace)
