@@ -16,7 +16,7 @@ from support.server import Server, chromium
 
 os.environ["HF_HUB_OFFLINE"] = "1"  # after the first start, nothing needs the network
 samples = Path(partwise_dashboard.__file__).with_name("samples")
-assert list(shipped_models()) == ["birds", "faces"]
+assert list(shipped_models()) == ["birds", "birds-pooled", "faces", "faces-pooled"]
 assert all(path.is_relative_to(sys.prefix) for path in (samples, *shipped_models().values()))
 
 assert Path(partwise.__file__).with_name("py.typed").exists()

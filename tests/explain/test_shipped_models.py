@@ -1,5 +1,8 @@
 """The committed checkpoints, on real photos. The first run downloads their backbone."""
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
@@ -13,6 +16,7 @@ from partwise.evaluation.report import read_report
 from partwise.evaluation.traits import differences
 from partwise.images import encode, load_photo
 from partwise.model.vit import VisionTransformer
+from partwise.recipes.loader import load_recipe
 from partwise.runtime.hardware import supports
 from support.explanations import SAMPLES, assert_adds_up, assert_one_story
 
@@ -136,6 +140,24 @@ def test_a_shipped_checkpoint_is_small_and_its_report_meets_the_targets(name):
     assert sum(path.stat().st_size for path in folder.iterdir()) < 45e6
     assert report.calibration.error <= 0.03 and report.unfamiliar_rate <= 0.05
     assert sum(report.curves["own"].remove) < sum(report.curves["random"].remove)
+
+
+@pytest.mark.parametrize("name", ["birds-pooled", "faces-pooled"])
+def test_the_paper_s_model_is_small_and_was_measured_against_an_equal_baseline(name):
+    folder = shipped_models()[name]
+    card, report = read_card(folder), read_report(folder)
+    assert sum(path.stat().st_size for path in folder.iterdir()) < 15e6
+    assert card.recipe == load_recipe(name) and card.concepts[-1] == "background"
+    assert report.black_box.equal_training and report.images in (5794, 3589)
+
+
+def test_the_page_of_the_paper_s_results_has_the_shipped_models_figures(monkeypatch):
+    root = Path(__file__).parents[2]
+    monkeypatch.syspath_prepend(root / "benchmarks")
+    script = runpy.run_path(str(root / "benchmarks" / "paper.py"))
+    tasks, page = script["read_tasks"](root / "checkpoints"), (root / "docs" / "paper-results.md").read_text("utf-8")
+    assert script["claims_table"](tasks, [script["claims"](task) for task in tasks]) in page
+    assert all(script["section"](task) in page for task in tasks)
 
 
 def test_the_accuracy_chart_names_whichever_backbone_the_card_has():
