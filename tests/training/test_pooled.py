@@ -12,6 +12,7 @@ from partwise.checkpoint.card import read_card
 from partwise.checkpoint.network import Network
 from partwise.checkpoint.weights import read_network
 from partwise.data import open_dataset
+from partwise.evaluation import measurement
 from partwise.evaluation.report import image_key, read_report
 from partwise.features.extraction import Extractor
 from partwise.features.frozen_blocks import cache_frozen_blocks
@@ -42,6 +43,13 @@ def test_it_learns_the_toys_and_explains_as_it_was_measured(folder, toys):
     assert report.black_box.equal_training and "fine-tuned for 3 epochs" in report.black_box.method
     for sample in open_dataset(toys).test:
         assert model.explain(sample.image()).index == report.predictions[image_key(sample.name)]
+
+
+def test_its_background_concept_is_the_background_to_the_check_for_shortcuts(folder, toys, monkeypatch):
+    asked = []
+    monkeypatch.setattr(measurement, "audit", lambda subjects, *_: asked.extend(subjects.occurrence))
+    measurement.evaluate(folder, read_card(folder), toys, "test", audited=True)
+    assert asked and all(len(maps) == 3 and maps[-1].max() > 0.5 for maps in asked)
 
 
 def test_only_the_blocks_that_learnt_are_stored(folder):

@@ -191,7 +191,7 @@ def _audit(model: Model, samples: Sequence[Sample], split: str, hidden: Sequence
         evidence = model.explain(sample.source).evidence
         if evidence.region != (0, 0, *evidence.photo.size):
             sample = Sample(sample.name, sample.label, np.asarray(evidence.photo.crop(evidence.region)))
-        return sample, evidence.locations.occurrence[0], verdict(evidence)
+        return sample, evidence.locations.occurrence[0, model.card.recipe.partition.subject_maps], verdict(evidence)
 
     def read(sample: Sample) -> int:
         whole = Box(0, 0, *(image := sample.image()).size)

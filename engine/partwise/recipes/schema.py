@@ -144,6 +144,11 @@ class PartitionSettings(Schedule):
         """The concepts that Eq. 1 tells apart."""
         return self.concepts - (self.spots is True)
 
+    @property
+    def subject_maps(self) -> slice:
+        """Of an image's occurrence maps: the subject's parts, and then the background, even where that is a concept."""
+        return slice(self.concepts + (self.seeded or self.start == "random"))
+
 
 class Fitting(Section):
     """How a small layer is trained on cached features."""

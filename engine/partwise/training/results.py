@@ -157,7 +157,10 @@ def _partition_warnings(stages: Stages, card: Card) -> list[str]:
     least = card.recipe.partition.least_foreground
     if not (stages.concepts.sentence or shows_subjects(occurrence, least)):
         return [NO_SUBJECTS]
-    return partition_warnings(occurrence, card.concepts, stages.concepts.curves.get("occurrence loss", []))
+    maps = occurrence[:, card.recipe.partition.subject_maps]
+    return partition_warnings(
+        maps, card.concepts[: maps.shape[1] - 1], stages.concepts.curves.get("occurrence loss", [])
+    )
 
 
 def _cross_validated(stages: Stages, samples: Sequence[Sample]) -> CrossValidation:

@@ -60,7 +60,7 @@ def check(concepts: Concepts, extractor: Extractor, dataset: Dataset, splits: Se
         return (folds.logits(table).argmax(dim=1) == table.label).numpy()
 
     if not recipe.is_frozen:  # its features have learnt from the training photos, so it cannot be fitted without one
-        subjects = Subjects(dataset.test, test.locations.occurrence, dataset.labels)
+        subjects = Subjects(dataset.test, test.locations.occurrence[:, recipe.partition.subject_maps], dataset.labels)
         is_right = are_right(folds := Folds([head], torch.zeros_like(test.table.label)), test.table)
         return Checked(find_shortcuts(subjects, judge(folds), is_right), is_right, "test")
 
