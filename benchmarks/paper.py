@@ -77,7 +77,7 @@ def read_tasks(models: Path) -> list[Task]:
 
 def table(*rows: Iterable[object]) -> str:
     head, *body = (f"| {' | '.join(map(str, row))} |" for row in rows)
-    return "\n".join([head, "| ---" * head.count(" |") + " |", *body])
+    return "\n".join([head, "| --- " * head.count(" |") + "|", *body])
 
 
 def accuracy_table(task: Task) -> str:
@@ -113,7 +113,7 @@ def claims(task: Task) -> dict[str, Finding | None]:
     least_one, least_zero = (min(row[n] for row in ranked if row[0] != "background") for n in (1, 2))
     traits, is_fer = report.traits, model.card.dataset == "fer"
     return {
-        "It is within a point of a plain classifier, or ahead": (box.difference >= -0.01, gap),
+        "The model is within a point of a plain classifier, or ahead": (box.difference >= -0.01, gap.replace("-", "−")),
         "It beats that classifier": (box.outcome == "beats", ""),
         "It reaches the paper's accuracy": (report.accuracy >= target, f"{report.accuracy:.1%} against {target:.1%}"),
         f"It beats people's {PEOPLE:.0%}": (report.accuracy > PEOPLE, "") if is_fer else None,
@@ -224,7 +224,7 @@ network and 200 epochs.
 The first row's brackets hold the paired 95% interval. The concepts are counted in {PHOTOS} test photos, and Eq. 2 is \
 tried in two short runs on faces.
 The paper also asked 30 people whether they agree with its weights. That is **not tested** here, and \
-[Studies](studies.md) can repeat it.
+[Studies](studies.md) can repeat it. Whether the concepts are ones that a person can name, the grids let you judge.
 
 Below, Tables 2 and 4 give the mean weights with γ = 1, and in brackets with γ = 0. Each pair of grids shows the \
 pooled model first, on the [sample photos](../dashboard/partwise_dashboard/samples/credits.toml).

@@ -26,6 +26,8 @@ RELEASES = {  # newest first
         Release("f4ba6fcb6856c16ff7a2fbf70a53a83154c394219939acf52497284c5068f040", 6, "37710dae"),
         Release("a9f1de1c22438be1f51bd761e73dc7ba9f24e3645b1054f299068e64bd3719b9", 5, None),
     ],
+    "birds-pooled": [Release("4e57ba94120f7cf937204e66152186a1fe0a28522af6ba01d973da1bc8c107cb", 5, "734e37d6")],
+    "faces-pooled": [Release("a8e879e8a9b24caca5b37236f2b2ea7d7f4a26763901a0ae437efd0daf141d61", 6, "43220b34")],
     "faces": [
         Release("a32bb78fe25de0ec6230d8fffcedf0232caaf1c611da3039fc2b9eb18bf23ad6", 6, "d0e0e602"),
         Release("73f38cd93ca517846a197ff17f28e69b8fd928f5d0740d4353c9702e0bd28281", 6, "d0e0e602"),

@@ -151,6 +151,16 @@ def test_the_grid_is_of_the_visitor_s_own_photos_and_can_be_saved(site, page):
     assert "Blue Jay" in saved and saved.count(">weight ") == 6
 
 
+@pytest.mark.parametrize(("model", "photo"), [("birds", "birds/blue-jay.jpg"), ("faces", "faces/grace-hopper.jpg")])
+def test_an_upload_to_the_paper_s_model_shows_its_partition_weights_curves_and_path(site, page, model, photo):
+    page.goto(f"{site.url}/?model={model}-pooled")
+    upload(page, as_file("mine.jpg", (SAMPLES / photo).read_bytes()))
+    expect(page.get_by_alt_text("The partition of mine.jpg")).to_be_visible()
+    expect(chart(page, "How much did it listen to each part?")).to_contain_text("background")
+    expect(chart(page, "as parts are added or removed")).to_be_visible()
+    expect(page.locator(".pw-questions")).to_be_visible()
+
+
 @pytest.mark.parametrize(("model", "theme"), [("birds", "dark"), ("faces", "light"), ("paper", "dark")])
 def test_every_page_opens_for_every_model_on_a_phone(site, new_page, model, theme):
     page = new_page(viewport={"width": 390, "height": 800}, color_scheme=theme)
