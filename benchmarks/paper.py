@@ -184,7 +184,7 @@ def draw_curves(task: Task, path: Path) -> None:
         axes.plot(list(quoted), [100 * share for share in quoted.values()], "kx", ms=9, label="the paper, quoted")
         axes.set(xlabel=f"Heaviest parts {done}", ylim=(0, 100))
     figure.axes[0].set_ylabel("Test accuracy (%)")
-    figure.axes[0].legend(frameon=False)
+    figure.axes[0].legend(frameon=False, loc="lower right")
     figure.savefig(path, dpi=130)
 
 

@@ -144,7 +144,8 @@ def test_the_partition_s_loss_is_l_cls_plus_eq_2(backbones, tmp_path):
     objective.requires_grad_(False)
     objective.classifier.together.weight.zero_()
     objective.classifier.together.bias[:] = torch.tensor([0.4, 0.3, 0.2, 0.1]).log()
-    total, l_cls, l_r = objective(Batch(torch.rand(1, 3, 64, 64), None, None, torch.eye(4)[:1], None, None), 0).tolist()
+    batch = Batch(torch.rand(1, 3, 64, 64), None, None, torch.eye(4)[:1], None, torch.zeros(1, 8, 2))
+    total, l_cls, l_r = objective(batch, 0).tolist()
     assert l_cls == pytest.approx(-math.log(0.4)) and total == pytest.approx(l_cls + l_r)
 
 

@@ -67,15 +67,15 @@ def train_black_box(network: Network, extractor: Extractor, dataset: Dataset, im
         locations = extractor.locate(samples, split)
         return extractor.encode(samples, locations, f"Black box on {split}", encoder, network.framing)
 
-    def solved(solver: str) -> Experts:
+    def solved() -> Experts:
         table = read(dataset.train, "train")
         table = table.joined(read(dataset.val, "val")) if recipe.experts.refit else table
-        return probe(table, len(dataset.classes), recipe.experts.model_copy(update={"solver": solver}), recipe.seed)
+        return probe(table, len(dataset.classes), recipe.experts, recipe.seed)
 
     curves: Curves = {}
     if is_probe:
         for_inference(encoder)
-        last_layer, read_with = solved(recipe.experts.solver), "backbone" if from_experts else "backbone before tuning"
+        last_layer, read_with = solved(), "backbone" if from_experts else "backbone before tuning"
         method = f"a linear probe on the same {read_with}, crop and patches, with no isolation"
     else:
         schedules = recipe.tuning.schedules() if like_experts else [settings]
@@ -83,7 +83,7 @@ def train_black_box(network: Network, extractor: Extractor, dataset: Dataset, im
         last_layer, curves = fine_tune("Training the black box", encoder, images, schedules, recipe.seed)
         for_inference(encoder)
         if like_experts and recipe.experts.refit:  # the experts learn from the validation images, so it does too
-            last_layer = solved("discriminant")
+            last_layer = solved()
         start = "the experts' trained network with its mask lifted" if from_experts else "the same pretrained backbone"
         epochs = sum(schedule.epochs for schedule in schedules)
         method = f"a plain classifier on {start}, fine-tuned for {epochs:g} epoch{'s' * (epochs != 1)}"
