@@ -1,6 +1,7 @@
 """Training finds what a model cheats by, and mends it."""
 
 import random
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from partwise.errors import PartwiseError
 from partwise.evaluation.report import read_report
 from partwise.model.experts import Experts
 from partwise.recipes.loader import load_recipe
+from partwise.training import run
 from partwise.training.concepts import find_concepts
 from partwise.training.run import train
 from partwise.training.shortcuts import Changes
@@ -83,11 +85,11 @@ def test_fair_classes_are_left_in_peace(backbones, tmp_path):
     assert not picture_path(tmp_path / "model", "shortcuts.jpg").exists()
 
 
-def test_the_check_judges_each_photo_by_experts_that_never_saw_it(backbones, tmp_path):
+def test_the_check_judges_each_photo_by_experts_that_never_saw_it(backbones, tmp_path, monkeypatch):
     """Where the classes do not differ at all, only a model that has seen a photo can be right about it."""
-    results = []
-    trained(tiny.QUICK, dataset(scene, scene), backbones, tmp_path / "model", amend=results.append)
-    stages = results[0].stages
+    monkeypatch.setattr(run, "measure", measure := mock.Mock(wraps=run.measure))
+    trained(tiny.QUICK, dataset(scene, scene), backbones, tmp_path / "model")
+    stages = measure.call_args.args[0]
     features, present, labels = stages.train.table
     learnt = stages.concepts.network.head.judge(features, present).logits.argmax(dim=1) == labels
     assert stages.checked.is_right.mean() < 0.75 < learnt.float().mean()
