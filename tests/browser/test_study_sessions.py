@@ -395,6 +395,7 @@ def test_every_kind_of_arm_is_taken_alike_and_hides_the_truth(begin, database, s
     expect(page.get_by_text("The arm is added.")).to_be_visible()
     page.get_by_role("tab", name="Preview").click()
     button(page, "Judging").click()
+    expect(page.get_by_role("heading", name="Judge the computer's answers")).to_be_visible()
     choose(page, "Arm", "*Mine*")
     answer_steps(page, range(1))
     expect(page.get_by_text("<b>Green</b> is for.")).to_be_visible()

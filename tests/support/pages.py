@@ -1,5 +1,6 @@
 """Driving the dashboard as a visitor does."""
 
+import contextlib
 from urllib.parse import urlsplit
 
 from playwright.sync_api import Locator, Page, expect
@@ -38,13 +39,17 @@ def as_file(name: str, contents: bytes) -> dict:
 
 def choose(page: Page, label: str, option: str) -> None:
     """Picks from a select box with the keyboard alone."""
-    settle(page)
-    box = page.get_by_role("combobox", name=label)
-    box.focus()
-    box.press("ControlOrMeta+a")
-    page.keyboard.insert_text(option[:-1])  # at once, as each letter would filter every option again
-    box.press_sequentially(option[-1])  # so that the text changes, even if this option is chosen already
-    expect(page.get_by_role("option").first).to_contain_text(option)
+    box, first = page.get_by_role("combobox", name=label), page.get_by_role("option").first
+    for _ in range(4):  # a run that was yet to begin redraws the box, and so closes its list
+        settle(page)
+        box.focus()
+        box.press("ControlOrMeta+a")
+        page.keyboard.insert_text(option[:-1])  # at once, as each letter would filter every option again
+        box.press_sequentially(option[-1])  # so that the text changes, even if this option is chosen already
+        with contextlib.suppress(AssertionError):
+            expect(first).to_contain_text(option, timeout=5000)
+            break
+    expect(first).to_contain_text(option)
     box.press("Enter")
 
 
