@@ -9,16 +9,14 @@ from torch import Tensor
 from partwise.features import cache
 from partwise.model.backbone import Backbone, for_inference
 from partwise.model.pixels import as_bytes
-from partwise.model.vit import VisionTransformer
 from partwise.recipes.schema import FineTuning
 
 
 def cache_frozen_blocks(backbone: Backbone, schedules: Sequence[FineTuning]) -> None:
     """In place, for the blocks that no schedule trains. Views with random changes never recur, so they are not kept."""
     count = min((schedule.frozen_blocks for schedule in schedules), default=0)
-    if not (count and isinstance(backbone, VisionTransformer)) or any(
-        s.augment or s.distort or s.erase or s.mixup for s in schedules
-    ):
+    views_vary = any(each.augment or each.distort or each.erase or each.mixup for each in schedules)
+    if views_vary or not (count and backbone.can_skip_blocks):
         return
     frozen = copy.deepcopy(backbone)
     frozen.blocks = frozen.blocks[:count]

@@ -17,11 +17,16 @@ class Backbone(nn.Module):
     patch: int  # pixels to a token's side
     blocks: nn.ModuleList | nn.Sequential
     can_isolate = False  # whether it can read one concept's patches, blind to the rest
+    can_skip_blocks = False  # whether it heeds `frozen_blocks`
     # While it is tuned, a cache may stand in for the first blocks. It gives their number, and their output.
     frozen_blocks: Callable[[Tensor], tuple[int, Tensor]] | None = None
 
     def summarise(self, pixels: Tensor, drop_path: Tensor | None = None) -> Tensor:
         return self(pixels, drop_path)[1]
+
+    def through_blocks(self, pixels: Tensor) -> Tensor:
+        """What the last block gives. Only a backbone that `can_skip_blocks` has this."""
+        raise NotImplementedError
 
     def train_on_cpu(self) -> None:
         """Switches to kernels that are quicker on a processor, if it has any."""

@@ -69,7 +69,7 @@ class Block(nn.Module):
 class VisionTransformer(Backbone):
     """A `truncated` one lacks the last blocks, in which a class token gathers, so it pools its patches instead."""
 
-    patch, can_isolate = PATCH, True
+    patch, can_isolate, can_skip_blocks = PATCH, True, True
     positions: Tensor
 
     def __init__(self, width: int, depth: int, positions: int, truncated: bool = False) -> None:
